@@ -1,0 +1,113 @@
+package program
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Check is one sanitizer check, or one call that aborts the program.
+type Check struct {
+	Kind     Kind
+	Pos      Position
+	Function string // demangled, as written in the source, before inlining
+	// Ordinal tells apart the checks of one kind at one position.
+	Ordinal int
+	// Operator is the source's operator: + - * / % << >> neg [], or the name of
+	// the function that aborts.
+	Operator string
+	// Bits and Signed describe the left operand, RightBits and RightSigned the right.
+	Bits, RightBits     int
+	Signed, RightSigned bool
+	// Removed tells why the check cannot fail; it is Kept if it may.
+	Removed Removal
+}
+
+// Removal is the reason that a check was dropped from the fuzz and trace programs.
+type Removal uint8
+
+const (
+	// Kept marks a check that may fail.
+	Kept Removal = iota
+	// Optimised marks a check that the optimiser proved harmless or dead.
+	Optimised
+	// Pruned marks a check that a dominating comparison with a constant rules out.
+	Pruned
+)
+
+// Kind is a kind of check or finding.
+type Kind string
+
+// The kinds. Their spelling is part of the campaign folder's format.
+const (
+	Memory           Kind = "memory"
+	Crash            Kind = "crash"
+	ArrayBounds      Kind = "array-bounds"
+	Abort            Kind = "abort"
+	DivideByZero     Kind = "divide-by-zero"
+	Shift            Kind = "shift"
+	SignedOverflow   Kind = "signed-overflow"
+	UnsignedOverflow Kind = "unsigned-overflow"
+	Hang             Kind = "hang"
+	OutOfMemory      Kind = "out-of-memory"
+)
+
+// Kinds lists every kind, the most severe first.
+var Kinds = []Kind{
+	Memory, Crash, ArrayBounds, Abort, DivideByZero, Shift, SignedOverflow,
+	UnsignedOverflow, Hang, OutOfMemory,
+}
+
+// Severity is the kind's severity before any consequence is known.
+func (k Kind) Severity() Severity {
+	switch k {
+	case Memory, Crash, ArrayBounds:
+		return High
+	case Abort, DivideByZero, Shift, SignedOverflow:
+		return Medium
+	default:
+		return Low
+	}
+}
+
+// Weight is the worth of one untriggered check of this kind to the scheduler.
+func (k Kind) Weight() uint32 {
+	return 1 << (k.Severity() - Low)
+}
+
+// Severity ranks findings; a greater value is worse.
+type Severity uint8
+
+// The severities. The zero value is none of them.
+const (
+	Low Severity = iota + 1
+	Medium
+	High
+)
+
+var severityNames = []string{"none", "low", "medium", "high"}
+
+func (s Severity) String() string { return severityNames[s] }
+
+// MarshalText writes the severity's name.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads a severity's name.
+func (s *Severity) UnmarshalText(text []byte) error {
+	i := slices.Index(severityNames, string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown severity %q: use high, medium, low or none", text)
+	}
+	*s = Severity(i)
+	return nil
+}
+
+// Verdict is what a campaign knows about a check.
+type Verdict string
+
+// The verdicts. Infeasible holds for the paths tried, and never means safe.
+const (
+	Unreached  Verdict = "unreached"
+	Reached    Verdict = "reached"
+	Infeasible Verdict = "infeasible"
+	Triggered  Verdict = "triggered"
+)
