@@ -1,0 +1,48 @@
+PREFIX ?= /usr/local
+VERSION ?= 0.1.0
+
+GOLANGCI_VERSION := v2.15.0
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lurcher-tools
+GOLANGCI := $(TOOLS)/$(GOLANGCI_VERSION)/golangci-lint
+
+export CGO_ENABLED := 0
+
+.PHONY: build test lint demo install uninstall package clean runtime-packages test-packages
+
+build:
+	go build -trimpath -o bin/lurcher ./cmd/lurcher
+	ln -sf lurcher bin/lurcher-cc
+	ln -sf lurcher bin/lurcher-c++
+
+test: test-packages
+	go test -timeout 14m ./...
+
+lint: test-packages $(GOLANGCI)
+	go vet ./...
+	$(GOLANGCI) run
+	scripts/lint-c
+
+demo: runtime-packages build
+	examples/demo/run bin/lurcher bin/demo
+
+install: runtime-packages build
+	scripts/install-files bin/lurcher "$(DESTDIR)$(PREFIX)"
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/lurcher bin/lurcher-cc bin/lurcher-c++ share/doc/lurcher
+
+package: build
+	scripts/package bin/lurcher $(VERSION) dist
+
+clean:
+	rm -rf bin dist
+
+runtime-packages:
+	@scripts/install-packages scripts/runtime-packages
+
+test-packages:
+	@scripts/install-packages scripts/runtime-packages scripts/packages
+
+$(GOLANGCI):
+	GOBIN=$(@D) go install -ldflags='-s -w' \
+		github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
