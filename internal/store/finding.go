@@ -1,0 +1,115 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+
+	"lurcher/internal/program"
+)
+
+// Finding is one bug, proven by an input that failed when replayed. A Finding
+// that has been handed out is never changed; an update is a new copy.
+type Finding struct {
+	// ID stays the same when lines move or the source's folder is renamed.
+	ID       string           `json:"id"`
+	Kind     program.Kind     `json:"kind"`
+	Severity program.Severity `json:"severity"`
+	program.Position
+	Function string  `json:"function"`
+	Stack    []Frame `json:"stack"`
+	// FoundBy is seed, mutation, solver or import.
+	FoundBy string `json:"found_by"`
+	// Seconds is the campaign's age when the finding was made.
+	Seconds float64 `json:"seconds"`
+
+	// Message says what failed, with the operands' values.
+	Message string `json:"message"`
+	// Operator is the failed check's operator; a finding without a check has none.
+	Operator string `json:"operator,omitempty"`
+	// Fault is the crash or AddressSanitizer report that the input ends in here.
+	Fault string `json:"fault,omitempty"`
+	// Source holds the lines around the position, as they were.
+	Source      []SourceLine `json:"source,omitempty"`
+	Anchor      Anchor       `json:"anchor,omitzero"`
+	Explanation *Explanation `json:"explanation,omitempty"`
+
+	Size         int  `json:"size"`
+	OriginalSize int  `json:"original_size"`
+	Minimized    bool `json:"minimized"`
+	// Fixed is set while the input does not fail on the build named by BuildID.
+	Fixed   bool   `json:"fixed,omitempty"`
+	BuildID string `json:"build_id"`
+}
+
+// Frame is one level of a stack, the innermost first.
+type Frame struct {
+	Function string `json:"function"`
+	program.Position
+	// Inlined is set when the function was inlined into the next frame's.
+	Inlined bool `json:"inlined,omitempty"`
+	// Library is set for the C and C++ libraries and the sanitizers' runtime.
+	Library bool `json:"library,omitempty"`
+	// Module is the file and offset of a frame that has no source position.
+	Module string `json:"module,omitempty"`
+}
+
+// SourceLine is one numbered line of a source file.
+type SourceLine struct {
+	Number int    `json:"number"`
+	Text   string `json:"text"`
+}
+
+// Anchor finds a position again after the lines have moved.
+type Anchor struct {
+	// Text is the source line without its white space.
+	Text string `json:"text"`
+	// Offset is the column's place in Text.
+	Offset int `json:"offset"`
+	// Repeat counts the earlier lines of the function that have the same Text.
+	Repeat int `json:"repeat"`
+}
+
+// Explanation ties a failure to the input. Offsets refer to the file named input.
+type Explanation struct {
+	// Text is the whole explanation in a sentence.
+	Text string `json:"text"`
+	// Fields are the bytes whose values decide the failure.
+	Fields []Field `json:"fields,omitempty"`
+	// Condition is what must hold of those bytes for the failure to happen.
+	Condition string `json:"condition,omitempty"`
+	// Guards are the other bytes that the branches on the way test.
+	Guards []Span `json:"guards,omitempty"`
+	// Consequence is where the wrong value was seen to go.
+	Consequence *Consequence `json:"consequence,omitempty"`
+}
+
+// Span is a run of input bytes.
+type Span struct {
+	Offset int `json:"offset"`
+	Size   int `json:"size"`
+}
+
+// Field is a span that the program reads as one value.
+type Field struct {
+	Span
+	// Type is such as "u32, little-endian"; it is empty for plain bytes.
+	Type  string `json:"type,omitempty"`
+	Value string `json:"value"`
+}
+
+// Consequence is a use of an overflowed value that makes it dangerous.
+type Consequence struct {
+	// Use is "allocation size", "copy length" or "index".
+	Use string `json:"use"`
+	program.Position
+}
+
+// SortFindings puts the most severe first, and equals in the source's order.
+func SortFindings(findings []*Finding) {
+	slices.SortFunc(findings, func(a, b *Finding) int {
+		return cmp.Or(
+			cmp.Compare(b.Severity, a.Severity),
+			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.ID, b.ID))
+	})
+}

@@ -1,0 +1,186 @@
+// Package store keeps a campaign's folder: its corpus, findings and progress.
+//
+// Every file is written under a temporary name and then renamed, so a reader,
+// or a campaign resumed after kill -9, sees either all of it or none. One
+// writer holds the folder's lock; readers need none.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Format is the version of the folder's layout that this package writes. It
+// reads every earlier one.
+const Format = 1
+
+const (
+	campaignName = "campaign.json"
+	statsName    = "stats.json"
+	progressName = "progress.json"
+	samplesName  = "samples.jsonl"
+	lockName     = "lock"
+	corpusDir    = "corpus"
+	findingsDir  = "findings"
+	flakyDir     = "flaky"
+	damagedDir   = "damaged"
+	scratchDir   = ".tmp"
+)
+
+// Campaign is what campaign.json holds: all that is needed to run the target again.
+type Campaign struct {
+	Format int `json:"format"`
+	// Command is the user's program and its arguments, which may hold @@.
+	Command []string `json:"command"`
+	// WorkDir is the folder that relative paths in Command start from.
+	WorkDir string    `json:"work_dir"`
+	BuildID string    `json:"build_id"`
+	Started time.Time `json:"started"`
+
+	Timeout      time.Duration `json:"timeout_ns,omitempty"`
+	MemoryLimit  int64         `json:"memory_limit,omitempty"`
+	AllowNetwork bool          `json:"allow_network,omitempty"`
+	Env          []string      `json:"env,omitempty"`
+}
+
+// Folder is an open campaign folder. It is safe for concurrent use.
+type Folder struct {
+	// Dir is the folder's path as it was given.
+	Dir      string
+	Campaign Campaign
+	// Previous is the campaign that Create found in the folder, if any.
+	Previous *Campaign
+
+	lock    *os.File // nil for a reader
+	scratch atomic.Uint64
+
+	mu    sync.Mutex
+	notes []string
+}
+
+// Create makes a campaign folder, or resumes the one that is there, and locks it.
+func Create(dir string, campaign Campaign) (*Folder, error) {
+	f := &Folder{Dir: dir}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, f.writeError(err)
+	}
+	// A newer version's folder must stay untouched, even by a lock file.
+	var newer *formatError
+	if _, err := f.readCampaign(); errors.As(err, &newer) {
+		return nil, err
+	}
+	if err := f.acquire(); err != nil {
+		return nil, err
+	}
+	if err := f.resume(campaign); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// Open reads an existing campaign folder without locking it, so a campaign may
+// be running there. The Folder refuses to write until Lock is called.
+func Open(dir string) (*Folder, error) {
+	f := &Folder{Dir: dir}
+	campaign, err := f.readCampaign()
+	var damage *damageError
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s is not a campaign folder (it has no %s): name the folder given to lurcher fuzz -o", dir, campaignName)
+	case errors.As(err, &damage):
+		return nil, fmt.Errorf("%w: run the campaign's command again, which rewrites it and keeps the rest", err)
+	case err != nil:
+		return nil, err
+	}
+	f.Campaign = campaign
+	return f, nil
+}
+
+// IsCampaign reports whether dir looks like a campaign folder.
+func IsCampaign(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, campaignName))
+	return err == nil
+}
+
+// Lock makes a Folder from Open writable.
+func (f *Folder) Lock() error { return f.acquire() }
+
+// Close releases the lock.
+func (f *Folder) Close() error {
+	if f.lock == nil {
+		return nil
+	}
+	err := errors.Join(os.RemoveAll(f.path(scratchDir)), f.lock.Close())
+	f.lock = nil
+	return err
+}
+
+// Notes returns what the user should hear of since the last call: damaged files
+// and what was done about them.
+func (f *Folder) Notes() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	notes := f.notes
+	f.notes = nil
+	return notes
+}
+
+func (f *Folder) note(format string, args ...any) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.notes = append(f.notes, fmt.Sprintf(format, args...))
+}
+
+func (f *Folder) path(names ...string) string {
+	return filepath.Join(f.Dir, filepath.Join(names...))
+}
+
+func (f *Folder) resume(campaign Campaign) error {
+	campaign.Format = Format
+	campaign.Started = time.Now().UTC().Truncate(time.Second)
+	previous, err := f.readCampaign()
+	if err == nil {
+		f.Previous = &previous
+		campaign.Started = previous.Started
+	} else if err := f.tolerate(err); err != nil {
+		return err
+	}
+	f.Campaign = campaign
+	return f.writeJSON(f.path(campaignName), campaign)
+}
+
+func (f *Folder) readCampaign() (Campaign, error) {
+	path := f.path(campaignName)
+	// The version is read alone first: a later format may change the other fields' types.
+	var version struct{ Format int }
+	if err := readJSON(path, &version); err != nil {
+		return Campaign{}, err
+	}
+	if version.Format > Format {
+		return Campaign{}, &formatError{dir: f.Dir, format: version.Format}
+	}
+	var campaign Campaign
+	if err := readJSON(path, &campaign); err != nil {
+		return Campaign{}, err
+	}
+	if campaign.Format < 1 || len(campaign.Command) == 0 {
+		return Campaign{}, &damageError{path, errors.New("it names no format or no command")}
+	}
+	return campaign, nil
+}
+
+type formatError struct {
+	dir    string
+	format int
+}
+
+func (e *formatError) Error() string {
+	return fmt.Sprintf("%s has format %d, and this lurcher reads up to format %d: install a newer lurcher, or use another folder",
+		e.dir, e.format, Format)
+}

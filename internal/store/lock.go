@@ -1,0 +1,72 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrBusy means that another process holds the folder's lock.
+var ErrBusy = errors.New("in use by another campaign")
+
+// A process that was just killed keeps its lock until the kernel has torn it
+// down, and a child between fork and exec holds it too.
+const (
+	lockAttempts = 20
+	lockPause    = 25 * time.Millisecond
+)
+
+// acquire takes the lock, which the kernel drops however the process ends, and
+// clears away what an earlier writer left half done.
+func (f *Folder) acquire() error {
+	file, err := os.OpenFile(f.path(lockName), os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return f.writeError(err)
+	}
+	if err := f.flock(file); err != nil {
+		return errors.Join(err, file.Close())
+	}
+	if err := f.prepare(file); err != nil {
+		return errors.Join(f.writeError(err), file.Close())
+	}
+	f.lock = file
+	return nil
+}
+
+func (f *Folder) flock(file *os.File) error {
+	for range lockAttempts {
+		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, unix.EINTR) {
+			return fmt.Errorf("cannot lock %s (%w): use a folder on a file system that has locks", file.Name(), err)
+		}
+		time.Sleep(lockPause)
+	}
+	holder := ""
+	if text, err := os.ReadFile(file.Name()); err == nil {
+		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
+			holder = fmt.Sprintf(" (process %d)", pid)
+		}
+	}
+	return fmt.Errorf("%s is %w%s: stop that one, or use another folder", f.Dir, ErrBusy, holder)
+}
+
+func (f *Folder) prepare(lock *os.File) error {
+	if err := os.RemoveAll(f.path(scratchDir)); err != nil {
+		return err
+	}
+	for _, name := range []string{scratchDir, corpusDir, findingsDir} {
+		if err := os.MkdirAll(f.path(name), 0o777); err != nil {
+			return err
+		}
+	}
+	_, err := fmt.Fprintf(lock, "%-10d\n", os.Getpid())
+	return err
+}
