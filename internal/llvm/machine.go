@@ -1,0 +1,66 @@
+package llvm
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+)
+
+const triple = "x86_64-pc-linux-gnu"
+
+// Effort is how hard the code generator works, as in -O0 to -O3.
+type Effort int
+
+// The efforts.
+const (
+	NoEffort Effort = iota
+	LowEffort
+	DefaultEffort
+)
+
+// withMachine lends a code generator for executables at a fixed address. Each
+// function's attributes choose its processor features.
+func withMachine(effort Effort, use func(machine uintptr) error) error {
+	var target, problem uintptr
+	if truth(call("GetTargetFromTriple", uintptr(cString(triple)), uintptr(unsafe.Pointer(&target)), uintptr(unsafe.Pointer(&problem)))) {
+		return errors.New(message(problem))
+	}
+	const staticRelocation, defaultCodeModel = 1, 0
+	machine := call("CreateTargetMachine", target, uintptr(cString(triple)), uintptr(cString("x86-64")),
+		uintptr(cString("")), uintptr(effort), staticRelocation, defaultCodeModel)
+	defer call("DisposeTargetMachine", machine)
+	return use(machine)
+}
+
+// RunPasses runs a pipeline, written as for `opt -passes`. Loops are not unrolled.
+func (m Module) RunPasses(pipeline string) error {
+	return withMachine(DefaultEffort, func(machine uintptr) error {
+		options := call("CreatePassBuilderOptions")
+		defer call("DisposePassBuilderOptions", options)
+		for _, name := range []string{"LoopUnrolling", "LoopInterleaving", "LoopVectorization", "SLPVectorization"} {
+			call("PassBuilderOptionsSet"+name, options, 0)
+		}
+		if failure := call("RunPasses", uintptr(m), uintptr(cString(pipeline)), machine, options); failure != 0 {
+			text := call("GetErrorMessage", failure)
+			defer call("DisposeErrorMessage", text)
+			return fmt.Errorf("passes %q: %s", pipeline, goString(text))
+		}
+		return m.Context().takeError(false)
+	})
+}
+
+// Object generates the module's machine code, as an ELF object for an executable
+// that is not position-independent. It changes the module.
+func (m Module) Object(effort Effort) (object []byte, err error) {
+	err = withMachine(effort, func(machine uintptr) error {
+		const objectFile = 1
+		var buffer, problem uintptr
+		if truth(call("TargetMachineEmitToMemoryBuffer", machine, uintptr(m), objectFile,
+			uintptr(unsafe.Pointer(&problem)), uintptr(unsafe.Pointer(&buffer)))) {
+			return errors.New(message(problem))
+		}
+		object = takeBuffer(buffer)
+		return m.Context().takeError(false)
+	})
+	return object, err
+}

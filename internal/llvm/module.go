@@ -1,0 +1,142 @@
+package llvm
+
+import (
+	"errors"
+	"unsafe"
+)
+
+// Module is one unit of IR.
+type Module uintptr
+
+// Context is the module's owner.
+func (m Module) Context() Context { return Context(call("GetModuleContext", uintptr(m))) }
+
+// Dispose frees the module.
+func (m Module) Dispose() { call("DisposeModule", uintptr(m)) }
+
+// Clone copies the module within its context.
+func (m Module) Clone() Module { return Module(call("CloneModule", uintptr(m))) }
+
+// Bitcode serialises the module, which is also the way to move it to another context.
+func (m Module) Bitcode() []byte { return takeBuffer(call("WriteBitcodeToMemoryBuffer", uintptr(m))) }
+
+// String gives the module as LLVM assembly.
+func (m Module) String() string { return message(call("PrintModuleToString", uintptr(m))) }
+
+// Verify checks that the module is well formed.
+func (m Module) Verify() error {
+	const returnStatus = 2
+	var problem uintptr
+	failed := truth(call("VerifyModule", uintptr(m), returnStatus, uintptr(unsafe.Pointer(&problem))))
+	if text := message(problem); failed {
+		return errors.New(text)
+	}
+	return nil
+}
+
+// Link moves other, of the same context, into m and frees it.
+func (m Module) Link(other Module) error {
+	return m.Context().takeError(truth(call("LinkModules2", uintptr(m), uintptr(other))))
+}
+
+// StripDebugInfo drops all positions.
+func (m Module) StripDebugInfo() { call("StripModuleDebugInfo", uintptr(m)) }
+
+// Assembly is the module's top-level inline assembly.
+func (m Module) Assembly() string { return sized("GetModuleInlineAsm", uintptr(m)) }
+
+// SetAssembly replaces the module's top-level inline assembly.
+func (m Module) SetAssembly(text string) {
+	call("SetModuleInlineAsm2", uintptr(m), uintptr(cString(text)), uintptr(len(text)))
+}
+
+// Functions lists definitions and declarations.
+func (m Module) Functions() []Value {
+	return chain[Value](call("GetFirstFunction", uintptr(m)), "GetNextFunction")
+}
+
+// Globals lists the global variables.
+func (m Module) Globals() []Value {
+	return chain[Value](call("GetFirstGlobal", uintptr(m)), "GetNextGlobal")
+}
+
+// Aliases lists the global aliases.
+func (m Module) Aliases() []Value {
+	return chain[Value](call("GetFirstGlobalAlias", uintptr(m)), "GetNextGlobalAlias")
+}
+
+// IFuncs lists the functions that the loader resolves.
+func (m Module) IFuncs() []Value {
+	return chain[Value](call("GetFirstGlobalIFunc", uintptr(m)), "GetNextGlobalIFunc")
+}
+
+// Function finds a function by name.
+func (m Module) Function(name string) Value {
+	return Value(call("GetNamedFunction", uintptr(m), uintptr(cString(name))))
+}
+
+// Global finds a global variable by name.
+func (m Module) Global(name string) Value {
+	return Value(call("GetNamedGlobal", uintptr(m), uintptr(cString(name))))
+}
+
+// Alias finds a global alias by name.
+func (m Module) Alias(name string) Value {
+	return Value(call("GetNamedGlobalAlias", uintptr(m), uintptr(cString(name)), uintptr(len(name))))
+}
+
+// AddFunction declares a new function; a name that is taken gets a suffix.
+func (m Module) AddFunction(name string, signature Type) Value {
+	return Value(call("AddFunction", uintptr(m), uintptr(cString(name)), uintptr(signature)))
+}
+
+// Declare returns the function of that name, and declares it if there is none.
+func (m Module) Declare(name string, result Type, params ...Type) Value {
+	if function := m.Function(name); function != 0 {
+		return function
+	}
+	return m.AddFunction(name, FunctionOf(result, params...))
+}
+
+// AddGlobal declares a new global variable; a name that is taken gets a suffix.
+func (m Module) AddGlobal(name string, t Type) Value {
+	return Value(call("AddGlobal", uintptr(m), uintptr(t), uintptr(cString(name))))
+}
+
+// Intrinsic declares an intrinsic, such as "llvm.umax", for its overloaded types.
+func (m Module) Intrinsic(name string, overloads ...Type) Value {
+	id := uint32(call("LookupIntrinsicID", uintptr(cString(name)), uintptr(len(name))))
+	if id == 0 {
+		return 0
+	}
+	return Value(call("GetIntrinsicDeclaration", uintptr(m), uintptr(id), uintptr(array(overloads)), uintptr(len(overloads))))
+}
+
+// Layout gives the sizes of types on a module's target.
+type Layout uintptr
+
+// Layout is valid as long as the module.
+func (m Module) Layout() Layout { return Layout(call("GetModuleDataLayout", uintptr(m))) }
+
+// Bits is the type's exact size.
+func (l Layout) Bits(t Type) uint64 { return uint64(call("SizeOfTypeInBits", uintptr(l), uintptr(t))) }
+
+// StoreSize is the number of bytes that a store of the type writes.
+func (l Layout) StoreSize(t Type) uint64 {
+	return uint64(call("StoreSizeOfType", uintptr(l), uintptr(t)))
+}
+
+// AllocSize is the distance in bytes between array elements of the type.
+func (l Layout) AllocSize(t Type) uint64 {
+	return uint64(call("ABISizeOfType", uintptr(l), uintptr(t)))
+}
+
+// Alignment is the type's alignment in bytes.
+func (l Layout) Alignment(t Type) int {
+	return number(call("ABIAlignmentOfType", uintptr(l), uintptr(t)))
+}
+
+// Offset is the position in bytes of a structure's field.
+func (l Layout) Offset(structure Type, field int) uint64 {
+	return uint64(call("OffsetOfElement", uintptr(l), uintptr(structure), uintptr(field)))
+}
