@@ -1,0 +1,159 @@
+/* The memory that the trace program writes and internal/trace reads, and the
+ * programs that internal/instrument/tracing writes and the runtime runs.
+ * internal/program/wire mirrors this file; a test compares the two. */
+#ifndef LURCHER_TRACE_FORMAT_H
+#define LURCHER_TRACE_FORMAT_H
+
+#include <stdint.h>
+
+enum {
+  TRACE_DESCRIPTOR = 196,
+  TRACE_MAX_EVENTS = 1 << 22,
+  TRACE_MAX_NODES = 1 << 24,
+  TRACE_MAX_TABLE_BYTES = 1 << 26,
+  TRACE_EVENTS_OFFSET = 64,
+  TRACE_NODES_OFFSET = 129 << 20,
+  TRACE_TABLES_OFFSET = 514 << 20,
+  TRACE_MEMORY_SIZE = 578 << 20,
+};
+
+/* Operators of nodes. Floats are bit patterns of 32 or 64 bits. */
+enum trace_op {
+  OP_NONE,
+  OP_CONST,   /* its own value */
+  OP_INPUT,   /* width/8 input bytes, little-endian, from offset `rest` */
+  OP_LENGTH,  /* the input's length */
+  OP_CONTEXT, /* not a value: the call at site `rest`, made in context `a` */
+  OP_LOOKUP,  /* entry `a` of the table at offset `rest`; count in the top half */
+  OP_ITE,     /* a ? low half of `rest` : top half */
+  OP_EXTRACT, /* bits of `a` from bit `rest` up */
+
+  /* One operand. */
+  OP_ZEXT,
+  OP_SEXT,
+  OP_POPCOUNT,
+  OP_CLZ,
+  OP_CTZ,
+  OP_BSWAP,
+  OP_BITREVERSE,
+  OP_FSQRT,
+  OP_FCONVERT,
+  OP_SITOFP,
+  OP_UITOFP,
+  OP_FPTOSI,
+  OP_FPTOUI,
+
+  /* Two operands. */
+  OP_CONCAT, /* the left operand is the high part */
+  OP_ADD,
+  OP_SUB,
+  OP_MUL,
+  OP_UDIV,
+  OP_SDIV,
+  OP_UREM,
+  OP_SREM,
+  OP_AND,
+  OP_OR,
+  OP_XOR,
+  OP_SHL,
+  OP_LSHR,
+  OP_ASHR,
+  OP_FADD,
+  OP_FSUB,
+  OP_FMUL,
+  OP_FDIV,
+
+  /* Two operands and a result of one bit. */
+  OP_EQ,
+  OP_NE,
+  OP_ULT,
+  OP_ULE,
+  OP_SLT,
+  OP_SLE,
+  OP_UADDO,
+  OP_SADDO,
+  OP_SSUBO,
+  OP_UMULO,
+  OP_SMULO,
+  OP_FEQ,
+  OP_FLT,
+  OP_FLE,
+  OP_FUNORDERED,
+
+  OP_MASK = 63,
+  /* With one of these bits, `a` is the symbolic operand of two and `rest` is
+   * the other's value. With neither, `rest` is the right operand's node. */
+  OP_LEFT_CONST = 64,
+  OP_RIGHT_CONST = 128,
+};
+
+/* Node 0 is "concrete". Operands come before the node and are less deep. A
+ * node wider than 64 bits keeps its top half in the next slot's `value`. */
+struct trace_node {
+  uint8_t op;
+  uint8_t width;
+  uint16_t depth;
+  uint32_t a;
+  uint64_t rest;
+  uint64_t value; /* on this run */
+};
+
+enum trace_event_kind {
+  EVENT_NONE,
+  EVENT_BRANCH, /* condition, or the value switched on */
+  EVENT_CHECK,  /* failed, left, right, result */
+  EVENT_ACCESS, /* address, length, object's start, object's size */
+  EVENT_COPY,   /* the same */
+  EVENT_ALLOC,  /* size */
+  EVENT_PIN,    /* value */
+  EVENT_LOSS,   /* no nodes: the reason and a count */
+};
+
+enum trace_event_flag {
+  FLAG_WRITE = 1,
+  FLAG_LOOKUP = 2, /* the address is free within its object, not pinned */
+};
+
+enum trace_loss {
+  LOSS_UNINSTRUMENTED, /* passed to code without bitcode or model */
+  LOSS_ASSEMBLY,
+  LOSS_UNSUPPORTED, /* an operation or a type without an operator */
+  LOSS_ADDRESS,     /* a symbolic address was pinned */
+  LOSS_SIZE,        /* a symbolic length, size or other argument was pinned */
+  LOSS_OVERWRITTEN, /* uninstrumented code changed symbolic memory */
+  LOSS_HOT,
+  LOSS_DEPTH,
+  LOSS_FULL,
+  LOSS_MISMATCH, /* a node's value differed from the program's */
+  LOSS_MODEL,    /* a model met a case that it does not follow */
+  LOSS_REASONS,
+};
+
+struct trace_event {
+  uint8_t kind;
+  uint8_t flags;
+  uint16_t unused;
+  uint32_t id; /* of the branch, check or site */
+  uint32_t context;
+  uint32_t operands[4];
+  uint32_t run; /* written last: the event is whole if it equals the header's */
+};
+
+enum trace_full { FULL_NODES = 1, FULL_EVENTS = 2 };
+
+struct trace_header {
+  /* Set by the reader before each run. */
+  uint32_t run;
+  uint32_t max_nodes;
+  uint32_t max_events;
+  uint32_t max_depth;
+  uint32_t hot_limit; /* 0: no bound on hot code */
+  /* Advanced by the target; they may pass their limits. */
+  uint32_t nodes;
+  uint32_t events;
+  uint32_t table_bytes;
+  uint32_t full;
+  uint32_t input_bytes; /* how many were read */
+};
+
+#endif
