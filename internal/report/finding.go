@@ -1,0 +1,140 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+// ReplayCommand is the shell command that reproduces a finding.
+func ReplayCommand(folder *store.Folder, finding *store.Finding) string {
+	dir := folder.Dir
+	if strings.HasPrefix(dir, "-") {
+		dir = "./" + dir
+	}
+	return ShellCommand("lurcher", "replay", dir, finding.ID)
+}
+
+// TargetCommand is the shell command that gives a finding's input to the user's
+// own program, for a debugger or a sanitizer build.
+func TargetCommand(folder *store.Folder, finding *store.Finding, harness bool) string {
+	input := folder.InputPath(finding.ID)
+	words, placed := make([]string, len(folder.Campaign.Command)), false
+	for i, word := range folder.Campaign.Command {
+		words[i] = strings.ReplaceAll(word, "@@", input)
+		placed = placed || words[i] != word
+	}
+	switch {
+	case placed:
+		return ShellCommand(words...)
+	case harness:
+		return ShellCommand(append(words, input)...)
+	}
+	return ShellCommand(words...) + " < " + ShellCommand(input)
+}
+
+// PrintFinding writes a finding in brief: where, what, and how to reproduce it.
+func PrintFinding(w io.Writer, folder *store.Folder, finding *store.Finding) {
+	colors := paletteFor(w)
+	fmt.Fprintf(w, "%s\n    %s\n    %s\n", headline(colors, finding), Text(summary(finding)),
+		colors.faint(ReplayCommand(folder, finding)))
+}
+
+func headline(colors palette, finding *store.Finding) string {
+	line := colors.bold(Position(finding.Position)+":") + " " +
+		colors.severity(finding.Severity, fmt.Sprintf("%s (%s)", finding.Kind, finding.Severity))
+	if finding.Function != "" {
+		line += " in " + Text(finding.Function)
+	}
+	if finding.Fixed {
+		line += " [fixed]"
+	}
+	return line
+}
+
+// summary is the best sentence known about a finding.
+func summary(finding *store.Finding) string {
+	if finding.Explanation != nil && finding.Explanation.Text != "" {
+		return finding.Explanation.Text
+	}
+	return finding.Message
+}
+
+// PrintDetails writes all that is known about a finding.
+func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, harness bool) {
+	colors := paletteFor(w)
+	fmt.Fprintf(w, "%s\n    %s\n", headline(colors, finding), Text(summary(finding)))
+	if len(finding.Source) > 0 {
+		fmt.Fprintln(w)
+	}
+	for _, line := range finding.Source {
+		fmt.Fprintf(w, "%s %s\n", colors.faint(fmt.Sprintf("%8d |", line.Number)), sourceText(line.Text))
+		if line.Number == finding.Line && finding.Column > 0 && finding.Column <= len(line.Text) {
+			indent := strings.Repeat(" ", ansi.StringWidth(sourceText(line.Text[:finding.Column-1])))
+			fmt.Fprintf(w, "%s %s%s\n", colors.faint("         |"), indent, colors.severity(finding.Severity, "^"))
+		}
+	}
+	fmt.Fprintln(w)
+	row := func(name, value string) { fmt.Fprintf(w, "    %s %s\n", colors.faint(fmt.Sprintf("%-10s", name)), value) }
+	if explanation := finding.Explanation; explanation != nil && explanation.Condition != "" {
+		row("fails if", Text(explanation.Condition))
+	}
+	name := "stack"
+	for _, frame := range finding.Stack {
+		row(name, frameText(frame, Position))
+		name = ""
+	}
+	row("input", Text(folder.InputPath(finding.ID))+" ("+sizeText(finding)+")")
+	row("found by", Text(finding.FoundBy)+", after "+clock(finding.Seconds))
+	row("replay", ReplayCommand(folder, finding))
+	row("run", TargetCommand(folder, finding, harness))
+}
+
+func frameText(frame store.Frame, position func(program.Position) string) string {
+	place := Text(frame.Module)
+	if frame.File != "" {
+		place = position(frame.Position)
+	}
+	text := strings.TrimSpace(Text(frame.Function) + " " + place)
+	if frame.Inlined {
+		text += " (inlined)"
+	}
+	return text
+}
+
+func sizeText(finding *store.Finding) string {
+	text := plural(finding.Size, "byte")
+	switch {
+	case finding.Minimized && finding.Size < finding.OriginalSize:
+		return text + ", minimised from " + count(finding.OriginalSize)
+	case finding.Minimized:
+		return text + ", minimised"
+	}
+	return text
+}
+
+// Tally counts the findings that are not fixed: "3 findings (1 high, 2 low)".
+func Tally(findings []*store.Finding) string {
+	bySeverity, total := map[program.Severity]int{}, 0
+	for _, finding := range findings {
+		if !finding.Fixed {
+			bySeverity[finding.Severity]++
+			total++
+		}
+	}
+	var parts []string
+	for severity := program.High; severity >= program.Low; severity-- {
+		if n := bySeverity[severity]; n > 0 {
+			parts = append(parts, count(n)+" "+severity.String())
+		}
+	}
+	if total == 0 {
+		return "no findings"
+	}
+	return plural(total, "finding") + " (" + strings.Join(parts, ", ") + ")"
+}

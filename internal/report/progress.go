@@ -1,0 +1,140 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"lurcher/internal/store"
+)
+
+// Plain lines come often at first, and then ever less often, so that a log of
+// days stays short.
+const (
+	firstLinePause = 5.0
+	lastLinePause  = 300.0
+	// rateWindow is how many seconds "runs a second" is taken over.
+	rateWindow = 5.0
+)
+
+// ProgressOptions tell a Progress what it shows.
+type ProgressOptions struct {
+	Folder *store.Folder
+	// Results gets each finding as it is made. It may be nil.
+	Results io.Writer
+	// Limit is how long this session is to run; zero is for ever.
+	Limit time.Duration
+	// Findings are the ones that a resumed campaign starts with.
+	Findings []*store.Finding
+}
+
+// Progress shows a running campaign: a live view on a terminal, and plain lines
+// elsewhere. It is safe for concurrent use.
+type Progress struct {
+	out     io.Writer
+	options ProgressOptions
+	live    bool
+
+	mu       sync.Mutex
+	view     view
+	history  []store.Sample // of the last rateWindow seconds
+	nextLine float64
+	drawn    int // lines of the live view that are on the screen
+	closed   bool
+}
+
+// NewProgress starts a display on out, which is usually standard error.
+func NewProgress(out io.Writer, options ProgressOptions) *Progress {
+	p := &Progress{out: out, options: options, live: isTerminal(out)}
+	p.view = view{colors: paletteFor(out), limit: options.Limit.Seconds(), findings: slices.Clone(options.Findings)}
+	if options.Folder != nil {
+		p.view.title = ShellCommand(options.Folder.Campaign.Command...)
+	}
+	return p
+}
+
+// Update shows new totals. Once or twice a second is often enough.
+func (p *Progress) Update(stats store.Stats) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.history) == 0 {
+		p.view.began = stats.Seconds
+	}
+	p.history = append(p.history, stats.Sample())
+	for len(p.history) > 2 && stats.Seconds-p.history[1].Seconds >= rateWindow {
+		p.history = p.history[1:]
+	}
+	p.view.observe(stats, p.history[0])
+	if p.live {
+		p.above(func() {})
+		return
+	}
+	if stats.Seconds >= p.nextLine {
+		fmt.Fprintln(p.out, p.view.line())
+		p.nextLine = stats.Seconds + min(max(firstLinePause, (stats.Seconds-p.view.began)/10), lastLinePause)
+	}
+}
+
+// Finding announces a new finding, or one whose severity has been raised.
+func (p *Progress) Finding(finding *store.Finding) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.view.findings = slices.DeleteFunc(p.view.findings, func(old *store.Finding) bool { return old.ID == finding.ID })
+	p.view.findings = append(p.view.findings, finding)
+	if p.options.Results != nil {
+		p.above(func() { PrintFinding(p.options.Results, p.options.Folder, finding) })
+	}
+}
+
+// Note prints a line that stays on the screen.
+func (p *Progress) Note(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.above(func() { fmt.Fprintln(p.out, "lurcher:", Text(text)) })
+}
+
+// Close leaves the last totals on the screen.
+func (p *Progress) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.closed || len(p.history) == 0:
+	case p.live:
+		p.above(func() {})
+	default:
+		fmt.Fprintln(p.out, p.view.line())
+	}
+	p.closed, p.drawn = true, 0
+}
+
+// above lets write put lines where the live view is, and draws it again below
+// them. The view changes no mode of the terminal, so however the process ends
+// there is nothing to restore.
+func (p *Progress) above(write func()) {
+	if p.drawn > 0 {
+		fmt.Fprint(p.out, ansi.SetModeSynchronizedOutput, "\r", ansi.CursorUp(p.drawn), ansi.EraseScreenBelow)
+	}
+	write()
+	if !p.live || p.closed || len(p.history) == 0 {
+		return
+	}
+	lines := p.view.render(p.size())
+	fmt.Fprint(p.out, strings.Join(lines, "\n"), "\n", ansi.ResetModeSynchronizedOutput)
+	p.drawn = len(lines)
+}
+
+func (p *Progress) size() (width, height int) {
+	if file, ok := p.out.(*os.File); ok {
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
+			return width, height
+		}
+	}
+	return 80, 24
+}
