@@ -1,0 +1,97 @@
+package execute
+
+import (
+	"time"
+
+	"lurcher/internal/program"
+)
+
+// Fuzzer runs the fuzz program. It is not safe for concurrent use.
+type Fuzzer struct {
+	server  *Server
+	batch   Batch
+	run     Run
+	timeout time.Duration
+	runs    uint64
+}
+
+// StartFuzzer starts the fuzz program. Nothing has been seen yet.
+func StartFuzzer(target Target) (*Fuzzer, error) {
+	server, err := startServer(&Server{target: target, path: target.Build.Fuzz()})
+	if err != nil {
+		return nil, err
+	}
+	f := &Fuzzer{server: server, batch: Batch{memory: server.memory}}
+	f.MarkSeen([]Count{{program.NoEdge, AllBuckets}}, nil)
+	return f, nil
+}
+
+// SetTimeout replaces the target's time-out for later runs.
+func (f *Fuzzer) SetTimeout(timeout time.Duration) { f.timeout = timeout }
+
+// Runs is the number of inputs run so far.
+func (f *Fuzzer) Runs() uint64 { return f.runs }
+
+// MarkSeen adds to the set that novelty is judged against. Nothing else does.
+func (f *Fuzzer) MarkSeen(edges []Count, failed []program.CheckID) {
+	memory := f.server.memory
+	for _, count := range edges {
+		memory.seen[count.Edge] |= count.Bucket
+	}
+	for _, check := range failed {
+		memory.seenFailed[check] = 1
+	}
+}
+
+// Run runs one input. It leaves the batch alone.
+func (f *Fuzzer) Run(input []byte) (*Run, error) {
+	outcome, err := f.server.runOne(input, 0, f.timeout)
+	if err != nil {
+		return nil, err
+	}
+	f.runs++
+	return f.collect(single, outcome), nil
+}
+
+// Batch returns the Fuzzer's one batch.
+func (f *Fuzzer) Batch() *Batch { return &f.batch }
+
+// RunBatch runs the batch's inputs in order, and calls visit for each run that
+// is new or did not exit. An error from visit ends the batch. visit may call
+// any method but RunBatch, and must not change the batch.
+func (f *Fuzzer) RunBatch(visit func(*Run) error) error {
+	for next := 0; next < f.batch.Len(); {
+		index, outcome, err := f.server.runSlots(next, f.batch.Len(), 0, f.timeout)
+		if err != nil {
+			return err
+		}
+		f.runs += uint64(index + 1 - next)
+		next = index + 1
+		if outcome.Status == Exited && f.server.memory.control.novelty == 0 {
+			continue
+		}
+		if err := visit(f.collect(index, outcome)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Fuzzer) collect(index int, outcome Outcome) *Run {
+	memory, edges := f.server.memory, len(f.server.target.Build.Edges)
+	f.run = Run{
+		Outcome:  outcome,
+		Index:    index % single,
+		Counters: memory.counters[:edges:edges],
+		Failed:   f.server.hits(f.run.Failed[:0], nil),
+		Novelty:  Novelty(memory.control.novelty),
+		PathHash: memory.slots[index].pathHash,
+	}
+	return &f.run
+}
+
+// Interrupt is Server.Interrupt.
+func (f *Fuzzer) Interrupt() { f.server.Interrupt() }
+
+// Close ends the program.
+func (f *Fuzzer) Close() error { return f.server.Close() }

@@ -1,0 +1,149 @@
+package execute
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// This file mirrors runtime/lurcher.h, which explains the fields. A buggy
+// program can overwrite any of them, so no value read here is trusted.
+
+const (
+	protocol         = 1
+	traceDescriptor  = 196
+	sharedDescriptor = 197
+
+	maxEdges    = 8 << 20
+	maxChecks   = 8 << 20
+	maxBatch    = 1024
+	maxHits     = 4096
+	maxFrames   = 64
+	maxModules  = 64
+	maxCompares = 16384
+	maxOperand  = 32
+)
+
+const (
+	optionUseFile uint32 = 1 << iota
+	optionUseStdin
+	optionFresh
+	optionRewind
+	optionCompare
+	optionKeepStderr
+)
+
+type slot struct {
+	offset, size, capacity, seed uint32
+	pathHash                     uint64
+}
+
+type sharedHit struct{ check, left, right uint64 }
+
+type sharedStack struct {
+	depth  uint64
+	frames [maxFrames]uint64
+}
+
+type sharedFault struct {
+	description    [64]byte
+	address, size  uint64
+	write, lastHit uint32
+	stack          sharedStack
+}
+
+type sharedCompare struct {
+	site                                  uint32
+	integer, ordered, leftSize, rightSize uint8
+	left, right                           [maxOperand]byte
+}
+
+type control struct {
+	request, reply                  atomic.Uint32
+	protocol, edgeCount, checkCount uint32
+
+	options, cursor, end uint32
+	timeout, memoryLimit uint64
+
+	serial                       atomic.Uint64
+	started                      uint64
+	dirty, retire, mode, refused uint32
+	refusals                     uint64
+
+	duration                                     uint64
+	status, code                                 uint32
+	novelty, hitCount, compareCount, moduleCount uint32
+	errno                                        uint32
+	failedStep                                   [60]byte
+}
+
+type shared struct {
+	counters, seen     [maxEdges]byte
+	failed, seenFailed [maxChecks]byte
+	data               [2 * MaxInput]byte
+	control            control
+	slots              [maxBatch + 1]slot
+	hits               [maxHits]sharedHit
+	hitStacks          [maxHits]sharedStack
+	fault              sharedFault
+	interrupted        sharedStack
+	modules            [maxModules][1024]byte
+	compares           [maxCompares]sharedCompare
+}
+
+// memory is a mapping of shared. It has no name, so it cannot outlive its users.
+type memory struct {
+	*shared
+	file    *os.File
+	mapping []byte
+}
+
+func newMemory() (*memory, error) {
+	descriptor, err := unix.MemfdCreate("lurcher", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("cannot create shared memory: %w", err)
+	}
+	m := &memory{file: os.NewFile(uintptr(descriptor), "shared memory")}
+	const size = int(unsafe.Sizeof(shared{}))
+	if err = m.file.Truncate(int64(size)); err == nil {
+		m.mapping, err = unix.Mmap(descriptor, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot map shared memory: %w", err), m.file.Close())
+	}
+	m.shared = (*shared)(unsafe.Pointer(unsafe.SliceData(m.mapping)))
+	return m, nil
+}
+
+func (m *memory) close() error {
+	m.shared = nil
+	return errors.Join(unix.Munmap(m.mapping), m.file.Close())
+}
+
+const (
+	futexWait = 0
+	futexWake = 1
+)
+
+// sleepWhile returns when word may have changed from value, or after limit. Its
+// callers look at the word again, so the reason for waking does not matter.
+func sleepWhile(word *atomic.Uint32, value uint32, limit time.Duration) {
+	timeout := unix.NsecToTimespec(int64(limit))
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(value),
+		uintptr(unsafe.Pointer(&timeout)), 0, 0)
+}
+
+func wake(word *atomic.Uint32) {
+	unix.RawSyscallNoError(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1)
+}
+
+func cString(text []byte) string {
+	text, _, _ = bytes.Cut(text, []byte{0})
+	return string(text)
+}

@@ -1,0 +1,328 @@
+package execute
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"lurcher/internal/program"
+)
+
+const (
+	// startLimit bounds the time that a program takes to reach its fork point.
+	startLimit = time.Minute
+	// maxRestarts bounds the runs in a row that may each cost a server.
+	maxRestarts = 20
+	// single is the slot of an input that is not part of a batch.
+	single = maxBatch
+)
+
+// ErrInterrupted is the error of every run after Interrupt.
+var ErrInterrupted = errors.New("the run was interrupted")
+
+// Server is a derived program that waits at its fork point. It is not safe for
+// concurrent use.
+type Server struct {
+	target  Target
+	path    string
+	env     []string
+	extra   *os.File // the trace memory
+	options uint32   // those that hold for every request
+
+	memory  *memory
+	stderr  *tail
+	scratch *scratch
+	process *process // nil if the server must be started
+	file    os.FileInfo
+	dead    atomic.Bool
+
+	interrupted atomic.Bool
+	closing     sync.Mutex // keeps Interrupt from memory that Close unmaps
+
+	request  uint32
+	restarts int
+}
+
+// StartTracer starts the trace program, which finds memory at descriptor 196.
+// The file must stay open until Close.
+func StartTracer(target Target, memory *os.File) (*Server, error) {
+	return startServer(&Server{target: target, path: target.Build.Trace(), extra: memory})
+}
+
+func startServer(s *Server) (*Server, error) {
+	s.target = s.target.withDefaults()
+	build := s.target.Build
+	if len(build.Edges) > maxEdges || len(build.Checks) > maxChecks {
+		return nil, fmt.Errorf("%s has %d edges and %d checks, and the limit is %d of each",
+			build.Name, len(build.Edges), len(build.Checks), maxEdges)
+	}
+	if !build.Harness {
+		s.options |= optionUseFile
+		if !slices.ContainsFunc(s.target.Args, func(arg string) bool { return strings.Contains(arg, InputMarker) }) {
+			s.options |= optionUseStdin
+		}
+	}
+	var err error
+	if s.path, err = filepath.Abs(s.path); err != nil {
+		return nil, err
+	}
+	if s.memory, err = newMemory(); err != nil {
+		return nil, err
+	}
+	if s.stderr, err = newTail(); err != nil {
+		return nil, errors.Join(err, s.memory.close())
+	}
+	if err = s.start(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) command() *exec.Cmd {
+	input := s.scratch.inputPath()
+	// All three programs go by the user's name for it, in case they look.
+	args := []string{s.target.Build.Name}
+	for _, arg := range s.target.Args {
+		args = append(args, strings.ReplaceAll(arg, InputMarker, input))
+	}
+	const firstExtra = 3
+	files := make([]*os.File, sharedDescriptor-firstExtra+1)
+	files[traceDescriptor-firstExtra] = s.extra
+	files[sharedDescriptor-firstExtra] = s.memory.file
+	// Binding symbols at once saves doing so in every child.
+	env := slices.Concat([]string{"LD_BIND_NOW=1"}, os.Environ(), s.target.Env, s.env,
+		[]string{"LURCHER_SERVER=1", "LURCHER_INPUT=" + input})
+	return &exec.Cmd{Path: s.path, Args: args, Env: env, Dir: s.target.Dir, Stderr: s.stderr.writer, ExtraFiles: files}
+}
+
+// checkProgram refuses to restart a program that is not the one first started.
+func (s *Server) checkProgram() error {
+	file, err := os.Stat(s.path)
+	if err != nil {
+		return fmt.Errorf("the derived program is gone (%w): run the command again to derive it", err)
+	}
+	if s.file != nil && !os.SameFile(s.file, file) {
+		return fmt.Errorf("%s was replaced while in use: run the command again", s.path)
+	}
+	s.file = file
+	return nil
+}
+
+func (s *Server) start() (err error) {
+	if err := s.checkProgram(); err != nil {
+		return err
+	}
+	if s.scratch, err = newScratch(); err != nil {
+		return err
+	}
+	if err := os.WriteFile(s.scratch.inputPath(), nil, 0o600); err != nil {
+		return err
+	}
+	c := &s.memory.control
+	*c = control{options: s.options, dirty: 1}
+	clear(s.memory.failed[:len(s.target.Build.Checks)])
+	s.request = 1
+	c.request.Store(s.request)
+	s.dead.Store(false)
+	process, err := startProcess(s.command(), s.target.AllowNetwork, func() {
+		s.dead.Store(true)
+		c.reply.Add(1 << 31) // whoever is about to sleep on it must not
+		wake(&c.reply)
+	})
+	if err != nil {
+		return fmt.Errorf("cannot start %s: %w", s.path, err)
+	}
+	s.process = process
+	if !s.await(startLimit) {
+		return s.explainStart()
+	}
+	if c.protocol != protocol {
+		return fmt.Errorf("%s was derived by another version of Lurcher: derive it again", s.path)
+	}
+	return nil
+}
+
+func (s *Server) explainStart() error {
+	name := s.target.Build.Name
+	if s.interrupted.Load() {
+		return ErrInterrupted
+	}
+	if !s.dead.Load() {
+		return fmt.Errorf("%s did not reach its fork point (main, or __AFL_INIT) in %v", name, startLimit)
+	}
+	if err := s.failure(); err != nil {
+		return err
+	}
+	<-s.process.ended
+	message := fmt.Sprintf("%s ended (%v) before it took any input", name, s.process.command.ProcessState)
+	if text := bytes.TrimSpace(s.stderr.take()); len(text) > 0 {
+		message += "; it said: " + string(text[max(0, len(text)-2000):])
+	}
+	return errors.New(message)
+}
+
+// failure returns the error that a server reported before it gave up.
+func (s *Server) failure() error {
+	c := &s.memory.control
+	if c.errno == 0 || !s.dead.Load() {
+		return nil
+	}
+	return fmt.Errorf("the fork server of %s could not %s: %w", s.target.Build.Name,
+		cString(c.failedStep[:]), syscall.Errno(c.errno))
+}
+
+// await waits for the reply. It returns false if the server dies, or begins no
+// run for as long as patience.
+func (s *Server) await(patience time.Duration) bool {
+	const nap = time.Second
+	c := &s.memory.control
+	serial, waited := c.serial.Load(), time.Duration(0)
+	for {
+		reply := c.reply.Load()
+		if reply == s.request {
+			return true
+		}
+		if s.dead.Load() || s.interrupted.Load() || waited > patience {
+			return false
+		}
+		before := time.Now()
+		sleepWhile(&c.reply, reply, nap)
+		// A campaign that was suspended has not been waiting all that time.
+		waited += min(time.Since(before), nap)
+		if latest := c.serial.Load(); latest != serial {
+			serial, waited = latest, 0
+		}
+	}
+}
+
+// submit starts the runs of the slots from first up to end.
+func (s *Server) submit(first, end int, options uint32, timeout time.Duration) error {
+	if s.interrupted.Load() {
+		return ErrInterrupted
+	}
+	if s.process == nil || s.dead.Load() {
+		if err := errors.Join(s.stop(), s.start()); err != nil {
+			return errors.Join(err, s.stop())
+		}
+	}
+	c := &s.memory.control
+	c.options, c.cursor, c.end = s.options|options, uint32(first), uint32(end)
+	c.timeout, c.memoryLimit = uint64(timeout), uint64(s.target.MemoryLimit)
+	s.request++
+	c.request.Store(s.request)
+	wake(&c.request)
+	return nil
+}
+
+// runSlots runs slots from first until one is new, does not exit or is the last
+// before end. It returns that slot and its outcome.
+func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration) (int, Outcome, error) {
+	if timeout <= 0 {
+		timeout = s.target.Timeout
+	}
+	if err := s.submit(first, end, options, timeout); err != nil {
+		return first, Outcome{}, err
+	}
+	// The server enforces the time-out; this only catches a server that is stuck.
+	answered := s.await(20*timeout + 30*time.Second)
+	c := &s.memory.control
+	index := min(max(int(c.cursor), first), end-1)
+	if !answered || c.status > uint32(OutOfMemory) {
+		return index, Outcome{ExitCode: -1}, s.giveUp()
+	}
+	s.restarts = 0
+	outcome := Outcome{Status: Status(c.status), Duration: time.Duration(c.duration)}
+	switch outcome.Status {
+	case Exited:
+		outcome.ExitCode = int(c.code)
+	case Crashed:
+		outcome.Signal = syscall.Signal(c.code)
+	default:
+	}
+	return index, outcome, nil
+}
+
+// giveUp drops a server that did not answer; the next run starts another.
+func (s *Server) giveUp() error {
+	err := s.failure()
+	if s.interrupted.Load() {
+		err = ErrInterrupted
+	}
+	s.memory.control.novelty = 0
+	if s.restarts++; err == nil && s.restarts >= maxRestarts {
+		err = fmt.Errorf("%s killed its fork server, or overwrote the server's memory, in %d runs in a row",
+			s.target.Build.Name, s.restarts)
+	}
+	return errors.Join(err, s.stop())
+}
+
+func (s *Server) runOne(input []byte, options uint32, timeout time.Duration) (Outcome, error) {
+	if err := checkSize(input); err != nil {
+		return Outcome{}, err
+	}
+	copy(s.memory.data[MaxInput:], input)
+	s.memory.slots[single] = slot{offset: MaxInput, size: uint32(len(input))}
+	_, outcome, err := s.runSlots(single, single+1, options, timeout)
+	return outcome, err
+}
+
+// Run runs the program on input in a new process. A timeout of zero means the
+// target's.
+func (s *Server) Run(input []byte, timeout time.Duration) (Outcome, error) {
+	return s.runOne(input, optionFresh, timeout)
+}
+
+// hits appends the checks that failed in the last run, and calls each, if not
+// nil, with their places in the shared memory.
+func (s *Server) hits(hits []Hit, each func(index int)) []Hit {
+	for i, hit := range s.memory.hits[:min(s.memory.control.hitCount, maxHits)] {
+		if hit.check < uint64(len(s.target.Build.Checks)) {
+			hits = append(hits, Hit{program.CheckID(hit.check), hit.left, hit.right})
+			if each != nil {
+				each(i)
+			}
+		}
+	}
+	return hits
+}
+
+func (s *Server) stop() (err error) {
+	if s.process != nil {
+		s.process.stop()
+	}
+	if s.scratch != nil {
+		err = s.scratch.remove()
+	}
+	s.process, s.scratch = nil, nil
+	return err
+}
+
+// Interrupt makes the present run and all later ones return ErrInterrupted.
+// Unlike the other methods, it may be called from any goroutine at any time.
+func (s *Server) Interrupt() {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	s.interrupted.Store(true)
+	if s.memory.shared != nil {
+		wake(&s.memory.control.reply)
+	}
+}
+
+// Close ends the program and all that it started. A second call does nothing.
+func (s *Server) Close() error {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	if s.memory.shared == nil {
+		return nil
+	}
+	return errors.Join(s.stop(), s.stderr.close(), s.memory.close())
+}

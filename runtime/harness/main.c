@@ -1,0 +1,70 @@
+// main for the derived programs of a LLVMFuzzerTestOneInput harness.
+#define _GNU_SOURCE
+#include "server/server.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma weak __lurcher_trace_buffer
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+__attribute__((weak)) int LLVMFuzzerInitialize(int *argc, char ***argv);
+
+// The copy has the input's exact size, so that ASan sees a read past its end.
+static void test_copy(const uint8_t *data, size_t size) {
+  uint8_t *block = malloc(size ? size : 1);
+  if (!block)
+    abort();
+  uint8_t *copy = size ? memcpy(block, data, size) : block + 1;
+  if (__lurcher_trace_buffer)
+    __lurcher_trace_buffer(copy, size);
+  LLVMFuzzerTestOneInput(copy, size);
+  free(block);
+}
+
+static bool test_stream(FILE *stream) {
+  uint8_t *data = NULL;
+  size_t size = 0;
+  for (size_t capacity = 1 << 16; !feof(stream) && !ferror(stream); capacity *= 2) {
+    data = realloc(data, capacity);
+    if (!data)
+      abort();
+    size += fread(data + size, 1, capacity - size, stream);
+  }
+  bool complete = !ferror(stream);
+  if (complete)
+    test_copy(data, size);
+  free(data);
+  return complete;
+}
+
+// Arguments that start with a dash are libFuzzer's options.
+static int test_files(int count, char **names) {
+  bool any = false;
+  for (int i = 0; i < count; i++) {
+    if (names[i][0] == '-')
+      continue;
+    any = true;
+    FILE *file = fopen(names[i], "rb");
+    if (!file || !test_stream(file)) {
+      perror(names[i]);
+      return 2;
+    }
+    fclose(file);
+  }
+  return any || test_stream(stdin) ? 0 : 2;
+}
+
+int main(int argc, char **argv) {
+  __lurcher_is_harness = true;
+  if (LLVMFuzzerInitialize)
+    LLVMFuzzerInitialize(&argc, &argv);
+  __lurcher_start();
+  if (__lurcher_role.feed)
+    __lurcher_role.feed(LLVMFuzzerTestOneInput);
+  if (!__lurcher_shared)
+    return test_files(argc - 1, argv + 1);
+  test_copy(__lurcher_shared->data + current_slot()->offset, current_slot()->size);
+  exit_now(0);
+}

@@ -1,0 +1,144 @@
+// The memory that a derived program shares with its driver, and the functions
+// that the passes and the trace runtime rely on. internal/execute/memory.go
+// mirrors the layout, and a test compares the two.
+#ifndef LURCHER_H
+#define LURCHER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+  LURCHER_PROTOCOL = 1,
+  LURCHER_TRACE_DESCRIPTOR = 196,
+  LURCHER_SHARED_DESCRIPTOR = 197,
+
+  LURCHER_PAGE = 4096,
+  LURCHER_MAX_INPUT = 16 << 20,
+  LURCHER_MAX_EDGES = 8 << 20,
+  LURCHER_MAX_CHECKS = 8 << 20,
+  LURCHER_MAX_BATCH = 1024,
+  LURCHER_MAX_HITS = 4096,
+  LURCHER_MAX_FRAMES = 64,
+  LURCHER_MAX_MODULES = 64,
+  LURCHER_MAX_COMPARES = 16384,
+  LURCHER_MAX_OPERAND = 32,
+};
+
+// How a run ended.
+enum { LURCHER_EXITED, LURCHER_CRASHED, LURCHER_TIMED_OUT, LURCHER_OUT_OF_MEMORY };
+
+// What was new in a run.
+enum { LURCHER_NEW_EDGE = 1, LURCHER_NEW_COUNT = 2, LURCHER_NEW_FAILURE = 4 };
+
+// Options of a request.
+enum {
+  LURCHER_USE_FILE = 1,    // the program reads the input file
+  LURCHER_USE_STDIN = 2,   // ... as its standard input
+  LURCHER_FRESH = 4,       // each run gets a process that has run nothing
+  LURCHER_REWIND = 8,      // a child may undo a run of main and do another
+  LURCHER_COMPARE = 16,    // log the operands of comparisons
+  LURCHER_KEEP_STDERR = 32 // the driver reads standard error
+};
+
+// How the process of the latest run is used.
+enum { LURCHER_FORKED, LURCHER_PERSISTENT, LURCHER_REWOUND };
+
+// One input in lurcher_shared.data. If capacity is not zero, the program's
+// custom mutator first rewrites the input in place.
+struct lurcher_slot {
+  uint32_t offset, size, capacity, seed;
+  uint64_t path_hash; // set by the run
+};
+
+// The first failure of a check in a run.
+struct lurcher_hit {
+  uint64_t check, left, right;
+};
+
+// A frame is a module's index in the top byte and an address in its file.
+struct lurcher_stack {
+  uint64_t depth;
+  uint64_t frames[LURCHER_MAX_FRAMES];
+};
+
+// An ASan report or a deadly signal. There is none if description is empty.
+struct lurcher_fault {
+  char description[64];
+  uint64_t address, size;
+  uint32_t write;
+  uint32_t last_hit; // 1 + the index of the hit that had just failed, or 0
+  struct lurcher_stack stack;
+};
+
+// The operands of one comparison: little-endian integers, or bytes in memory.
+struct lurcher_compare {
+  uint32_t site;
+  uint8_t integer, ordered, left_size, right_size;
+  uint8_t left[LURCHER_MAX_OPERAND], right[LURCHER_MAX_OPERAND];
+};
+
+// The driver fills in a request and then increments request. The program runs
+// the slots from cursor up to end, stops early at a run that is new or did not
+// exit, and sets reply to request. Both words are futexes. While they differ
+// the memory belongs to the program, otherwise to the driver.
+struct lurcher_control {
+  uint32_t request, reply;
+  uint32_t protocol, edge_count, check_count; // the reply to the first request
+
+  uint32_t options, cursor, end;
+  uint64_t timeout_ns, memory_limit;
+
+  uint64_t serial;  // runs begun
+  uint64_t started; // CLOCK_MONOTONIC at the start of the run; 0 between runs
+  uint32_t dirty;   // the counters and hits still hold an earlier run
+  uint32_t retire;  // the child should make way for a new one
+  uint32_t mode;
+  uint32_t refused; // 1 + the system call that a child could not undo, or 0
+  uint64_t refusals;
+
+  uint64_t duration_ns;
+  uint32_t status, code; // code is the exit status or the signal
+  uint32_t novelty, hit_count, compare_count, module_count;
+  uint32_t error; // errno of a failure in the server itself
+  char failed_step[60];
+};
+
+// Most of this is never touched, and so takes no memory.
+struct lurcher_shared {
+  uint8_t counters[LURCHER_MAX_EDGES]; // mapped over __lurcher_map too
+  uint8_t seen[LURCHER_MAX_EDGES];     // one bit for each bucket of counts
+  uint8_t failed[LURCHER_MAX_CHECKS];  // set for the checks in hits
+  uint8_t seen_failed[LURCHER_MAX_CHECKS];
+  uint8_t data[2 * LURCHER_MAX_INPUT];
+  struct lurcher_control control;
+  struct lurcher_slot slots[LURCHER_MAX_BATCH + 1];
+  struct lurcher_hit hits[LURCHER_MAX_HITS];
+  struct lurcher_stack hit_stacks[LURCHER_MAX_HITS];
+  struct lurcher_fault fault;
+  struct lurcher_stack interrupted; // where a run was when it met a limit
+  char modules[LURCHER_MAX_MODULES][1024];
+  struct lurcher_compare compares[LURCHER_MAX_COMPARES];
+};
+
+// Defined by the passes. Only the fuzz program has the map.
+extern uint8_t __lurcher_map[];
+extern const uint32_t __lurcher_edge_count, __lurcher_check_count;
+
+// The fork point. Under a driver it returns once for each run; without one, or
+// when called again, it does nothing.
+void __lurcher_start(void);
+
+// The file that holds the input, or NULL. A program may delete it, so its
+// identity can change from run to run.
+const char *__lurcher_input_path(void);
+
+// Defined by the fuzz and the sanitize runtime.
+__attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint64_t left,
+                                                           uint64_t right);
+
+// Defined by the trace runtime: called in each new child once the input is in
+// place, and just before LLVMFuzzerTestOneInput.
+void __lurcher_trace_begin(void);
+void __lurcher_trace_buffer(const uint8_t *data, size_t size);
+
+#endif

@@ -1,0 +1,65 @@
+// Steps through a request's inputs. All state is in the shared memory, so the
+// server can take over wherever a child died.
+#include "server/server.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+
+void __lurcher_await_request(void) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  for (;;) {
+    uint32_t request = __atomic_load_n(&control->request, __ATOMIC_ACQUIRE);
+    if (request != __atomic_load_n(&control->reply, __ATOMIC_RELAXED))
+      return;
+    if (SYS(SYS_futex, &control->request, FUTEX_WAIT, request) == -EINTR && !__lurcher_is_runner)
+      __lurcher_watch_pause();
+  }
+}
+
+void __lurcher_reply(void) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  __atomic_store_n(&control->reply, control->request, __ATOMIC_RELEASE);
+  SYS(SYS_futex, &control->reply, FUTEX_WAKE, 1);
+}
+
+void __lurcher_begin_run(void) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  if (control->dirty && __lurcher_role.clear)
+    __lurcher_role.clear();
+  control->dirty = true;
+  if (control->options & LURCHER_USE_FILE)
+    __lurcher_place_input(__lurcher_shared->data + current_slot()->offset, current_slot()->size);
+  control->serial++;
+  __atomic_store_n(&control->started, now(), __ATOMIC_RELEASE);
+}
+
+void __lurcher_finish_run(uint32_t status, uint32_t code) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  uint64_t started = control->started;
+  __atomic_store_n(&control->started, 0, __ATOMIC_RELEASE);
+  bool stop = status != LURCHER_EXITED || control->cursor + 1 >= control->end;
+  uint32_t novelty = __lurcher_role.judge ? __lurcher_role.judge(stop) : 0;
+  if (!stop && !novelty) {
+    control->dirty = !__lurcher_role.judge;
+    control->cursor++;
+    return;
+  }
+  control->duration_ns = now() - started;
+  control->status = status;
+  control->code = code;
+  control->novelty = novelty;
+  __lurcher_reply();
+}
+
+void __lurcher_next_run(uint32_t code, bool last) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  if (!__lurcher_is_runner)
+    exit_now(0);
+  __lurcher_finish_run(LURCHER_EXITED, code);
+  if (last || control->retire)
+    exit_now(0);
+  __lurcher_await_request();
+  if (control->options & LURCHER_FRESH)
+    exit_now(0);
+  __lurcher_begin_run();
+}

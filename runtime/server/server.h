@@ -1,0 +1,88 @@
+// What the parts of the fork server share with each other, and with the fuzz,
+// sanitize and harness runtimes.
+#ifndef LURCHER_SERVER_H
+#define LURCHER_SERVER_H
+
+#include "lurcher.h"
+#include "server/system.h"
+
+#include <stdbool.h>
+
+#pragma GCC visibility push(hidden)
+
+// Tells the server that its driver has gone or that time has passed, and a
+// child of the sanitize program that it is about to be killed.
+enum { LURCHER_SIGNAL = 63 };
+
+// NULL without a driver.
+extern struct lurcher_shared *__lurcher_shared;
+
+// Set in the process that runs inputs, and not in any that it forks.
+extern bool __lurcher_is_runner;
+
+// Set before the fork point by a program that takes its input from memory.
+extern bool __lurcher_is_harness;
+
+// start.c
+_Noreturn void __lurcher_fail(const char *step, long error);
+
+// runs.c. One run is await, begin, the program's own work, and finish. The
+// server and a long-lived child take turns at this.
+void __lurcher_await_request(void);
+void __lurcher_begin_run(void);
+void __lurcher_finish_run(uint32_t status, uint32_t code);
+void __lurcher_reply(void);
+// In a child: finishes the run and begins the next, or ends the process.
+void __lurcher_next_run(uint32_t code, bool last);
+
+// input.c
+void __lurcher_place_input(const uint8_t *data, size_t size);
+void __lurcher_remove_input(void);
+int __lurcher_input_descriptor(void);
+
+// watch.c
+void __lurcher_watch_setup(void);
+void __lurcher_watch_pause(void);
+void __lurcher_watch_adopt(void);
+void __lurcher_watch(int child);
+
+// processes.c
+struct lurcher_usage {
+  bool runnable;
+  uint64_t cpu_ns, resident;
+};
+struct lurcher_usage __lurcher_usage(int child);
+void __lurcher_kill_strays(void);
+
+// What tells the three programs apart. Each member may be NULL.
+struct lurcher_role {
+  // At the fork point without a driver of ours.
+  void (*alone)(void);
+  // At the fork point, in the server.
+  void (*setup)(void);
+  // In each new child.
+  void (*child)(void);
+  // Forgets the previous run.
+  void (*clear)(void);
+  // Returns the run's novelty. If that is none, and keep is not set, it clears.
+  uint32_t (*judge)(bool keep);
+  // Goes round a persistent loop; false ends it. The first pass is number 0.
+  bool (*loop)(uint64_t pass, uint64_t limit);
+  // Runs a harness on inputs for ever, or returns if there is no fuzzer.
+  void (*feed)(int (*test)(const uint8_t *, size_t));
+  // A child handles LURCHER_SIGNAL by recording its stack.
+  bool records_stack;
+};
+extern const struct lurcher_role __lurcher_role;
+
+// hits.c. Returns the new hit's index, or -1 if it was not recorded.
+int __lurcher_add_hit(uint32_t check, uint64_t left, uint64_t right);
+void __lurcher_clear_hits(void);
+
+#pragma GCC visibility pop
+
+static inline struct lurcher_slot *current_slot(void) {
+  return &__lurcher_shared->slots[__lurcher_shared->control.cursor];
+}
+
+#endif

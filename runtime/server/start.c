@@ -1,0 +1,119 @@
+// The fork point: joins the driver, and forks a child whenever one is needed.
+#define _GNU_SOURCE
+#include "server/server.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#pragma weak __lurcher_trace_begin
+
+struct lurcher_shared *__lurcher_shared;
+bool __lurcher_is_runner, __lurcher_is_harness;
+
+// The trace program needs nothing beyond one fresh child a run.
+__attribute__((weak)) const struct lurcher_role __lurcher_role;
+
+void __lurcher_fail(const char *step, long error) {
+  if (__lurcher_shared) {
+    struct lurcher_control *control = &__lurcher_shared->control;
+    strncpy(control->failed_step, step, sizeof control->failed_step - 1);
+    control->error = (uint32_t)-error;
+  }
+  exit_now(125);
+}
+
+// Runs early, since a program may close descriptors before a late fork point.
+__attribute__((constructor(101))) static void attach(void) {
+  __lurcher_input_path();
+  if (!getenv("LURCHER_SERVER"))
+    return;
+  unsetenv("LURCHER_SERVER");
+  long address = SYS(SYS_mmap, 0, sizeof *__lurcher_shared, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_NORESERVE, LURCHER_SHARED_DESCRIPTOR, 0);
+  if (address < 0)
+    __lurcher_fail("map the shared memory", address);
+  SYS(SYS_close, LURCHER_SHARED_DESCRIPTOR);
+  __lurcher_shared = (struct lurcher_shared *)address;
+}
+
+static void disown(void) { __lurcher_is_runner = false; }
+
+static void greet(void) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  struct rlimit no_core = {0, 0};
+  SYS(SYS_setrlimit, RLIMIT_CORE, &no_core);
+  pthread_atfork(NULL, NULL, disown);
+  __lurcher_watch_setup();
+  if (__lurcher_role.setup)
+    __lurcher_role.setup();
+  // Until now standard error could explain a failure to start.
+  if (!(control->options & LURCHER_KEEP_STDERR))
+    SYS(SYS_dup2, STDOUT_FILENO, STDERR_FILENO);
+  control->protocol = LURCHER_PROTOCOL;
+  control->edge_count = __lurcher_edge_count;
+  control->check_count = __lurcher_check_count;
+  __lurcher_reply();
+}
+
+// A shortage of processes or memory is often over in a moment.
+static int fork_patiently(void) {
+  for (int attempt = 0;; attempt++) {
+    int child = fork();
+    if (child >= 0)
+      return child;
+    if (attempt == 50)
+      __lurcher_fail("fork", -errno);
+    SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = 100000000});
+  }
+}
+
+// Returns only in a child.
+static void serve(void) {
+  greet();
+  for (;;) {
+    __lurcher_await_request();
+    __lurcher_shared->control.retire = 0;
+    __lurcher_shared->control.mode = LURCHER_FORKED;
+    __lurcher_begin_run();
+    int child = fork_patiently();
+    if (child == 0)
+      break;
+    __lurcher_watch(child);
+  }
+  __lurcher_is_runner = true;
+  __lurcher_watch_adopt();
+  if (__lurcher_trace_begin)
+    __lurcher_trace_begin();
+  if (__lurcher_role.child)
+    __lurcher_role.child();
+}
+
+void __lurcher_start(void) {
+  static bool started;
+  if (started)
+    return;
+  started = true;
+  int saved_errno = errno;
+  attach(); // a constructor may get here before ours has run
+  if (__lurcher_shared)
+    serve();
+  else if (__lurcher_role.alone)
+    __lurcher_role.alone();
+  errno = saved_errno;
+}
+
+// AFL++'s __AFL_INIT().
+void __afl_manual_init(void) { __lurcher_start(); }
+
+// AFL++'s __AFL_LOOP(limit). Only the fuzz program goes round more than once.
+int __afl_persistent_loop(unsigned limit) {
+  static uint64_t passes;
+  __lurcher_start();
+  uint64_t pass = passes++;
+  return __lurcher_role.loop ? __lurcher_role.loop(pass, limit) : pass == 0;
+}

@@ -1,0 +1,156 @@
+// The server's watch over a child: its time, its memory, and its end.
+#define _GNU_SOURCE
+#include "server/server.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum {
+  TICK_NS = 5000000,
+  // Ticks between two looks at the memory of a child whose runs are short.
+  MEMORY_TICKS = 20,
+  // Ticks that a child gets to record its stack.
+  GRACE_TICKS = 40,
+};
+
+static int driver, server, timer;
+static volatile int watched;
+static bool ticking;
+// Processes started before the fork point serve every run, and must live.
+static bool has_helpers;
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+  (void)number, (void)context;
+  if (info->si_code != SI_USER || info->si_pid != driver || SYS(SYS_getpid) != server)
+    return; // a tick, which has only to interrupt a wait
+  if (watched)
+    SYS(SYS_kill, watched, SIGKILL);
+  __lurcher_kill_strays();
+  __lurcher_remove_input();
+  exit_now(0);
+}
+
+void __lurcher_watch_setup(void) {
+  driver = (int)SYS(SYS_getppid);
+  server = (int)SYS(SYS_getpid);
+  has_helpers = SYS(SYS_waitid, P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+  struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
+  sigaction(LURCHER_SIGNAL, &action, NULL);
+  uint64_t mask = 1ull << (LURCHER_SIGNAL - 1);
+  SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, 0, sizeof mask);
+  // Neither an ignored SIGCHLD nor a handler may take a child's status from us.
+  signal(SIGCHLD, SIG_DFL);
+  SYS(SYS_prctl, PR_SET_PDEATHSIG, LURCHER_SIGNAL);
+  SYS(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
+  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = LURCHER_SIGNAL};
+  event._sigev_un._tid = (int)SYS(SYS_gettid);
+  long error = SYS(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer);
+  if (error)
+    __lurcher_fail("create a timer", error);
+}
+
+static void set_ticking(bool on) {
+  if (ticking == on)
+    return;
+  ticking = on;
+  struct timespec period = {.tv_nsec = on ? TICK_NS : 0};
+  struct itimerspec setting = {period, period};
+  SYS(SYS_timer_settime, timer, 0, &setting);
+}
+
+void __lurcher_watch_pause(void) { set_ticking(false); }
+
+void __lurcher_watch_adopt(void) {
+  // As the first process of a namespace the server takes all others with it,
+  // and none of them can signal it.
+  if (server == 1)
+    return;
+  SYS(SYS_setpgid, 0, 0);
+  SYS(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+}
+
+struct watch {
+  uint64_t serial;          // the run that was under way at the last tick
+  uint64_t wall_ns, cpu_ns; // the clocks at that tick; cpu_ns is 0 if unread
+  uint64_t spent_ns;
+  uint32_t ticks;
+  uint32_t verdict; // LURCHER_EXITED until the run has met a limit
+  uint32_t grace;
+};
+
+// A run is charged for computing and for sleeping, but not for waiting for a
+// core, so a loaded machine causes no time-outs.
+static uint32_t examine(struct watch *watch, int child) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  bool running = __atomic_load_n(&control->started, __ATOMIC_ACQUIRE) != 0;
+  uint64_t serial = control->serial, wall_ns = now();
+  if (!running || serial != watch->serial) {
+    *watch = (struct watch){.serial = serial, .wall_ns = wall_ns, .ticks = watch->ticks + running};
+    // Leaks add up in a long-lived child, and are no fault of one input.
+    if (running && watch->ticks % MEMORY_TICKS == 0 &&
+        __lurcher_usage(child).resident > control->memory_limit / 2)
+      control->retire = true;
+    return LURCHER_EXITED;
+  }
+  struct lurcher_usage usage = __lurcher_usage(child);
+  if (!usage.runnable)
+    watch->spent_ns += wall_ns - watch->wall_ns;
+  else if (watch->cpu_ns)
+    watch->spent_ns += usage.cpu_ns - watch->cpu_ns;
+  watch->wall_ns = wall_ns;
+  watch->cpu_ns = usage.cpu_ns;
+  if (usage.resident > control->memory_limit)
+    return LURCHER_OUT_OF_MEMORY;
+  return watch->spent_ns >= control->timeout_ns ? LURCHER_TIMED_OUT : LURCHER_EXITED;
+}
+
+static void tick(struct watch *watch, int child) {
+  if (watch->verdict == LURCHER_EXITED) {
+    watch->verdict = examine(watch, child);
+    if (watch->verdict == LURCHER_EXITED)
+      return;
+    if (__lurcher_role.records_stack) {
+      watch->grace = GRACE_TICKS;
+      SYS(SYS_kill, child, LURCHER_SIGNAL);
+    }
+  }
+  if (watch->grace)
+    watch->grace--;
+  else
+    SYS(SYS_kill, child, SIGKILL);
+}
+
+void __lurcher_watch(int child) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  struct watch watch = {0};
+  int status = 0;
+  watched = child;
+  set_ticking(true);
+  for (long ended; (ended = SYS(SYS_wait4, -1, &status, 0)) != child;) {
+    if (ended == -EINTR)
+      tick(&watch, child);
+    else if (ended < 0)
+      __lurcher_fail("wait for a child", ended);
+  }
+  watched = 0;
+  if (!has_helpers)
+    __lurcher_kill_strays();
+
+  // A child that ended between runs, or was killed for a run that it then
+  // finished, leaves its input for the next child. It may have died in the
+  // middle of a reply.
+  bool limited = watch.verdict != LURCHER_EXITED;
+  if (!control->started || (limited && watch.serial != control->serial)) {
+    control->started = 0;
+    SYS(SYS_futex, &control->reply, FUTEX_WAKE, 1);
+  } else if (limited) {
+    __lurcher_finish_run(watch.verdict, SIGKILL);
+  } else if (WIFSIGNALED(status)) {
+    __lurcher_finish_run(LURCHER_CRASHED, WTERMSIG(status));
+  } else {
+    __lurcher_finish_run(LURCHER_EXITED, WEXITSTATUS(status));
+  }
+}
