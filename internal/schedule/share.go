@@ -35,6 +35,7 @@ type Share struct {
 	gain  [works]float64
 	spent [works]float64 // seconds, fading with gain
 	total [works]time.Duration
+	ready Ready
 }
 
 // Ready says which kinds of work have something to do.
@@ -42,6 +43,7 @@ type Ready [works]bool
 
 // Next chooses among the kinds of work that are ready.
 func (s *Share) Next(ready Ready) (Work, bool) {
+	s.ready = ready
 	next := works
 	for work := range works {
 		if ready[work] && (next == works || s.clock[work] < s.clock[next]) {
@@ -86,7 +88,10 @@ func (s *Share) Part(work Work) float64 {
 	solving := square((s.gain[Solve] + 0.1) / (s.spent[Solve] + 0.05))
 	mutating := square((s.gain[Mutate] + 0.3) / (s.spent[Mutate] + 0.05))
 	part := min(max(solving/(solving+mutating), solveFloor), 1-mutateFloor)
-	if work == Mutate {
+	switch {
+	case !s.ready[Solve] || !s.ready[Mutate]:
+		part = 1
+	case work == Mutate:
 		part = 1 - part
 	}
 	return part * (1 - sanitizeShare - polishShare)
