@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +21,7 @@ func newBuildCommand(cache *Cache) *cobra.Command {
 	again := cmd.Flags().Bool("again", false, "rebuild what is cached, as after a change to lurcher cc")
 	jobs := cmd.Flags().IntP("jobs", "j", runtime.NumCPU(), "builds at a time")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		targets, err := SelectTargets(*names)
+		targets, err := selectRaceTargets(*names)
 		if err != nil {
 			return err
 		}
@@ -90,6 +91,18 @@ func (c *Cache) Program(ctx context.Context, target Target, flavour Flavour) (st
 func (c *Cache) runRecipe(ctx context.Context, target Target, flavour Flavour, work string, overrides ...string) error {
 	for _, name := range target.recipe.packages {
 		if _, err := c.Source(ctx, name); err != nil {
+			return err
+		}
+	}
+	if target.recipe.extends != "" {
+		if !exists(c.plantedSource()) {
+			return errors.New("no bugs are planted yet: run 'plant' first")
+		}
+		base, err := SelectTargets([]string{target.recipe.extends})
+		if err != nil {
+			return err
+		}
+		if _, err := c.Program(ctx, base[0], flavour); err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,8 @@ type Cache struct {
 
 	mutex   sync.Mutex
 	lurcher string
+
+	derivedPrograms sync.Map
 }
 
 func (c *Cache) open() error {

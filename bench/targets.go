@@ -27,43 +27,45 @@ func (t Target) Harness() bool { return len(t.Args) == 0 }
 type recipe struct {
 	name     string
 	packages []string
+	// extends names a target whose build, in the same flavour, the script uses.
+	extends string
 }
 
-var binutils = recipe{"binutils", []string{"binutils"}}
+var binutils = recipe{name: "binutils", packages: []string{"binutils"}}
 
 // Targets lists every target.
 var Targets = []Target{
 	{Name: "readelf", Args: []string{"-a", "@@"}, recipe: binutils, makeSeeds: makeObjects},
 	{Name: "objdump", Args: []string{"-x", "-d", "@@"}, recipe: binutils, makeSeeds: makeObjects},
 	{
-		Name: "libpng", recipe: recipe{"libpng", []string{"libpng1.6", "zlib"}},
+		Name: "libpng", recipe: recipe{name: "libpng", packages: []string{"libpng1.6", "zlib"}},
 		seeds: []string{
 			"libpng1.6/contrib/pngsuite/basn0g08.png", "libpng1.6/contrib/pngsuite/basn3p04.png",
 			"libpng1.6/contrib/pngsuite/basn6a08.png",
 		},
 	},
 	{
-		Name: "xmllint", Args: []string{"--nonet", "@@"}, recipe: recipe{"libxml2", []string{"libxml2"}},
+		Name: "xmllint", Args: []string{"--nonet", "@@"}, recipe: recipe{name: "libxml2", packages: []string{"libxml2"}},
 		seeds: []string{"libxml2/doc/examples/test2.xml", "libxml2/doc/examples/test3.xml", "libxml2/example/gjobs.xml"},
 	},
 	{
 		// -e fixes the date, so that the output depends on the input alone.
-		Name: "tiff2pdf", Args: []string{"-e", "20200101000000", "@@"}, recipe: recipe{"tiff", []string{"tiff"}},
+		Name: "tiff2pdf", Args: []string{"-e", "20200101000000", "@@"}, recipe: recipe{name: "tiff", packages: []string{"tiff"}},
 		seeds: []string{
 			"tiff/test/images/test_two_ifds.tif", "tiff/test/images/miniswhite-1c-1b.tiff",
 			"tiff/test/images/palette-1c-1b.tiff",
 		},
 	},
 	{
-		Name: "djpeg", Args: []string{"@@"}, recipe: recipe{"libjpeg", []string{"libjpeg-turbo"}},
+		Name: "djpeg", Args: []string{"@@"}, recipe: recipe{name: "libjpeg", packages: []string{"libjpeg-turbo"}},
 		makeSeeds: makeThumbnails,
 	},
 	{
-		Name: "tcpdump", Args: []string{"-n", "-r", "@@"}, recipe: recipe{"tcpdump", []string{"tcpdump", "libpcap"}},
+		Name: "tcpdump", Args: []string{"-n", "-r", "@@"}, recipe: recipe{name: "tcpdump", packages: []string{"tcpdump", "libpcap"}},
 		seeds: []string{"tcpdump/tests/dns_udp.pcap", "tcpdump/tests/dns_tcp.pcap", "tcpdump/tests/icmpv6.pcap"},
 	},
 	{
-		Name: "jsoncpp", recipe: recipe{"jsoncpp", []string{"libjsoncpp"}},
+		Name: "jsoncpp", recipe: recipe{name: "jsoncpp", packages: []string{"libjsoncpp"}},
 		seeds: []string{
 			"libjsoncpp/test/data/legacy_test_complex_01.json", "libjsoncpp/test/jsonchecker/pass1.json",
 			"libjsoncpp/test/jsonchecker/pass3.json",
