@@ -1,5 +1,5 @@
 /* The memory that the trace program writes and internal/trace reads, and the
- * programs that internal/instrument/tracing writes and the runtime runs.
+ * recipes that internal/instrument/tracing writes and the runtime follows.
  * internal/program/wire mirrors this file; a test compares the two. */
 #ifndef LURCHER_TRACE_FORMAT_H
 #define LURCHER_TRACE_FORMAT_H
@@ -37,6 +37,10 @@ enum trace_op {
   OP_BSWAP,
   OP_BITREVERSE,
   OP_FSQRT,
+  OP_FNEAREST,
+  OP_FFLOOR,
+  OP_FCEIL,
+  OP_FTRUNC,
   OP_FCONVERT,
   OP_SITOFP,
   OP_UITOFP,
@@ -111,7 +115,9 @@ enum trace_event_kind {
 
 enum trace_event_flag {
   FLAG_WRITE = 1,
-  FLAG_LOOKUP = 2, /* the address is free within its object, not pinned */
+  FLAG_LOOKUP = 2,      /* the address is free within its object, not pinned */
+  FLAG_LEFT_SIGNED = 4, /* how a check's operands are extended to 64 bits */
+  FLAG_RIGHT_SIGNED = 8,
 };
 
 enum trace_loss {
@@ -154,6 +160,81 @@ struct trace_header {
   uint32_t table_bytes;
   uint32_t full;
   uint32_t input_bytes; /* how many were read */
+};
+
+/* Each byte of the program's memory has a mark of one byte, which is 0 if it is
+ * concrete, at (address & TRACE_ADDRESS_MASK) + TRACE_MARKS. */
+#define TRACE_ADDRESS_MASK 0xfffffffffffULL
+#define TRACE_MARKS 0x7fff8000ULL
+
+enum { TRACE_SLOTS = 64, TRACE_FRAMES = 256, TRACE_MAX_STEPS = 255, TRACE_NO_WORD = 255 };
+
+/* The thread-local state that instrumented code uses directly. */
+struct trace_thread {
+  /* The function whose arguments or result the slots hold, or 0. */
+  uint64_t addressee;
+  /* No stack memory below this address is symbolic. */
+  uint64_t stack_floor;
+  uint32_t depth;
+  /* Set before a musttail call: the result comes from another function. */
+  uint32_t forwarded;
+  uint32_t slots[TRACE_SLOTS];
+  uint32_t sites[TRACE_FRAMES]; /* of the calls in progress */
+};
+
+/* A recipe repeats a few instructions of the program on nodes. The program
+ * calls it, with some words, only when one of its inputs is symbolic. Step i
+ * fills register i. `a`, `b` and the bytes of `more` (c, d, e, f) name registers,
+ * unless the step says otherwise. Operators are steps too. */
+enum trace_step_op {
+  STEP_CONST = 64, /* `more`, sign-extended */
+  STEP_LITERAL,    /* the next step's 8 bytes */
+  STEP_WORD,       /* word a */
+  STEP_LEAF,       /* node in word a; value in word b, and in word c above 64 bits */
+  STEP_LOAD,       /* from a; b is 1 if a table look-up is allowed */
+  STEP_STORE,      /* b to a */
+  STEP_ACCESS,     /* `more` bytes at a; b holds the flags */
+  STEP_RANGE,      /* b bytes at a; c holds the flags */
+  STEP_COPY,       /* c bytes from b to a */
+  STEP_FILL,       /* c times b at a */
+  STEP_PIN,        /* a, for the reason `more` */
+  STEP_ALLOC,      /* a bytes */
+  STEP_LOSS,       /* of a, for the reason `more` */
+  STEP_LOSS_AT,    /* of the memory at a, likewise */
+  STEP_BRANCH,     /* on a, which should equal b; the branch's id is `more` */
+  STEP_CHECK,      /* a fails check b, with operands c and d and result e; f holds the flags */
+  STEP_CALL,       /* addresses `more` empty slots to function a */
+  STEP_RETURN,     /* likewise, from function a */
+  STEP_SLOT,       /* puts a in slot c; a variadic argument's place is the top half of `more` */
+  STEP_SLOT_BYVAL, /* likewise for the b bytes at a */
+  STEP_ENTER,      /* claims `more` slots for function a, and yields the first */
+  STEP_RESULT,     /* likewise, from function a */
+  STEP_BYVAL,      /* gives the b bytes at a the shadow of slot c */
+  STEP_VARIADIC,   /* puts the variadic arguments' shadow where va_list a finds them */
+  STEP_FRAME,      /* a new frame lies below a */
+};
+
+/* Places of variadic arguments: 0 for none, then offsets in these two areas. */
+enum { PLACE_REGISTERS = 1, PLACE_STACK = 256 };
+
+struct trace_step {
+  uint8_t op, width, a, b;
+  uint32_t more;
+};
+
+enum trace_recipe_flag {
+  RECIPE_OWN_FRAME = 1, /* its function has raised the thread's depth */
+  RECIPE_LIBRARY = 2,   /* it has no site: it counts as its caller's */
+  RECIPE_WRITES = 4,    /* it must update the shadow even when it is hot */
+  RECIPE_SIDED = 8,     /* word 0 is a condition; each outcome has its own budget */
+  RECIPE_UNBOUNDED = 16,
+};
+
+struct trace_recipe {
+  uint32_t site;
+  uint16_t flags;
+  uint16_t count;
+  struct trace_step steps[];
 };
 
 #endif

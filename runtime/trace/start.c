@@ -1,0 +1,128 @@
+/* Start-up: the shadow and the trace memory, and the fork server's hooks. */
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "trace/core.h"
+
+bool lurcher_tracing;
+struct lurcher_memory lurcher_memory;
+
+__attribute__((weak)) void lurcher_prepare_models(void);
+__attribute__((weak)) void lurcher_begin_models(void);
+__attribute__((weak)) int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static _Noreturn void give_up(const char *cause) {
+  dprintf(STDERR_FILENO, "lurcher: the trace program cannot start: %s\n", cause);
+  _exit(2);
+}
+
+/* Whether two regions are far apart, yet near enough in their low bits to come
+ * to share shadow as they grow. */
+static bool collide(uintptr_t a, uintptr_t b) {
+  const uintptr_t room = 1ull << 35;
+  return a - b + room > 2 * room && ((a - b + room) & TRACE_ADDRESS_MASK) <= 2 * room;
+}
+
+static bool layout_is_unlucky(void) {
+  uintptr_t program = (uintptr_t)&lurcher_memory, libraries = (uintptr_t)&__lurcher_thread;
+  uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
+  return collide(program, libraries) || collide(program, stack) || collide(libraries, stack);
+}
+
+/* Runs the program again, for a new layout. It returns after a few attempts. */
+static void restart(char **argv, char **envp) {
+  static char attempt[] = "LURCHER_TRACE_ATTEMPT=0";
+  const size_t digit = sizeof attempt - 2;
+  size_t count = 0, kept = 0;
+  while (envp[count])
+    count++;
+  char *environment[count + 2];
+  for (size_t i = 0; i < count; i++) {
+    if (strncmp(envp[i], attempt, digit) == 0)
+      attempt[digit] = envp[i][digit];
+    else
+      environment[kept++] = envp[i];
+  }
+  if (++attempt[digit] > '5')
+    return;
+  environment[kept++] = attempt;
+  environment[kept] = NULL;
+  /* With a huge stack limit the kernel puts libraries where the shadow goes. */
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur > 1 << 30) {
+    limit.rlim_cur = 1 << 30;
+    setrlimit(RLIMIT_STACK, &limit);
+  }
+  execve("/proc/self/exe", argv, environment);
+}
+
+static void map_trace_memory(void) {
+  struct stat status;
+  if (fstat(TRACE_DESCRIPTOR, &status) != 0 || status.st_size != TRACE_MEMORY_SIZE)
+    return;
+  char *memory =
+      mmap(NULL, TRACE_MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, TRACE_DESCRIPTOR, 0);
+  if (memory == MAP_FAILED)
+    give_up("the trace memory cannot be mapped");
+  close(TRACE_DESCRIPTOR);
+  madvise(memory, TRACE_MEMORY_SIZE, MADV_DONTDUMP);
+  lurcher_memory.header = (void *)memory;
+  lurcher_memory.events = (void *)(memory + TRACE_EVENTS_OFFSET);
+  lurcher_memory.nodes = (void *)(memory + TRACE_NODES_OFFSET);
+  lurcher_memory.tables = (void *)(memory + TRACE_TABLES_OFFSET);
+}
+
+static void prepare(int argc, char **argv, char **envp) {
+  (void)argc;
+  if (layout_is_unlucky())
+    restart(argv, envp);
+  if (!lurcher_map_shadow() || !lurcher_prepare_objects()) {
+    restart(argv, envp);
+    give_up("it needs 80 TiB of address space, of which it uses little: lift `ulimit -v`, and do "
+            "not set vm.overcommit_memory to 2");
+  }
+  map_trace_memory();
+}
+
+/* Before any constructor, since those are instrumented. */
+__attribute__((used,
+               section(".preinit_array"))) static void (*const run_prepare)(int, char **,
+                                                                            char **) = prepare;
+
+__attribute__((constructor(101))) static void prepare_with_libc(void) {
+  lurcher_sort_globals();
+  if (lurcher_prepare_models)
+    lurcher_prepare_models();
+}
+
+static uint32_t at_most(uint32_t value, uint32_t limit) { return value < limit ? value : limit; }
+
+void __lurcher_trace_begin(void) {
+  struct lurcher_memory *memory = &lurcher_memory;
+  const struct trace_header *header = memory->header;
+  if (!header)
+    return;
+  memory->run = header->run;
+  memory->max_nodes = at_most(header->max_nodes, TRACE_MAX_NODES);
+  memory->max_events = at_most(header->max_events, TRACE_MAX_EVENTS);
+  memory->max_depth = at_most(header->max_depth, UINT16_MAX);
+  memory->hot_limit = header->hot_limit;
+  lurcher_tracing = memory->max_nodes > 0;
+  if (lurcher_tracing && lurcher_begin_models)
+    lurcher_begin_models();
+}
+
+void __lurcher_trace_buffer(const uint8_t *data, size_t size) {
+  if (!lurcher_tracing)
+    return;
+  lurcher_value arguments[] = {lurcher_concrete(64, (uintptr_t)data), lurcher_length(size)};
+  lurcher_mark_input(data, 0, size);
+  lurcher_add_object(data, arguments[1]);
+  lurcher_pass(LLVMFuzzerTestOneInput, arguments, 2);
+}
