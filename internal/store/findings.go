@@ -39,15 +39,17 @@ func (f *Folder) AddFinding(finding *Finding, input, output []byte) error {
 	return f.addRecord(findingsDir, finding, input, output)
 }
 
-// AddFlaky sets apart a failure that did not happen again when replayed.
-func (f *Folder) AddFlaky(finding *Finding, input []byte) error {
+// AddFlaky sets apart a failure that did not happen again when replayed, unless
+// one with its id is there already.
+func (f *Folder) AddFlaky(finding *Finding, input []byte) (added bool, err error) {
 	if exists(f.path(flakyDir, finding.ID)) {
-		return nil
+		return false, nil
 	}
 	if err := os.MkdirAll(f.path(flakyDir), 0o777); err != nil {
-		return f.writeError(err)
+		return false, f.writeError(err)
 	}
-	return f.addRecord(flakyDir, finding, input, nil)
+	err = f.addRecord(flakyDir, finding, input, nil)
+	return err == nil, err
 }
 
 func (f *Folder) addRecord(shelf string, finding *Finding, input, output []byte) error {

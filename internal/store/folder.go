@@ -111,6 +111,9 @@ func IsCampaign(dir string) bool {
 // Lock makes a Folder from Open writable.
 func (f *Folder) Lock() error { return f.acquire() }
 
+// Locked reports whether the Folder may be written.
+func (f *Folder) Locked() bool { return f.lock != nil }
+
 // Close releases the lock.
 func (f *Folder) Close() error {
 	if f.lock == nil {
