@@ -1,0 +1,137 @@
+package compile
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// sanitizers are what the bitcode is compiled with. "address" only marks the
+// functions that ASan may instrument later, so that ignore lists and
+// no_sanitize attributes hold for it too.
+const sanitizers = "-fsanitize=address,signed-integer-overflow,unsigned-integer-overflow,shift,array-bounds,integer-divide-by-zero"
+
+// AFL++'s macros. In the user's own program the loop runs once; in the bitcode
+// they call the runtime.
+var (
+	aflMacros = []string{
+		"-D__AFL_HAVE_MANUAL_CONTROL=1",
+		"-D__AFL_FUZZ_INIT()=static unsigned char lurcher_afl_input[1 << 20]",
+		"-D__AFL_FUZZ_TESTCASE_BUF=lurcher_afl_input",
+		"-D__AFL_FUZZ_TESTCASE_LEN=__extension__({ long lurcher_read(int, void *, unsigned long) __asm__(\"read\"); " +
+			"long lurcher_size = lurcher_read(0, lurcher_afl_input, sizeof lurcher_afl_input); (unsigned)(lurcher_size < 0 ? 0 : lurcher_size); })",
+	}
+	aflMacrosAlone = []string{
+		"-D__AFL_INIT()=((void)0)",
+		"-D__AFL_LOOP(n)=__extension__({ static int lurcher_runs; (void)(n); !lurcher_runs++; })",
+	}
+	aflMacrosDerived = []string{
+		"-D__AFL_INIT()=__extension__({ void lurcher_init(void) __asm__(\"__afl_manual_init\"); lurcher_init(); })",
+		"-D__AFL_LOOP(n)=__extension__({ int lurcher_loop(unsigned) __asm__(\"__afl_persistent_loop\"); lurcher_loop(n); })",
+	}
+)
+
+// checkTarget refuses code for anything but x86-64.
+func (args arguments) checkTarget() error {
+	if arg, found := args.last("-m16", "-m32", "-mx32", "-m64"); found && !arg.is("-m64") {
+		return fmt.Errorf("%s is not supported: build for x86-64", arg.name())
+	}
+	if arg, found := args.last("-target", "--target=*"); found {
+		if target := arg.value("--target"); !strings.HasPrefix(target, "x86_64") || !strings.Contains(target, "linux") {
+			return fmt.Errorf("the target %s is not supported: build for Linux on x86-64", target)
+		}
+	}
+	return nil
+}
+
+// forClang removes what Lurcher stands in for, and tells whether a fuzzing
+// engine was asked for. Link-time optimisation goes too: its objects are not
+// ELF, so they could not carry a section.
+func (args arguments) forClang() (kept arguments, harness bool) {
+	for _, arg := range args.without("-flto", "-flto=*", "-flto-jobs=*", "-ffat-lto-objects", "-fthinlto-index=*",
+		"-fwhole-program-vtables", "-fvirtual-function-elimination", "-fsplit-lto-unit", "-funified-lto") {
+		switch {
+		case arg.is("-fsanitize=*"):
+			names := strings.Split(arg.value("-fsanitize"), ",")
+			harness = harness || slices.Contains(names, "fuzzer")
+			names = slices.DeleteFunc(names, func(name string) bool {
+				return strings.HasPrefix(name, "fuzzer") || strings.HasPrefix(name, "cfi")
+			})
+			if len(names) == 0 {
+				continue
+			}
+			arg.words = []string{"-fsanitize=" + strings.Join(names, ",")}
+		case arg.is("-fno-sanitize=*") && slices.Contains(strings.Split(arg.value("-fno-sanitize"), ","), "fuzzer"):
+			harness = false
+		case arg.is("-l*") && arg.value("-l") == "FuzzingEngine", arg.input && strings.HasSuffix(arg.name(), "/libFuzzingEngine.a"):
+			harness = true
+			continue
+		}
+		kept = append(kept, arg)
+	}
+	return kept, harness
+}
+
+// macros gives the definitions to put before the user's own.
+func (args arguments) macros(loop []string) []string {
+	preprocessed := func(arg argument) bool {
+		return slices.Contains([]string{"c", "c++", "c-header", "c++-header", "c++-module"}, arg.language) || arg.name() == "-" && arg.language == ""
+	}
+	if !slices.ContainsFunc(args, preprocessed) || args.has("-cc1", "-cc1as") {
+		return nil
+	}
+	return slices.Concat(aflMacros, loop)
+}
+
+func (args arguments) optimises() bool {
+	arg, found := args.last("-O*")
+	return found && !arg.is("-O0")
+}
+
+// forOneSource keeps the options that shape a source's code, and drops inputs,
+// outputs and other instrumentation.
+func (args arguments) forOneSource() arguments {
+	kept := args.without("-c", "--compile", "-o*", "--output*", "-x*", "--language*", "--", "-v", "-H", "-M*", "-Wp,-M*",
+		"--write-*", "-save-temps*", "--save-temps*", "-save-stats*", "-serialize-diagnostics", "--serialize-diagnostics",
+		"-ftime-trace*", "-fstack-usage", "-fsave-optimization-record*", "-foptimization-record-*", "-fmodule-output*",
+		"-g*", "-fdebug-*", "-ffile-compilation-dir=*", "-fembed-bitcode*",
+		"--coverage", "-coverage", "-ftest-coverage", "-fprofile-*", "-fcs-profile-*", "-fcoverage-*", "-p", "-pg",
+		"-finstrument-function*", "-fxray-*", "-fsplit-stack", "-fstack-protector*", "-ftrapv", "-ftrapv-handler*",
+		"-fsanitize=*", "-fsanitize-trap*", "-fsanitize-coverage*", "-fsanitize-minimal-runtime", "-fsanitize-stats",
+		"-fsanitize-undefined-trap-on-error", "-fsanitize-undefined-strip-path-components=*", "-fno-sanitize-recover*")
+	return slices.DeleteFunc(kept, func(arg argument) bool { return arg.input })
+}
+
+// forBitcode gives the options that make a source's unoptimised bitcode, with checks.
+func (args arguments) forBitcode() []string {
+	words := slices.Concat(aflMacros, aflMacrosDerived, []string{sanitizers})
+	for options := args.forOneSource(); len(options) > 0; options = options[1:] {
+		// A precompiled header holds other options than ours, so read its source.
+		switch arg := options[0]; {
+		case arg.is("-Xclang") && arg.value("") == "-include-pch" && len(options) > 1:
+			options = options[1:]
+		case arg.is("-include") && (exists(arg.value("")+".pch") || exists(arg.value("")+".gch")):
+			words = append(words, "-Xclang", "-include", "-Xclang", arg.value(""))
+		case arg.is("-include-pch"):
+			words = append(words, "-Xclang", "-fno-validate-pch", arg.name(), arg.value(""))
+		case arg.is("-ffile-prefix-map=*"):
+			// __FILE__ stays as the user wants it, while positions name real files.
+			words = append(words, "-fmacro-prefix-map="+arg.value("-ffile-prefix-map"))
+		default:
+			words = append(words, arg.words...)
+		}
+	}
+	if !args.optimises() {
+		// At -O0 clang would forbid all later optimisation. Headers still see -O0.
+		words = append(words, "-O2", "-U__OPTIMIZE__", "-D__NO_INLINE__")
+	}
+	// Fortified calls would end the run before ASan could say what went wrong.
+	return append(words, "-Wp,-U_FORTIFY_SOURCE", "-fno-strict-aliasing", "-fno-stack-protector",
+		"-gline-tables-only", "-fdebug-info-for-profiling", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
