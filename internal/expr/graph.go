@@ -41,6 +41,8 @@ type TableID uint32
 type Table struct {
 	Width  uint8 // of an entry, at most 64
 	Values []uint64
+
+	entries Range
 }
 
 // At returns an entry, or 0 past the end.
@@ -56,6 +58,8 @@ func (t *Table) At(index uint64) uint64 {
 // A Graph is not safe for concurrent use.
 type Graph struct {
 	nodes        []Node
+	ranges       []Range // by id
+	comparedArms map[Node]ID
 	slots        []ID // open addressing over nodes, at most half full
 	tables       []Table
 	tablesByHash map[uint64][]TableID
@@ -67,7 +71,7 @@ const initialSlots = 1 << 10
 
 // NewGraph returns a graph that holds only False and True.
 func NewGraph() *Graph {
-	g := &Graph{tablesByHash: map[uint64][]TableID{}}
+	g := &Graph{tablesByHash: map[uint64][]TableID{}, comparedArms: map[Node]ID{}}
 	g.Reset()
 	return g
 }
@@ -88,6 +92,8 @@ func (g *Graph) Reset() {
 		clear(g.slots)
 	}
 	g.nodes = append(g.nodes[:0], Node{})
+	g.ranges = append(g.ranges[:0], Anything(1))
+	clear(g.comparedArms)
 	g.tables = g.tables[:0]
 	clear(g.tablesByHash)
 	g.generation++
@@ -129,9 +135,12 @@ func (g *Graph) AddTable(width int, values []uint64) TableID {
 		}
 	}
 	table := Table{Width: uint8(width), Values: make([]uint64, len(values))}
+	hull := NewHull(width)
 	for i, v := range values {
 		table.Values[i] = v & Mask(width)
+		hull.Add(table.Values[i])
 	}
+	table.entries = hull.Range()
 	id := TableID(len(g.tables))
 	g.tables = append(g.tables, table)
 	g.tablesByHash[hash] = append(g.tablesByHash[hash], id)
@@ -169,9 +178,22 @@ func (g *Graph) intern(n Node) ID {
 	if *slot != None {
 		return *slot
 	}
+	r := g.rangeOf(&n)
+	return g.insert(slot, &n, &r)
+}
+
+func (g *Graph) rangeOf(n *Node) Range {
+	return g.Transfer(n, &g.ranges[n.A], &g.ranges[n.B], &g.ranges[n.C])
+}
+
+func (g *Graph) insert(slot *ID, n *Node, r *Range) ID {
+	if *slot != None {
+		return *slot
+	}
 	id := ID(len(g.nodes))
 	*slot = id
-	g.nodes = append(g.nodes, n)
+	g.nodes = append(g.nodes, *n)
+	g.ranges = append(g.ranges, *r)
 	if 2*len(g.nodes) > len(g.slots) {
 		g.slots = make([]ID, 4*len(g.slots))
 		for i := 1; i < len(g.nodes); i++ {

@@ -3,6 +3,8 @@ package exprtest
 
 import (
 	"math/rand/v2"
+	"os"
+	"strconv"
 
 	"lurcher/internal/expr"
 )
@@ -184,4 +186,27 @@ func (r *Generator) fit(id expr.ID, width int) expr.ID {
 
 func (r *Generator) between(first, last expr.Op) expr.Op {
 	return first + expr.Op(r.Rand.IntN(int(last-first)+1))
+}
+
+// RangeAround returns a random range that holds v.
+func (r *Generator) RangeAround(width int, v uint64) expr.Range {
+	hull := expr.NewHull(width)
+	hull.Add(v)
+	for range r.Rand.IntN(4) {
+		hull.Add([...]uint64{r.Value(width), v + r.Value(width), v - r.Rand.Uint64N(5)}[r.Rand.IntN(3)] & expr.Mask(width))
+	}
+	around := hull.Range()
+	if r.Rand.IntN(2) == 0 {
+		around.Zero, around.One = 0, 0
+	}
+	around.Tighten()
+	return around
+}
+
+// Rounds scales the length of a property test by $LURCHER_TEST_SCALE, for a soak after a change.
+func Rounds(usual int) int {
+	if scale, err := strconv.Atoi(os.Getenv("LURCHER_TEST_SCALE")); err == nil && scale > 0 {
+		return usual * scale
+	}
+	return usual
 }
