@@ -157,8 +157,8 @@ func readFinding(dir string) (*Finding, error) {
 		return nil, err
 	}
 	switch {
-	case finding.ID != filepath.Base(dir):
-		return nil, errors.New("its id is not its folder's name")
+	case finding.ID != filepath.Base(dir) || strings.Trim(finding.ID, "0123456789abcdef") != "":
+		return nil, errors.New("its id is not hexadecimal, or not its folder's name")
 	case !slices.Contains(program.Kinds, finding.Kind) || finding.Severity == 0:
 		return nil, errors.New("it has no known kind or no severity")
 	case finding.Line < 0 || finding.Column < 0:

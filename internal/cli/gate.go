@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"lurcher/internal/program"
+	"lurcher/internal/report"
+	"lurcher/internal/store"
+	"lurcher/internal/triage"
+)
+
+// findingFlags choose the findings that count, and those that fail a command.
+type findingFlags struct {
+	kinds, suppressions []string
+	baselineDir, failOn string
+
+	// Set by load.
+	filter    *triage.Filter
+	baseline  []*store.Finding
+	threshold program.Severity
+}
+
+// addFilter gives a command --checks and --suppressions.
+func (f *findingFlags) addFilter(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&f.kinds, "checks", nil, "only these `kinds`, parted by commas; -kind drops one")
+	cmd.Flags().StringArrayVar(&f.suppressions, "suppressions", nil, "a UBSan suppression `file`; may be repeated")
+	completeWith(cmd, "checks", triage.KindNames()...)
+}
+
+// addBaseline gives a command --baseline.
+func (f *findingFlags) addBaseline(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.baselineDir, "baseline", "", "a campaign `folder` whose findings are known: only new ones count")
+}
+
+// add gives a command all the flags, --fail-on too.
+func (f *findingFlags) add(cmd *cobra.Command) {
+	f.addFilter(cmd)
+	f.addBaseline(cmd)
+	cmd.Flags().StringVar(&f.failOn, "fail-on", "medium", "exit with 1 on a finding of this `severity` or worse: high, medium, low or none")
+	completeWith(cmd, "fail-on", "high", "medium", "low", "none")
+}
+
+// load checks the flags and reads the files that they name. It comes before any
+// long work, and before the campaign writes: the baseline may be its own folder.
+func (f *findingFlags) load(cmd *cobra.Command) (err error) {
+	if cmd.Flags().Lookup("fail-on") != nil {
+		if err := f.threshold.UnmarshalText([]byte(f.failOn)); err != nil {
+			return fmt.Errorf("--fail-on: %w", err)
+		}
+	}
+	if f.filter, err = triage.NewFilter(f.kinds, f.suppressions); err != nil || f.baselineDir == "" {
+		return err
+	}
+	folder, err := store.Open(f.baselineDir)
+	if err != nil {
+		return fmt.Errorf("--baseline: %w", err)
+	}
+	f.baseline, err = folder.Findings()
+	printNotes(cmd, folder)
+	return err
+}
+
+// audible drops the findings that are silenced.
+func (f *findingFlags) audible(folder *store.Folder, findings []*store.Finding) []*store.Finding {
+	name := filepath.Base(folder.Campaign.Command[0])
+	return slices.DeleteFunc(slices.Clone(findings), func(finding *store.Finding) bool { return f.filter.Silences(finding, name) })
+}
+
+// status is a command's result for the campaign folder dir: exitFindings if a
+// finding there counts, else nil.
+func (f *findingFlags) status(cmd *cobra.Command, dir string) error {
+	folder, err := store.Open(dir)
+	if err != nil {
+		return err
+	}
+	findings, err := folder.Findings()
+	if err != nil {
+		return err
+	}
+	return f.statusOf(cmd, f.audible(folder, findings))
+}
+
+func (f *findingFlags) statusOf(cmd *cobra.Command, findings []*store.Finding) error {
+	fresh := triage.NewSince(f.baseline, findings)
+	if f.baselineDir != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "lurcher: new since %s: %s\n", report.Text(f.baselineDir), report.Tally(fresh))
+	}
+	fails := func(finding *store.Finding) bool { return finding.Severity >= f.threshold }
+	if f.threshold != 0 && slices.ContainsFunc(fresh, fails) {
+		return exitStatus(exitFindings)
+	}
+	return nil
+}
+
+// printNotes passes on what the folder has to say of damaged files.
+func printNotes(cmd *cobra.Command, folder *store.Folder) {
+	for _, note := range folder.Notes() {
+		fmt.Fprintln(cmd.ErrOrStderr(), "lurcher:", report.Text(note))
+	}
+}

@@ -1,0 +1,209 @@
+package triage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+// sanitizerSlowdown is how many time-outs of the fuzz program the sanitize program gets.
+const sanitizerSlowdown = 4
+
+// Suspect is an input that may fail. Examine keeps none of its slices.
+type Suspect struct {
+	Input []byte
+	// FoundBy is seed, mutation, solver or import.
+	FoundBy string
+	Seconds float64
+	// Outcome is how the fuzz program ended.
+	Outcome execute.Outcome
+	// Counters and Failed come from the same run, and may be left out. With
+	// them, most repeats of a known crash or hang cost no run at all.
+	Counters []byte
+	Failed   []execute.Hit
+}
+
+// Examiner runs inputs for one worker. It is not safe for concurrent use.
+type Examiner struct {
+	registry  *Registry
+	target    execute.Target
+	sanitizer *execute.Sanitizer
+	// Only Polish needs these, so they start on first use.
+	fuzzer *execute.Fuzzer
+}
+
+// Start makes an Examiner. The first one replays the findings of other builds,
+// so that each keeps its id at its new position, or is marked as fixed.
+func (r *Registry) Start(target execute.Target) (*Examiner, error) {
+	target.Timeout = cmp.Or(target.Timeout, execute.DefaultTimeout)
+	target.MemoryLimit = cmp.Or(target.MemoryLimit, execute.DefaultMemoryLimit)
+	sanitizer, err := execute.StartSanitizer(target)
+	if err != nil {
+		return nil, err
+	}
+	ex := &Examiner{registry: r, target: target, sanitizer: sanitizer}
+	r.mu.Lock()
+	r.examiners++
+	r.mu.Unlock()
+	r.resume.Do(func() {
+		r.crashes.began = time.Now()
+		r.slow.open(r, target)
+		if !r.options.ManualRecheck {
+			err = ex.recheckOtherBuilds()
+		}
+	})
+	if err != nil {
+		return nil, errors.Join(err, ex.Close())
+	}
+	return ex, nil
+}
+
+// Close ends the Examiner's processes, and with the last Examiner the Registry's.
+func (ex *Examiner) Close() error {
+	err := ex.sanitizer.Close()
+	if ex.fuzzer != nil {
+		err = errors.Join(err, ex.fuzzer.Close())
+	}
+	r := ex.registry
+	r.mu.Lock()
+	r.examiners--
+	last := r.examiners == 0
+	r.mu.Unlock()
+	if last {
+		err = errors.Join(err, r.slow.abandon())
+		r.symbolizer.stop()
+	}
+	return err
+}
+
+// Examine replays a suspect on the sanitize program and returns the findings
+// that are new. A hang or a memory blow-up takes too long to confirm here: it is
+// confirmed in the background, and reaches only Options.OnFinding.
+func (ex *Examiner) Examine(suspect Suspect) ([]*store.Finding, error) {
+	r := ex.registry
+	if err := r.slow.takeError(); err != nil {
+		return nil, err
+	}
+	freshCheck := slices.ContainsFunc(suspect.Failed, r.isOpen)
+	switch suspect.Outcome.Status {
+	case execute.TimedOut, execute.OutOfMemory:
+		r.slow.offer(&suspect)
+		if !freshCheck {
+			return nil, nil
+		}
+	case execute.Crashed:
+		if !r.crashes.isNew(suspect.Counters) && !freshCheck {
+			if !r.crashes.canAffordRepeat() {
+				return nil, nil
+			}
+			defer r.crashes.charge(time.Now())
+		}
+	}
+	return ex.examine(&suspect)
+}
+
+// isOpen reports whether a failed check would be a new finding.
+func (r *Registry) isOpen(hit execute.Hit) bool {
+	return int(hit.Check) < len(r.wanted) && r.Wanted(hit.Check) && !r.Triggered(hit.Check)
+}
+
+// replay runs an input on the sanitize program.
+func (ex *Examiner) replay(input []byte) (*execute.Report, []failure, error) {
+	report, err := ex.sanitizer.Run(input, sanitizerSlowdown*ex.target.Timeout)
+	if err != nil {
+		return nil, nil, err
+	}
+	failures, err := ex.registry.failures(report)
+	return report, failures, err
+}
+
+func (ex *Examiner) examine(suspect *Suspect) ([]*store.Finding, error) {
+	r := ex.registry
+	report, failures, err := ex.replay(suspect.Input)
+	if err != nil {
+		return nil, err
+	}
+	outcome, output := report.Outcome, report.Stderr
+	if outcome.Status == execute.Crashed {
+		r.offerWitness(failures, suspect.Input)
+	}
+	news := slices.DeleteFunc(failures, func(f failure) bool { return !r.isNews(&f) })
+	if news, err = ex.confirm(news, suspect); err != nil {
+		return nil, err
+	}
+	var findings []*store.Finding
+	for i := range news {
+		finding, err := r.admit(&news[i], suspect, output)
+		if err != nil {
+			return findings, err
+		}
+		if finding != nil {
+			findings = append(findings, finding)
+		}
+	}
+	return findings, ex.reconcile(suspect, outcome)
+}
+
+// confirm keeps the failures that have happened twice, and sets the others apart.
+func (ex *Examiner) confirm(news []failure, suspect *Suspect) ([]failure, error) {
+	seenTwice := func(f *failure) bool {
+		return f.fault == "" && slices.ContainsFunc(suspect.Failed, func(hit execute.Hit) bool { return hit.Check == f.hit.Check })
+	}
+	if !slices.ContainsFunc(news, func(f failure) bool { return !seenTwice(&f) }) {
+		return news, nil
+	}
+	_, again, err := ex.replay(suspect.Input)
+	if err != nil {
+		return nil, err
+	}
+	var confirmed []failure
+	for _, f := range news {
+		second := findFailure(again, f.key())
+		if second == nil && !seenTwice(&f) {
+			if err := ex.registry.setApart(&f, suspect, "not on a second run"); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		if second != nil && second.fault == "" {
+			f.fault = ""
+		}
+		confirmed = append(confirmed, f)
+	}
+	return confirmed, nil
+}
+
+// reconcile deals with what the fuzz program saw and the sanitize program did not.
+func (ex *Examiner) reconcile(suspect *Suspect, replayed execute.Outcome) error {
+	r := ex.registry
+	switch {
+	case replayed.Status == execute.Crashed:
+		return nil // whatever else there is hides behind this fault
+	case replayed.Status != execute.Exited:
+		if suspect.Outcome.Status != execute.TimedOut && suspect.Outcome.Status != execute.OutOfMemory {
+			r.slow.offer(suspect)
+		}
+		return nil
+	case suspect.Outcome.Status == execute.Crashed:
+		crash := failure{kind: program.Crash, fault: fmt.Sprintf("%s while fuzzing", unix.SignalName(suspect.Outcome.Signal))}
+		return r.setApart(&crash, suspect, "not in a fresh process")
+	}
+	for _, hit := range suspect.Failed {
+		if r.isOpen(hit) {
+			check := &r.build.Checks[hit.Check]
+			lost := failure{kind: check.Kind, pos: check.Pos, function: check.Function, hit: &execute.FailedCheck{Hit: hit}}
+			if err := r.setApart(&lost, suspect, "not in a fresh process"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

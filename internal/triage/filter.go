@@ -1,0 +1,100 @@
+package triage
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+// Filter silences checks and findings. A nil Filter silences nothing.
+type Filter struct {
+	skipped map[program.Kind]bool
+	rules   []rule
+}
+
+// NewFilter keeps the given kinds, or all if there are none; "-kind" drops one.
+// The files are suppression files, to which those named in UBSAN_OPTIONS and
+// ASAN_OPTIONS are added.
+func NewFilter(kinds, files []string) (*Filter, error) {
+	skipped, err := skippedKinds(kinds)
+	if err != nil {
+		return nil, err
+	}
+	filter := &Filter{skipped: skipped}
+	for _, path := range slices.Concat(files, sanitizerFiles()) {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the suppression file: %w", err)
+		}
+		rules, err := parseSuppressions(path, data)
+		if err != nil {
+			return nil, err
+		}
+		filter.rules = append(filter.rules, rules...)
+	}
+	return filter, nil
+}
+
+func skippedKinds(names []string) (map[program.Kind]bool, error) {
+	picked, skipped := map[program.Kind]bool{}, map[program.Kind]bool{}
+	for _, name := range names {
+		name, drop := strings.CutPrefix(strings.TrimSpace(name), "-")
+		kinds := []program.Kind{program.Kind(name)}
+		if name == "all" {
+			kinds = program.Kinds
+		} else if !slices.Contains(program.Kinds, kinds[0]) {
+			return nil, fmt.Errorf("unknown kind %q in --checks: use %s", name, strings.Join(KindNames(), ", "))
+		}
+		for _, kind := range kinds {
+			skipped[kind] = drop
+			if !drop {
+				picked[kind] = true
+			}
+		}
+	}
+	for _, kind := range program.Kinds {
+		skipped[kind] = skipped[kind] || len(picked) > 0 && !picked[kind]
+	}
+	return skipped, nil
+}
+
+// KindNames spells the kinds for messages and shell completion.
+func KindNames() []string {
+	names := make([]string, len(program.Kinds))
+	for i, kind := range program.Kinds {
+		names[i] = string(kind)
+	}
+	return names
+}
+
+func sanitizerFiles() []string {
+	option := regexp.MustCompile(`(?:^|[:,\s])suppressions=(?:"([^"]*)"|'([^']*)'|([^:,\s]*))`)
+	var files []string
+	for _, variable := range []string{"UBSAN_OPTIONS", "ASAN_OPTIONS"} {
+		for _, match := range option.FindAllStringSubmatch(os.Getenv(variable), -1) {
+			if path := match[1] + match[2] + match[3]; path != "" {
+				files = append(files, path)
+			}
+		}
+	}
+	return files
+}
+
+// SilencesCheck reports whether a check of the named program is of no interest.
+func (f *Filter) SilencesCheck(check *program.Check, programName string) bool {
+	return f.Silences(&store.Finding{Kind: check.Kind, Position: check.Pos, Function: check.Function, Operator: check.Operator}, programName)
+}
+
+// Silences reports whether a finding in the named program is of no interest.
+func (f *Filter) Silences(finding *store.Finding, programName string) bool {
+	if f == nil {
+		return false
+	}
+	return f.skipped[finding.Kind] ||
+		slices.ContainsFunc(f.rules, func(r rule) bool { return r.matches(finding, programName) })
+}

@@ -1,0 +1,73 @@
+package triage
+
+import (
+	"fmt"
+	"math/big"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/program"
+)
+
+// checkText says how a check failed, with its operands' values.
+func checkText(check *program.Check, hit execute.Hit) string {
+	left, right := operand(hit.Left, check.Signed), operand(hit.Right, check.RightSigned)
+	operation := fmt.Sprintf("%v %s %v", left, check.Operator, right)
+	if right.Sign() < 0 {
+		operation = fmt.Sprintf("%v %s (%v)", left, check.Operator, right)
+	}
+	if check.Operator == "neg" {
+		operation = fmt.Sprintf("-(%v)", left)
+	}
+	wide := check.Bits > 64 // only the low half of such an operand is recorded
+	if wide {
+		operation = "the " + check.Operator + " operation"
+	}
+	switch check.Kind {
+	case program.Abort:
+		if check.Operator == "__assert_fail" {
+			return "an assertion fails"
+		}
+		return "the program calls " + check.Operator
+	case program.ArrayBounds:
+		return fmt.Sprintf("index %v is out of bounds", left)
+	case program.DivideByZero:
+		return operation + " divides by zero"
+	case program.Shift:
+		if right.Sign() < 0 {
+			return operation + " shifts by a negative amount"
+		}
+		if right.Cmp(big.NewInt(int64(check.Bits))) >= 0 {
+			return fmt.Sprintf("%s shifts a %d-bit value by too much", operation, check.Bits)
+		}
+	case program.UnsignedOverflow:
+		if result := exact(check.Operator, left, right); result != nil && !wide {
+			return fmt.Sprintf("%s wraps to %v", operation, result.Mod(result, new(big.Int).Lsh(big.NewInt(1), uint(check.Bits))))
+		}
+		return operation + " wraps"
+	}
+	if check.Operator == "<<" && left.Sign() < 0 && !wide {
+		return operation + " shifts a negative value"
+	}
+	return fmt.Sprintf("%s does not fit in %d signed bits", operation, check.Bits)
+}
+
+func operand(bits uint64, signed bool) *big.Int {
+	if signed {
+		return big.NewInt(int64(bits))
+	}
+	return new(big.Int).SetUint64(bits)
+}
+
+func exact(operator string, left, right *big.Int) *big.Int {
+	switch operator {
+	case "+":
+		return new(big.Int).Add(left, right)
+	case "-":
+		return new(big.Int).Sub(left, right)
+	case "*":
+		return new(big.Int).Mul(left, right)
+	case "neg":
+		return new(big.Int).Neg(left)
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package triage
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+// State is what replaying a finding showed.
+type State string
+
+// The states.
+const (
+	// Remains means that the saved input still fails there.
+	Remains State = "remains"
+	// Fixed means that the program has changed and the saved input no longer fails there.
+	Fixed State = "fixed"
+	// Flaky means that the input did not fail, although the program is the same.
+	Flaky State = "flaky"
+	// PartlyFixed means that the saved input no longer fails there, but another does.
+	PartlyFixed State = "partly-fixed"
+)
+
+// Recheck replays a finding's input. If the program has changed, the finding
+// follows its code to the new position, or is marked as fixed. Output is what
+// the program printed on standard error.
+func (ex *Examiner) Recheck(ctx context.Context, id string) (state State, output []byte, err error) {
+	r := ex.registry
+	r.mu.Lock()
+	e := r.byID[id]
+	old := e.finding
+	input, err := r.inputOf(e)
+	r.mu.Unlock()
+	if err != nil {
+		return "", nil, err
+	}
+	failures, output, err := ex.replayAs(ctx, old.Kind, input)
+	if err != nil {
+		return "", nil, err
+	}
+	successor, err := r.successor(old, failures)
+	if err != nil {
+		return "", nil, err
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.bound(e) && successor != nil:
+		return Remains, output, nil
+	case r.bound(e):
+		return Flaky, output, nil
+	case successor == nil:
+		fixed := *old
+		fixed.Fixed, fixed.BuildID = true, r.build.BuildID
+		return Fixed, output, r.update(e, &fixed, nil, nil)
+	}
+	inherit(successor, old)
+	successor.Size, successor.Minimized = len(input), old.Minimized
+	// The old severity stands until the finding has been explained again.
+	successor.Severity = max(successor.Severity, old.Severity)
+	if err := r.update(e, successor, nil, nil); err != nil {
+		return "", nil, err
+	}
+	r.bind(e)
+	return Remains, output, nil
+}
+
+func exhausts(kind program.Kind) bool { return kind == program.Hang || kind == program.OutOfMemory }
+
+// replayAs runs an input under the limits that a finding of its kind was confirmed under.
+func (ex *Examiner) replayAs(ctx context.Context, kind program.Kind, input []byte) ([]failure, []byte, error) {
+	if !exhausts(kind) {
+		report, failures, err := ex.replay(input)
+		if err != nil {
+			return nil, nil, err
+		}
+		if report.Status == execute.Exited || report.Status == execute.Crashed || len(failures) > 0 {
+			return failures, report.Stderr, nil
+		}
+	}
+	return ex.registry.slow.run(ctx, input, func([]store.Frame) bool { return false })
+}
+
+// successor picks, among the failures of an old finding's own input, the one that is it.
+func (r *Registry) successor(old *store.Finding, failures []failure) (*store.Finding, error) {
+	var best *store.Finding
+	bestLikeness := unrelated
+	for i := range failures {
+		r.mu.Lock()
+		owner := r.byKey[failures[i].key()]
+		taken := owner != nil && owner.finding.ID != old.ID
+		r.mu.Unlock()
+		if failures[i].kind != old.Kind || taken && !exhausts(old.Kind) {
+			continue
+		}
+		candidate, err := r.describe(&failures[i])
+		if err != nil {
+			return nil, err
+		}
+		likeness := r.sources.compare(old, candidate)
+		// The input is evidence too: it follows a line into a renamed function or
+		// file, and a hang is stopped wherever it happens to be.
+		if exhausts(old.Kind) || old.Anchor.Text != "" && old.Anchor.Text == candidate.Anchor.Text && old.Operator == candidate.Operator {
+			likeness = max(likeness, edited)
+		}
+		if likeness > bestLikeness {
+			best, bestLikeness = candidate, likeness
+		}
+	}
+	return best, nil
+}
+
+func (ex *Examiner) recheckOtherBuilds() error {
+	r := ex.registry
+	states := map[State]int{}
+	var inputs []Suspect
+	for _, e := range slices.Clone(r.entries) {
+		if e.finding.BuildID == r.build.BuildID || r.options.Filter.Silences(e.finding, r.build.Name) {
+			continue
+		}
+		wasFixed := e.finding.Fixed
+		state, _, err := ex.Recheck(context.Background(), e.finding.ID)
+		if err != nil {
+			return err
+		}
+		if !wasFixed || state != Fixed {
+			states[state]++
+		}
+		if state == Fixed && !exhausts(e.finding.Kind) {
+			input, err := r.inputOf(e)
+			if err != nil {
+				return err
+			}
+			inputs = append(inputs, Suspect{Input: input, FoundBy: "seed"})
+		}
+	}
+	if len(states) > 0 {
+		tell(r.options.OnNote, fmt.Sprintf("the program has changed; of its findings, still failing: %d, fixed: %d", states[Remains], states[Fixed]))
+	}
+	// A fix may only have moved the failure. These come last, so that no new
+	// finding takes the place of an old one that has not been replayed yet.
+	for i := range inputs {
+		if _, err := ex.examine(&inputs[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Heirs lists the checks of this build that a fixed finding may live on in: those
+// of its kind in its function, narrowed to its line if that is still there.
+func (r *Registry) Heirs(finding *store.Finding) []program.CheckID {
+	var heirs []program.CheckID
+	for id := range r.build.Checks {
+		check := &r.build.Checks[id]
+		if check.Kind != finding.Kind || bareName(check.Function) != bareName(finding.Function) {
+			continue
+		}
+		candidate := store.Finding{
+			Kind: check.Kind, Position: check.Pos, Function: check.Function, Operator: check.Operator, Anchor: r.sources.anchor(check.Pos),
+		}
+		if r.sources.compare(finding, &candidate) != unrelated {
+			heirs = append(heirs, program.CheckID(id))
+		}
+	}
+	return heirs
+}

@@ -1,0 +1,102 @@
+package triage
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+const (
+	largestSource  = 32 << 20
+	longestExcerpt = 400 // bytes of one line
+	contextLines   = 2
+)
+
+// Sources reads source files, each once. It is safe for concurrent use, and
+// its zero value is ready.
+type Sources struct {
+	files sync.Map // path -> []string
+}
+
+// Lines returns a file's lines, or nil if it cannot be read: sources need not be
+// on the machine that runs the campaign.
+func (s *Sources) Lines(path string) []string {
+	if lines, ok := s.files.Load(path); ok {
+		return lines.([]string)
+	}
+	var lines []string
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= largestSource {
+		if data, err := os.ReadFile(path); err == nil {
+			for line := range strings.Lines(string(data)) {
+				lines = append(lines, strings.TrimRight(line, "\r\n"))
+			}
+		}
+	}
+	s.files.Store(path, lines)
+	return lines
+}
+
+func (s *Sources) excerpt(pos program.Position) []store.SourceLine {
+	lines := s.Lines(pos.File)
+	if pos.Line < 1 || pos.Line > len(lines) {
+		return nil
+	}
+	var excerpt []store.SourceLine
+	for number := max(pos.Line-contextLines, 1); number <= min(pos.Line+contextLines, len(lines)); number++ {
+		text := lines[number-1]
+		excerpt = append(excerpt, store.SourceLine{Number: number, Text: text[:min(len(text), longestExcerpt)]})
+	}
+	return excerpt
+}
+
+// anchor describes a position by the text there. It is zero without the source.
+func (s *Sources) anchor(pos program.Position) store.Anchor {
+	lines := s.Lines(pos.File)
+	if pos.Line < 1 || pos.Line > len(lines) {
+		return store.Anchor{}
+	}
+	line := lines[pos.Line-1]
+	anchor := store.Anchor{Text: squeeze(line), Offset: len(squeeze(line[:min(max(pos.Column-1, 0), len(line))]))}
+	// A brace in the first column ends the function before.
+	for i := pos.Line - 2; i >= 0 && !strings.HasPrefix(lines[i], "}"); i-- {
+		if squeeze(lines[i]) == anchor.Text {
+			anchor.Repeat++
+		}
+	}
+	return anchor
+}
+
+// holdsNear reports whether the function around pos has a line with the anchor's text.
+func (s *Sources) holdsNear(pos program.Position, anchor store.Anchor) bool {
+	lines := s.Lines(pos.File)
+	if pos.Line < 1 || pos.Line > len(lines) {
+		return false
+	}
+	first, last := pos.Line-1, pos.Line-1
+	for first > 0 && !strings.HasPrefix(lines[first-1], "}") {
+		first--
+	}
+	for last+1 < len(lines) && !strings.HasPrefix(lines[last], "}") {
+		last++
+	}
+	return slices.ContainsFunc(lines[first:last+1], func(line string) bool { return squeeze(line) == anchor.Text })
+}
+
+// squeeze drops a line's white space and comments, which may change while the
+// code does not. A line with a string keeps what looks like a comment.
+func squeeze(line string) string {
+	if !strings.Contains(line, `"`) {
+		line, _, _ = strings.Cut(line, "//")
+		for strings.Contains(line, "/*") {
+			code, comment, _ := strings.Cut(line, "/*")
+			_, rest, _ := strings.Cut(comment, "*/")
+			line = code + " " + rest
+		}
+	}
+	line = strings.Join(strings.Fields(line), "")
+	return strings.ToValidUTF8(line[:min(len(line), longestExcerpt)], "?")
+}

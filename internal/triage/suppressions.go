@@ -1,0 +1,183 @@
+package triage
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+// rule is one line of a suppression file, "type:pattern".
+type rule struct {
+	// subjects lists the names of a finding that the pattern is tried on.
+	subjects subjects
+	pattern  *regexp.Regexp
+}
+
+type subjects func(finding *store.Finding, programName string) []string
+
+func (r rule) matches(finding *store.Finding, programName string) bool {
+	return slices.ContainsFunc(r.subjects(finding, programName), r.pattern.MatchString)
+}
+
+// ofKinds selects findings of some kinds by file, function or program, as UBSan does.
+func ofKinds(kinds ...program.Kind) subjects {
+	return func(finding *store.Finding, programName string) []string {
+		if !slices.Contains(kinds, finding.Kind) {
+			return nil
+		}
+		return []string{finding.File, finding.Function, bareName(finding.Function), programName}
+	}
+}
+
+// ofOperator narrows a selection to the checks of left shifts, or to all others.
+func ofOperator(selected subjects, leftShift bool) subjects {
+	return func(finding *store.Finding, programName string) []string {
+		if (finding.Operator == "<<") != leftShift {
+			return nil
+		}
+		return selected(finding, programName)
+	}
+}
+
+// inLibrary selects memory errors inside a library call by their frames, as ASan does.
+func inLibrary(names func(depth int, frame store.Frame) string) subjects {
+	return func(finding *store.Finding, _ string) []string {
+		if finding.Kind != program.Memory || len(finding.Stack) == 0 || !finding.Stack[0].Library {
+			return nil
+		}
+		var all []string
+		for depth, frame := range finding.Stack {
+			if name := names(depth, frame); name != "" {
+				all = append(all, name)
+			}
+		}
+		return all
+	}
+}
+
+// foreignTypes are the sanitizers' other suppression types. A project's file may
+// hold them, and they concern nothing that Lurcher reports.
+const foreignTypes = `alignment bool builtin called_from_lib cfi deadlock enum float-cast-overflow
+float-divide-by-zero function implicit-bitfield-conversion implicit-conversion implicit-integer-sign-change
+implicit-integer-truncation implicit-signed-integer-truncation implicit-signed-integer-truncation-or-sign-change
+implicit-unsigned-integer-truncation invalid-builtin-use invalid-objc-cast leak mutex nonnull-attribute null
+nullability-arg nullability-assign nullability-return object-size odr_violation pointer-overflow race race_top
+return returns-nonnull-attribute signal thread unreachable unsigned-shift-base vla-bound vptr vptr_check`
+
+// subjectsOf gives the meaning of a suppression type, or nil if it has none.
+func subjectsOf(name string) subjects {
+	switch name {
+	case "signed-integer-overflow":
+		return ofOperator(ofKinds(program.SignedOverflow), false)
+	case "unsigned-integer-overflow":
+		return ofKinds(program.UnsignedOverflow)
+	case "integer-divide-by-zero":
+		return ofKinds(program.DivideByZero)
+	case "bounds", "local-bounds":
+		return ofKinds(program.ArrayBounds)
+	case "shift-exponent":
+		return ofKinds(program.Shift)
+	case "shift-base":
+		return ofOperator(ofKinds(program.SignedOverflow), true)
+	case "undefined":
+		return ofKinds(program.SignedOverflow, program.DivideByZero, program.Shift, program.ArrayBounds)
+	case "interceptor_via_fun":
+		return inLibrary(func(_ int, frame store.Frame) string { return frame.Function })
+	case "interceptor_via_lib":
+		return inLibrary(func(_ int, frame store.Frame) string { return moduleName(frame) })
+	case "interceptor_name":
+		return inLibrary(func(depth int, frame store.Frame) string {
+			if depth > 0 {
+				return ""
+			}
+			return frame.Function
+		})
+	case "finding":
+		return func(finding *store.Finding, _ string) []string { return []string{finding.ID} }
+	}
+	if slices.Contains(program.Kinds, program.Kind(name)) {
+		return ofKinds(program.Kind(name))
+	}
+	if slices.Contains(strings.Fields(foreignTypes), name) {
+		return ofKinds()
+	}
+	return nil
+}
+
+func parseSuppressions(path string, data []byte) ([]rule, error) {
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var rules []rule
+	for i, line := range strings.Split(text, "\n") {
+		line = strings.Trim(strings.TrimSpace(line), "\ufeff\x1a")
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		parsed, err := parseRule(line)
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
+		}
+		rules = append(rules, parsed)
+	}
+	return rules, nil
+}
+
+// decodeText reads UTF-8, UTF-16 with a byte-order mark, or else Windows-1252,
+// with any kind of line end.
+func decodeText(data []byte) (string, error) {
+	var fallback encoding.Encoding = charmap.Windows1252
+	if utf8.Valid(data) {
+		fallback = unicode.UTF8
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback.NewDecoder()), data)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), err
+}
+
+func parseRule(line string) (rule, error) {
+	const longestQuote = 60
+	// No name holds " #", so it can only start a comment.
+	line, _, _ = strings.Cut(strings.ReplaceAll(line, "\t", " "), " #")
+	name, pattern, _ := strings.Cut(line, ":")
+	name, pattern = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(pattern)
+	selected := subjectsOf(name)
+	switch {
+	case strings.ContainsRune(line, 0):
+		return rule{}, fmt.Errorf("%.*q is not text: save the file as UTF-8", longestQuote, line)
+	case name == "src" || name == "fun" || strings.HasPrefix(name, "["):
+		return rule{}, fmt.Errorf("%.*q belongs in an ignore list: give that file to lurcher-cc with -fsanitize-ignorelist=", longestQuote, line)
+	case pattern == "":
+		return rule{}, fmt.Errorf("%.*q is not a suppression: write type:pattern, such as unsigned-integer-overflow:hash.c", longestQuote, line)
+	case selected == nil:
+		return rule{}, fmt.Errorf("unknown suppression type %.*q: use one of UBSan's, or %s", longestQuote, name, strings.Join(KindNames(), ", "))
+	}
+	compiled, err := compilePattern(pattern)
+	if err != nil {
+		return rule{}, fmt.Errorf("cannot use the pattern %.*q: %w", longestQuote, pattern, err)
+	}
+	return rule{selected, compiled}, nil
+}
+
+// compilePattern follows the sanitizers: a pattern matches any part of a name,
+// * is any text, and ^ and $ tie it to the start and the end.
+func compilePattern(pattern string) (*regexp.Regexp, error) {
+	var start, end string
+	if rest, ok := strings.CutPrefix(pattern, "^"); ok {
+		start, pattern = "^", rest
+	}
+	if rest, ok := strings.CutSuffix(pattern, "$"); ok {
+		end, pattern = "$", rest
+	}
+	return regexp.Compile("(?s)" + start + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + end)
+}

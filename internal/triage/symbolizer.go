@@ -1,0 +1,142 @@
+package triage
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+// symbolizer keeps one llvm-symbolizer running, since it takes far longer to
+// read a program's debug information than to answer, and remembers its answers.
+type symbolizer struct {
+	path string
+
+	mu      sync.Mutex
+	known   map[execute.Frame][]store.Frame
+	process *exec.Cmd // nil until the first question
+	in      io.WriteCloser
+	out     *bufio.Reader
+}
+
+type symbol struct {
+	FunctionName, FileName  string
+	Line, Column, StartLine int
+}
+
+// frames gives the functions at an address, the innermost inlined one first.
+// The caller must not change them.
+func (s *symbolizer) frames(address execute.Frame) ([]store.Frame, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if frames, ok := s.known[address]; ok {
+		return frames, nil
+	}
+	symbols, err := s.ask(address)
+	if err != nil {
+		// The process may have been killed for its memory; a new one gets one try.
+		s.stopLocked()
+		if symbols, err = s.ask(address); err != nil {
+			return nil, fmt.Errorf("%s does not answer (%w): run lurcher doctor", s.path, err)
+		}
+	}
+	if len(symbols) == 0 {
+		symbols = []symbol{{}}
+	}
+	frames := make([]store.Frame, len(symbols))
+	for i, symbol := range symbols {
+		frames[i] = newFrame(address, symbol)
+		frames[i].Inlined = i < len(symbols)-1
+	}
+	if s.known == nil {
+		s.known = map[execute.Frame][]store.Frame{}
+	}
+	s.known[address] = frames
+	return frames, nil
+}
+
+func (s *symbolizer) ask(address execute.Frame) ([]symbol, error) {
+	quote := `"`
+	if strings.Contains(address.Module, quote) {
+		quote = `'`
+	}
+	if address.Module == "" || strings.ContainsAny(address.Module, quote+"\r\n") {
+		return nil, nil // the protocol has no way to name this module
+	}
+	if s.process == nil {
+		if err := s.start(); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := fmt.Fprintf(s.in, "CODE %s%s%s %#x\n", quote, address.Module, quote, address.Offset); err != nil {
+		return nil, err
+	}
+	line, err := s.out.ReadBytes('\n')
+	if err != nil {
+		return nil, err
+	}
+	var answer struct{ Symbol []symbol }
+	err = json.Unmarshal(line, &answer)
+	return answer.Symbol, err
+}
+
+func (s *symbolizer) start() error {
+	process := exec.Command(s.path, "--output-style=JSON", "--inlines", "--demangle", "--no-debuginfod")
+	// In a group of its own it outlives Ctrl-C, and it ends when its input closes.
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	in, inErr := process.StdinPipe()
+	out, outErr := process.StdoutPipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return err
+	}
+	if err := process.Start(); err != nil {
+		return err
+	}
+	s.process, s.in, s.out = process, in, bufio.NewReader(out)
+	return nil
+}
+
+func (s *symbolizer) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopLocked()
+}
+
+func (s *symbolizer) stopLocked() {
+	if s.process != nil {
+		// It holds nothing worth an orderly end, and may be gone already.
+		_ = s.process.Process.Kill()
+		_ = s.process.Wait()
+		s.process = nil
+	}
+}
+
+func newFrame(address execute.Frame, symbol symbol) store.Frame {
+	frame := store.Frame{Function: symbol.FunctionName}
+	for _, prefix := range []string{"___interceptor_", "__interceptor_trampoline_", "__interceptor_"} {
+		if name, ok := strings.CutPrefix(frame.Function, prefix); ok {
+			frame.Function, frame.Library = name, true
+		}
+	}
+	// Without debug information the symbolizer names the object's source, if anything.
+	if symbol.FileName != "" && (symbol.Line > 0 || symbol.StartLine > 0) {
+		frame.Position = program.Position{File: filepath.Clean(symbol.FileName), Line: symbol.Line, Column: symbol.Column}
+		if frame.Line == 0 {
+			frame.Line = symbol.StartLine
+		}
+	} else if address.Module != "" {
+		frame.Module = fmt.Sprintf("%s+%#x", filepath.Base(address.Module), address.Offset)
+	}
+	frame.Library = frame.Library || isLibrary(address.Module, symbol)
+	return frame
+}
