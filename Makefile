@@ -7,7 +7,7 @@ GOLANGCI := $(TOOLS)/$(GOLANGCI_VERSION)/golangci-lint
 
 export CGO_ENABLED := 0
 
-.PHONY: build test lint demo install uninstall package clean runtime-packages test-packages
+.PHONY: build test lint demo install uninstall package clean runtime-packages test-packages bench-packages
 
 build:
 	go build -trimpath -o bin/lurcher ./cmd/lurcher
@@ -42,6 +42,9 @@ runtime-packages:
 
 test-packages:
 	@scripts/install-packages scripts/runtime-packages scripts/packages
+
+bench-packages: test-packages
+	@scripts/install-packages bench/packages
 
 $(GOLANGCI):
 	GOBIN=$(@D) go install -ldflags='-s -w' \

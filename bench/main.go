@@ -33,7 +33,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "bench",
 		Short:             "Measure Lurcher on real programs",
-		Long:              "Sources, builds and results go to $LURCHER_BENCH_DIR, or else to the user's cache folder.",
+		Long:              "Sources, builds and results go to $LURCHER_BENCH_DIR, or else to the user's cache folder.\n'make bench-packages' installs the tools that the builds need.",
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return cache.open() },

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -76,10 +77,11 @@ func (c *Cache) commandLine(ctx context.Context, h heat) ([]string, error) {
 			return nil, err
 		}
 		words = []string{"afl-fuzz", "-i", seeds, "-o", h.out(), "-c", logger}
-		tokens := filepath.Join(c.workFolder(h.target, AFL), aflTokens)
-		if info, err := os.Stat(tokens); err == nil && info.Size() > 0 {
-			words = append(words, "-x", tokens)
+		tokens, err := c.peerDictionary(h.target, program)
+		if err != nil {
+			return nil, err
 		}
+		words = append(words, "-x", tokens)
 	} else {
 		if program, err = c.derived(ctx, h.target); err != nil {
 			return nil, err
@@ -95,6 +97,26 @@ func (c *Cache) commandLine(ctx context.Context, h heat) ([]string, error) {
 		words = append(words, "-o", h.out(), "--fail-on", "none", "-j", "1")
 	}
 	return slices.Concat(words, h.side.flags(), []string{"--", program}, h.target.Args), nil
+}
+
+// peerDictionary holds the tokens that afl-cc collected for a program. A build
+// also compiles configure's tests and other programs, whose words would only
+// dilute the peer's choices, so a word must occur in this one.
+func (c *Cache) peerDictionary(target Target, program string) (string, error) {
+	collected, err := os.ReadFile(filepath.Join(c.workFolder(target, AFL), aflTokens))
+	if err != nil {
+		return "", err
+	}
+	code, err := os.ReadFile(program)
+	if err != nil {
+		return "", err
+	}
+	lines := slices.Compact(slices.Sorted(strings.Lines(string(collected))))
+	lines = slices.DeleteFunc(lines, func(line string) bool {
+		word := strings.Trim(line, "\"\n")
+		return !strings.Contains(word, `\`) && !bytes.Contains(code, []byte(word))
+	})
+	return program + ".dict", writeAtomically(program+".dict", []byte(strings.Join(lines, "")))
 }
 
 var peerTime = regexp.MustCompile(`,time:(\d+),`)

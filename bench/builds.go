@@ -1,0 +1,180 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+)
+
+func init() { register(newBuildsCommand) }
+
+// project is a real code base, built unpatched in its own way. The scripts run
+// in a copy of its source.
+type project struct {
+	name, source, system string
+	// build also leaves an ordinary input of the command in the file "input".
+	build, test string
+	command     []string
+}
+
+var projects = []project{
+	{
+		name: "zlib", source: "zlib", system: "own configure; static and shared",
+		build: "./configure; make; gzip <README >input", test: "make test", command: []string{"./minigzip", "-d"},
+	},
+	{
+		name: "libpng", source: "libpng1.6", system: "autoconf, libtool; shared",
+		build: "autoreconf -fi; ./configure --disable-static; make; cp pngnow.png input", test: "make check",
+		command: []string{"./pngfix", "@@"},
+	},
+	{
+		name: "libxml2", source: "libxml2", system: "autoconf, libtool; shared",
+		build: "./configure --disable-static --disable-maintainer-mode --without-python --without-http --without-ftp\n" +
+			"make xmllint testchar testdict testapi; cp example/gjobs.xml input",
+		// Debian's source leaves out the data that the other test programs need.
+		test: "./testchar; ./testdict; ./testapi -q", command: []string{"./xmllint", "--nonet", "@@"},
+	},
+	{
+		name: "libtiff", source: "tiff", system: "CMake, Ninja; shared",
+		build: "cmake -G Ninja -B out -Dtiff-docs=OFF; ninja -j1 -C out; cp test/images/palette-1c-1b.tiff input",
+		test:  "ctest --test-dir out", command: []string{"out/tools/tiffinfo", "-D", "@@"},
+	},
+	{
+		name: "sqlite3", source: "sqlite3", system: "autoconf, libtool; amalgamation",
+		build: "./configure --disable-shared --disable-readline; make sqlite3 testfixture\n" +
+			"echo 'create table t(a); insert into t values(1); select a + 1 from t;' >input",
+		test: "./testfixture test/main.test; ./testfixture test/select1.test; ./testfixture test/expr.test\n" +
+			"./testfixture test/index.test; ./testfixture test/func.test",
+		command: []string{"./sqlite3", "-safe", ":memory:"},
+	},
+	{
+		name: "jsoncpp", source: "libjsoncpp", system: "Meson; shared",
+		build: "meson setup out; ninja -j1 -C out; cp test/jsonchecker/pass1.json input", test: "meson test -C out -t 10",
+		command: []string{"out/jsontestrunner", "--json-checker", "@@"},
+	},
+	{
+		name: "re2", source: "re2", system: "CMake, Ninja; static, harness",
+		build: "cmake -G Ninja -B out; ninja -j1 -C out\n" +
+			"$CXX $CXXFLAGS -I. re2/fuzzing/re2_fuzzer.cc out/libre2.a -fsanitize=fuzzer -pthread -o harness\n" +
+			"echo '(ab+|c[d-f]*)x and some text to match: abbx' >input",
+		// The project's own CI leaves out the same slow tests.
+		test: "ctest --test-dir out -E 'dfa|exhaustive|random'", command: []string{"./harness"},
+	},
+	{
+		name: "freetype", source: "freetype", system: "Meson; static, harness",
+		build: "meson setup out --default-library=static --auto-features=disabled --wrap-mode=nodownload -Dzlib=disabled; ninja -j1 -C out\n" +
+			`$CC $CFLAGS -Iinclude "$HARNESS" out/libfreetype.a -fsanitize=fuzzer -o harness` + "\n" +
+			`printf '%s\n' 'STARTFONT 2.1' 'FONT dot' 'SIZE 8 72 72' 'FONTBOUNDINGBOX 8 1 0 0' 'CHARS 1' 'STARTCHAR A' ` +
+			`'ENCODING 65' 'SWIDTH 500 0' 'DWIDTH 8 0' 'BBX 8 1 0 0' BITMAP 18 ENDCHAR ENDFONT >input`,
+		// Its test suite downloads fonts; this is the test that needs none.
+		test:    "$CC $CFLAGS -Iinclude src/tools/test_trig.c out/libfreetype.a -lm -o test_trig; ./test_trig",
+		command: []string{"./harness"},
+	},
+}
+
+func newBuildsCommand(cache *Cache) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "builds [PROJECT...]",
+		Short: "Build real projects with lurcher cc, run their tests, derive and trace",
+		Long:  "Builds and passed tests are cached. Tests that fail are run again with plain clang, to compare.",
+	}
+	again := cmd.Flags().Bool("again", false, "rebuild what is cached")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		chosen, err := selectNamed("project", projects, func(p project) string { return p.name }, args)
+		if err != nil {
+			return err
+		}
+		table := newTable("Project", "Build system", "Builds", "Own tests pass", "Symbolic branches traced")
+		var failures []error
+		for _, p := range chosen {
+			if *again {
+				if err := os.RemoveAll(cache.Path("projects", p.name)); err != nil {
+					return err
+				}
+			}
+			cells, err := cache.tryProject(cmd.Context(), p)
+			if err != nil {
+				cells = append(cells, "failed")
+				failures = append(failures, fmt.Errorf("%s: %w", p.name, err))
+			}
+			table.Add(slices.Concat([]any{p.name, p.system}, cells)...)
+		}
+		table.Print(os.Stdout)
+		return errors.Join(failures...)
+	}
+	return cmd
+}
+
+// tryProject returns a cell for each stage that succeeded.
+func (c *Cache) tryProject(ctx context.Context, p project) (cells []any, err error) {
+	tree, test, err := c.buildProject(ctx, p, WithLurcher)
+	if err != nil {
+		return cells, err
+	}
+	cells = append(cells, "yes")
+	if err := test(); err != nil {
+		_, plainTest, plainErr := c.buildProject(ctx, p, Plain)
+		if plainErr == nil {
+			plainErr = plainTest()
+		}
+		if plainErr != nil {
+			return cells, fmt.Errorf("%w\nwith plain clang too: %w", err, plainErr)
+		}
+		return cells, fmt.Errorf("the tests pass with plain clang, but not with lurcher cc: %w", err)
+	}
+	cells = append(cells, "yes")
+
+	lurcher, err := c.Lurcher(ctx)
+	if err != nil {
+		return cells, err
+	}
+	progress("deriving and tracing %s", p.name)
+	trace := exec.CommandContext(ctx, lurcher, slices.Concat([]string{"trace", "--json", "input", "--"}, p.command)...)
+	trace.Dir = tree
+	text, err := output(trace)
+	if err != nil {
+		return cells, err
+	}
+	var summary struct{ Branches int }
+	if err := json.Unmarshal(text, &summary); err != nil || summary.Branches == 0 {
+		return cells, errors.Join(err, fmt.Errorf("the trace has no symbolic branch: %s", text))
+	}
+	return append(cells, summary.Branches), nil
+}
+
+// buildProject returns the built tree, and a function that runs its tests.
+func (c *Cache) buildProject(ctx context.Context, p project, flavour Flavour) (tree string, test func() error, err error) {
+	source, err := c.Source(ctx, p.source)
+	if err != nil {
+		return "", nil, err
+	}
+	harness, err := c.support("testdata/freetype.c")
+	if err != nil {
+		return "", nil, err
+	}
+	dir := c.Path("projects", p.name, string(flavour))
+	tree = filepath.Join(dir, "tree")
+	env, err := c.compilers(ctx, flavour, dir)
+	if err != nil {
+		return "", nil, err
+	}
+	// These are ordinary builds, so the fuzzing macro must not change what is tested.
+	env = append(env, "CFLAGS=-O2", "CXXFLAGS=-O2", "HARNESS="+harness, "SOURCE="+source)
+	err = once(dir, func() error {
+		progress("building %s (%s)", p.name, flavour)
+		return runScript(ctx, `cp -a "$SOURCE" tree; cd tree; `+p.build, dir, filepath.Join(dir, "build.log"), env)
+	})
+	return tree, func() error {
+		return once(filepath.Join(dir, "tests"), func() error {
+			progress("testing %s (%s)", p.name, flavour)
+			return runScript(ctx, p.test, tree, filepath.Join(dir, "tests.log"), env)
+		})
+	}, err
+}
