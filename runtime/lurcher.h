@@ -70,10 +70,14 @@ struct lurcher_fault {
   struct lurcher_stack stack;
 };
 
+// The bits of a comparison's kind. CONSTANT describes the right operand.
+enum { LURCHER_INTEGER = 1, LURCHER_ORDERED = 2, LURCHER_CONSTANT = 4 };
+
 // The operands of one comparison: little-endian integers, or bytes in memory.
 struct lurcher_compare {
-  uint32_t site;
-  uint8_t integer, ordered, left_size, right_size;
+  uint32_t side; // the edge that was not taken, or 0
+  uint16_t kind;
+  uint8_t left_size, right_size;
   uint8_t left[LURCHER_MAX_OPERAND], right[LURCHER_MAX_OPERAND];
 };
 

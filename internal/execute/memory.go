@@ -59,9 +59,10 @@ type sharedFault struct {
 }
 
 type sharedCompare struct {
-	site                                  uint32
-	integer, ordered, leftSize, rightSize uint8
-	left, right                           [maxOperand]byte
+	side                uint32
+	kind                uint16
+	leftSize, rightSize uint8
+	left, right         [maxOperand]byte
 }
 
 type control struct {

@@ -1,0 +1,55 @@
+package execute
+
+import (
+	"bytes"
+
+	"lurcher/internal/program"
+)
+
+// Compare is the operands of one comparison in a run.
+type Compare struct {
+	// Side is the edge that the program takes if the comparison goes the other
+	// way, or NoEdge if that is not known.
+	Side program.EdgeID
+	// Integer operands are little-endian and of one size. Others are the start
+	// of what a function like memcmp or strcmp was given.
+	Integer bool
+	// Ordered is set for less and greater, and Constant if Right never varies.
+	Ordered, Constant bool
+	Left, Right       []byte
+}
+
+// The bits of sharedCompare.kind.
+const (
+	compareInteger = 1 << iota
+	compareOrdered
+	compareConstant
+)
+
+// Compares runs input and returns the comparisons that it made, a few for each
+// place in the program. It leaves out those whose other side has been seen. The
+// result is the caller's to keep.
+func (f *Fuzzer) Compares(input []byte) ([]Compare, error) {
+	if _, err := f.server.runOne(input, optionCompare, 2*f.timeout); err != nil {
+		return nil, err
+	}
+	f.runs++
+	memory := f.server.memory
+	var compares []Compare
+	for _, logged := range memory.compares[:min(memory.control.compareCount, maxCompares)] {
+		compare := Compare{
+			Side:     program.EdgeID(logged.side),
+			Integer:  logged.kind&compareInteger != 0,
+			Ordered:  logged.kind&compareOrdered != 0,
+			Constant: logged.kind&compareConstant != 0,
+			Left:     bytes.Clone(logged.left[:min(logged.leftSize, maxOperand)]),
+			Right:    bytes.Clone(logged.right[:min(logged.rightSize, maxOperand)]),
+		}
+		size := len(compare.Left)
+		if int(compare.Side) < len(f.server.target.Build.Edges) &&
+			(!compare.Integer || size >= 1 && size <= 8 && size == len(compare.Right)) {
+			compares = append(compares, compare)
+		}
+	}
+	return compares, nil
+}
