@@ -7,7 +7,7 @@ import (
 	"lurcher/internal/solve/jit"
 )
 
-// strategy says which distances pull, and what a move may cost.
+// strategy says which distances count, and what a move may cost.
 type strategy uint8
 
 const (
@@ -26,10 +26,13 @@ const (
 )
 
 // score ranks candidates; less is better.
-type score struct{ first, second uint64 }
+type score struct{ first, second, third uint64 }
 
 func (a score) less(b score) bool {
-	return a.first < b.first || a.first == b.first && a.second < b.second
+	if a.first != b.first {
+		return a.first < b.first
+	}
+	return a.second < b.second || a.second == b.second && a.third < b.third
 }
 
 // descent is a local search on an objective. Between steps every candidate in the columns equals point.
@@ -167,26 +170,21 @@ func (d *descent) fieldsOf(c *conjunct) []field {
 	return d.finder.fields[c.fields.from:c.fields.to]
 }
 
-// aim sets the gates and the fields for a strategy, and scores the current point by it.
+// aim collects the fields that a strategy may change, and scores the current point by it.
 func (d *descent) aim(s strategy) {
 	d.strategy, d.fields = s, d.fields[:0]
-	var broken, pull uint64
+	var broken, total uint64
 	for i := range d.objective.conjuncts {
 		c := &d.objective.conjuncts[i]
 		if c.distance != 0 {
 			broken += c.weight
+			total += min(c.distance, math.MaxUint64-total)
 		}
-		if s != joint && i != d.focus {
-			d.machine.Set(c.gate, 0)
-			continue
-		}
-		d.machine.Set(c.gate, math.MaxUint64)
-		pull += min(c.distance, math.MaxUint64-pull)
-		if c.distance != 0 || i == d.focus {
+		if i == d.focus || s == joint && c.distance != 0 {
 			d.addFields(d.fieldsOf(c))
 		}
 	}
-	d.score = d.rank(broken, pull)
+	d.score = d.rank(d.objective.conjuncts[d.focus].distance, broken, total)
 }
 
 // addFields skips repeats while the list is short; in a long one they hardly matter.
@@ -200,11 +198,17 @@ func (d *descent) addFields(fields []field) {
 	}
 }
 
-func (d *descent) rank(broken, pull uint64) score {
-	if d.strategy == careful {
-		return score{broken, pull}
+// rank scores a candidate by the focus's distance, the weight of the false conjuncts and the sum of all distances.
+func (d *descent) rank(distance, broken, total uint64) score {
+	switch {
+	case d.strategy == joint:
+		return score{total, broken, 0}
+	case d.strategy == forceful:
+		return score{distance, broken, total}
+	case distance != 0: // reaching the focus pays for nothing else
+		broken -= d.objective.conjuncts[d.focus].weight
 	}
-	return score{pull, broken}
+	return score{broken, distance, total}
 }
 
 // arrived reports whether the present strategy has nothing left to do.
@@ -213,6 +217,11 @@ func (d *descent) arrived() bool {
 }
 
 func (d *descent) climbing() bool { return !d.done() && !d.arrived() }
+
+// refining is like climbing, but goes on after arrival so that a move overshoots no more than it must.
+func (d *descent) refining() bool {
+	return !d.done() && d.falseCount > 0
+}
 
 // climb makes improving moves until there is none, and reports whether it arrived.
 func (d *descent) climb(s strategy) bool {
@@ -232,8 +241,9 @@ type batch struct {
 	count   int
 	changed []int32 // columns
 	marked  []bool  // by column
-	broken  [jit.Batch]uint64
 	scores  [jit.Batch]score
+
+	distance, broken, total [jit.Batch]uint64
 }
 
 func (b *batch) reset(columns int) {
@@ -268,13 +278,14 @@ func (d *descent) evaluate() int {
 	d.steps--
 	d.run(b.count)
 	d.machine.Outputs(d.objective.brokenOutput(), b.broken[:b.count])
-	d.machine.Outputs(d.objective.pullOutput(), d.outputs[:b.count])
+	d.machine.Outputs(d.objective.totalOutput(), b.total[:b.count])
+	d.machine.Outputs(d.focus, b.distance[:b.count])
 	best := 0
 	for i, broken := range b.broken[:b.count] {
 		if broken == 0 && !d.satisfied() {
 			d.record(i, false)
 		}
-		if b.scores[i] = d.rank(broken, d.outputs[i]); b.scores[i].less(b.scores[best]) {
+		if b.scores[i] = d.rank(b.distance[i], broken, b.total[i]); b.scores[i].less(b.scores[best]) {
 			best = i
 		}
 	}

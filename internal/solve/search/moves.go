@@ -31,7 +31,7 @@ func (d *descent) move(line *direction, amount uint64) {
 
 // zoom is a line search among the points within about 2^reach of the current one, ever finer.
 func (d *descent) zoom(line *direction, reach int) {
-	for misses := 0; reach > 0 && misses < 2 && d.climbing(); reach -= zoomBits {
+	for misses := 0; reach > 0 && misses < 2 && d.refining(); reach -= zoomBits {
 		stride := uint64(1) << max(reach-zoomBits, 0)
 		for i := uint64(1); i <= 1<<min(reach, zoomBits); i++ {
 			d.move(line, i*stride)

@@ -13,7 +13,6 @@ const maxWeight = 255
 // conjunct is one of the parts that must all hold.
 type conjunct struct {
 	id       expr.ID
-	gate     jit.Value // a truth parameter: whether its distance is part of the pull
 	weighted jit.Value // the parameter that holds weight
 	weight   uint64
 	distance uint64 // at the current point
@@ -30,7 +29,7 @@ type disjunction [2]jit.Value
 // form, so clauses are searched separately without being multiplied out.
 //
 // Output i is the distance of conjunct i, zero exactly where it holds. Then come
-// the total weight of the false conjuncts, and the pull: the sum of the gated distances.
+// the total weight of the false conjuncts, and the sum of all distances.
 type objective struct {
 	builder      *jit.Builder
 	graph        *expr.Graph
@@ -38,9 +37,9 @@ type objective struct {
 	disjunctions []disjunction
 	never        bool // a conjunct is false whatever the free bytes are
 
-	split        map[literal]bool
-	distances    map[literal]jit.Value
-	broken, pull jit.Value
+	split         map[literal]bool
+	distances     map[literal]jit.Value
+	broken, total jit.Value
 }
 
 // literal is a condition, or its negation.
@@ -50,7 +49,7 @@ type literal struct {
 }
 
 func (o *objective) brokenOutput() int { return len(o.conjuncts) }
-func (o *objective) pullOutput() int   { return len(o.conjuncts) + 1 }
+func (o *objective) totalOutput() int  { return len(o.conjuncts) + 1 }
 
 func (o *objective) build(b *jit.Builder, p *Problem) {
 	if o.distances == nil {
@@ -60,12 +59,12 @@ func (o *objective) build(b *jit.Builder, p *Problem) {
 	clear(o.distances)
 	o.builder, o.graph, o.never = b, p.Graph, false
 	o.conjuncts, o.disjunctions = o.conjuncts[:0], o.disjunctions[:0]
-	o.broken, o.pull = b.Const(0), b.Const(0)
+	o.broken, o.total = b.Const(0), b.Const(0)
 	for _, condition := range p.Conditions {
 		o.require(literal{id: condition})
 	}
 	b.Store(o.broken)
-	b.Store(o.pull)
+	b.Store(o.total)
 }
 
 // connective returns And or Or for what n means under the literal's sign, and otherwise n's operator.
@@ -103,10 +102,10 @@ func (o *objective) addConjunct(l literal) {
 		return
 	}
 	distance := o.distance(l)
-	c := conjunct{id: l.id, gate: b.Param(math.MaxUint64), weighted: b.Param(maxWeight)}
+	c := conjunct{id: l.id, weighted: b.Param(maxWeight)}
 	b.Store(distance)
 	o.broken = b.Sum(o.broken, o.whereFalse(l, c.weighted))
-	o.pull = b.Sum(o.pull, b.And(distance, c.gate))
+	o.total = b.Sum(o.total, distance)
 	o.conjuncts = append(o.conjuncts, c)
 }
 
