@@ -80,7 +80,9 @@ func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, har
 		}
 	}
 	fmt.Fprintln(w)
-	row := func(name, value string) { fmt.Fprintf(w, "    %s %s\n", colors.faint(fmt.Sprintf("%-10s", name)), value) }
+	row := func(name, value string) {
+		fmt.Fprintf(w, "    %s %s\n", colors.faint(fmt.Sprintf("%-10s", name)), value)
+	}
 	if explanation := finding.Explanation; explanation != nil && explanation.Condition != "" {
 		row("fails if", Text(explanation.Condition))
 	}

@@ -28,9 +28,11 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 
 func isLibrary(module string, symbol symbol) bool {
 	return systemModule().MatchString(filepath.Base(module)) ||
-		symbol.FileName != "" && systemSource().MatchString(filepath.Clean(symbol.FileName)) ||
-		runtimeName().MatchString(symbol.FunctionName)
+		IsSystemSource(symbol.FileName) || runtimeName().MatchString(symbol.FunctionName)
 }
+
+// IsSystemSource reports whether a file belongs to the system's libraries or the compiler.
+func IsSystemSource(path string) bool { return systemSource().MatchString(filepath.Clean(path)) }
 
 func moduleName(frame store.Frame) string {
 	name, _, _ := strings.Cut(frame.Module, "+0x")

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"lurcher/internal/report"
+	"lurcher/internal/store"
+	"lurcher/internal/triage"
+)
+
+func init() { register(newFindingsCommand) }
+
+func newFindingsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "findings DIR [ID]",
+		Short: "List a campaign's findings, or show one in full",
+		Long: `List a campaign's findings, the most severe first. With an id, or the start of
+one, show that finding's source, explanation and stack. The campaign may be running.`,
+		Example: `  lurcher findings out
+  lurcher findings out 3fa1
+  lurcher findings out --baseline last-release --json`,
+		Args:              arguments(1, 2),
+		ValidArgsFunction: completeFinding,
+	}
+	var gate findingFlags
+	gate.addFilter(cmd)
+	gate.addBaseline(cmd)
+	asJSON := addJSONFlag(cmd)
+	all := cmd.Flags().Bool("all", false, "list the fixed findings too")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		campaign, err := gate.loadCampaign(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		if len(args) == 2 {
+			return showFinding(cmd, campaign, args[1], *asJSON)
+		}
+		listed := []*store.Finding{}
+		for _, finding := range campaign.Findings {
+			if finding.Fixed && *all || !finding.Fixed && (campaign.Fresh == nil || campaign.Fresh[finding.ID]) {
+				listed = append(listed, finding)
+			}
+		}
+		if *asJSON {
+			return printJSON(cmd, listed)
+		}
+		for _, finding := range listed {
+			report.PrintFinding(cmd.OutOrStdout(), campaign.Folder, finding)
+		}
+		tally := report.Tally(listed)
+		if hidden := len(campaign.Findings) - len(listed); hidden > 0 {
+			tally += fmt.Sprintf("; fixed or in the baseline: %d", hidden)
+		}
+		if len(campaign.Flaky) > 0 {
+			tally += fmt.Sprintf("; set apart as flaky: %d", len(campaign.Flaky))
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), tally)
+		return nil
+	}
+	return cmd
+}
+
+func showFinding(cmd *cobra.Command, campaign *report.Campaign, id string, asJSON bool) error {
+	finding, err := store.Select(campaign.Findings, id)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(cmd, finding)
+	}
+	report.PrintDetails(cmd.OutOrStdout(), campaign.Folder, finding, campaign.Harness())
+	return nil
+}
+
+// loadCampaign loads the flags, and reads a campaign folder through them.
+func (f *findingFlags) loadCampaign(cmd *cobra.Command, dir string) (*report.Campaign, error) {
+	if err := f.load(cmd); err != nil {
+		return nil, err
+	}
+	folder, err := store.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	campaign, err := report.Load(folder)
+	printNotes(cmd, folder)
+	if err != nil {
+		return nil, err
+	}
+	campaign.Findings = f.audible(folder, campaign.Findings)
+	if f.baselineDir != "" {
+		campaign.Fresh = map[string]bool{}
+		for _, finding := range triage.NewSince(f.baseline, campaign.Findings) {
+			campaign.Fresh[finding.ID] = true
+		}
+	}
+	return campaign, nil
+}

@@ -1,0 +1,136 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+// Campaign is all that the reports are made from.
+type Campaign struct {
+	Folder   *store.Folder
+	Stats    store.Stats
+	Samples  []store.Sample
+	Findings []*store.Finding
+	Flaky    []*store.Finding
+	// Coverage is nil if the folder's manifest could not be read; Gap then says why.
+	Coverage *Coverage
+	Gap      error
+	// Root is the folder that source paths are shown relative to.
+	Root string
+	// Fresh holds the ids of the findings that are new since a baseline. It is
+	// nil if there is no baseline.
+	Fresh map[string]bool
+}
+
+// Load reads a campaign folder, which may be in use.
+func Load(folder *store.Folder) (*Campaign, error) {
+	c := &Campaign{Folder: folder}
+	var err error
+	if c.Stats, err = folder.LoadStats(); err != nil {
+		return nil, err
+	}
+	if c.Samples, err = folder.Samples(); err != nil {
+		return nil, err
+	}
+	if c.Findings, err = folder.Findings(); err != nil {
+		return nil, err
+	}
+	if c.Flaky, err = folder.Flaky(); err != nil {
+		return nil, err
+	}
+	progress, err := folder.LoadProgress()
+	if err != nil {
+		return nil, err
+	}
+	if manifest, err := folder.Manifest(); err != nil {
+		c.Gap = err
+	} else {
+		c.Coverage = NewCoverage(manifest, &progress, c.Findings)
+	}
+	c.Root = c.guessRoot()
+	return c, nil
+}
+
+// Harness reports whether the program is known to take its input through LLVMFuzzerTestOneInput.
+func (c *Campaign) Harness() bool { return c.Coverage != nil && c.Coverage.manifest.Harness }
+
+// guessRoot prefers a repository, then the folder that the campaign ran in, and
+// at last the deepest folder that holds all the findings' files.
+func (c *Campaign) guessRoot() string {
+	var files []string
+	for _, finding := range c.Findings {
+		if filepath.IsAbs(finding.File) {
+			files = append(files, finding.File)
+		}
+	}
+	workDir := c.Folder.Campaign.WorkDir
+	if len(files) == 0 {
+		return cmp.Or(repositoryOf(workDir), workDir)
+	}
+	holds := func(root string) func(string) bool {
+		return func(file string) bool { _, ok := relativeTo(root, file); return ok }
+	}
+	for _, root := range []string{repositoryOf(workDir), repositoryOf(files[0]), workDir} {
+		if root != "" && root != "/" && slices.ContainsFunc(files, holds(root)) {
+			return root
+		}
+	}
+	root := filepath.Dir(files[0])
+	for _, file := range files {
+		for root != "/" && !holds(root)(file) {
+			root = filepath.Dir(root)
+		}
+	}
+	return root
+}
+
+func repositoryOf(path string) string {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Stat(filepath.Join(path, ".git")); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func (c *Campaign) position(pos program.Position) string {
+	pos.File, _ = relativeTo(c.Root, pos.File)
+	return Text(pos.String())
+}
+
+// PrintSummary writes the totals and the worst blockers.
+func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
+	colors := paletteFor(w)
+	v := view{colors: colors, stats: c.Stats, rate: float64(c.Stats.Execs) / max(c.Stats.Seconds, 1), lastEdge: c.lastEdge()}
+	fmt.Fprintf(w, "%s, for %s\n\n", colors.bold(ShellCommand(c.Folder.Campaign.Command...)), clock(c.Stats.Seconds))
+	for _, line := range slices.Concat(v.totals(), []string{""}, v.yields(), []string{"", colors.bold(Tally(c.Findings))}) {
+		fmt.Fprintln(w, line)
+	}
+	if c.Coverage == nil {
+		return
+	}
+	for i, blocker := range c.Coverage.Blockers(blockers) {
+		if i == 0 {
+			fmt.Fprintf(w, "\n%s\n", colors.bold("Blockers: the sides never taken that guard the most unreached checks"))
+		}
+		fmt.Fprintf(w, "%7s  %s in %s, %s\n         %s\n", count(blocker.Checks), Position(blocker.Position),
+			Text(blocker.Function), blocker.Side, colors.faint(blocker.Why()))
+	}
+}
+
+// lastEdge is when the last new edge was seen.
+func (c *Campaign) lastEdge() float64 {
+	for _, sample := range c.Samples {
+		if sample.Edges >= c.Stats.Edges {
+			return min(sample.Seconds, c.Stats.Seconds)
+		}
+	}
+	return c.Stats.Seconds
+}

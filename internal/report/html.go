@@ -1,0 +1,168 @@
+package report
+
+import (
+	"bufio"
+	"embed"
+	"fmt"
+	"html/template"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+	"lurcher/internal/triage"
+)
+
+//go:embed page.html page.css
+var assets embed.FS
+
+const listedBlockers = 25
+
+// page is what page.html shows. Its strings have passed through Text.
+type page struct {
+	*Campaign
+	Name, Command string
+	Style         template.CSS
+	Groups        []findingGroup
+	Plots         []plot
+	Blockers      []blockerRow
+	Listings      []*listing
+}
+
+type findingGroup struct {
+	Title, Class string
+	Cards        []findingCard
+}
+
+type findingCard struct {
+	*store.Finding
+	Open, Fresh        bool
+	Where, Sink        link
+	Summary, InputSize string
+	Replay, Run        string
+	Code               []listedLine
+	Frames             []frameRow
+	Hex                []hexRow
+	HexRest            int
+}
+
+type frameRow struct {
+	Text    string
+	Library bool
+}
+
+type blockerRow struct {
+	Blocker
+	Where link
+	Code  string
+}
+
+// link is a position, with the anchor of its line if that is listed.
+type link struct{ Text, Anchor string }
+
+// WriteHTML writes the report as one page that loads nothing and runs no script.
+func (c *Campaign) WriteHTML(w io.Writer) error {
+	p, err := c.newPage()
+	if err != nil {
+		return err
+	}
+	layout, err := template.New("page.html").Funcs(template.FuncMap{
+		"text": Text, "clock": clock, "plural": plural, "tally": Tally, "count": count[int], "count64": count[uint64],
+		"percent": func(part, whole int) string { return percent(float64(part), float64(whole)) },
+		"share":   func(part, other float64) string { return percent(part, part+other) },
+	}).ParseFS(assets, "page.html")
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	if err := layout.Execute(out, p); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func (c *Campaign) newPage() (*page, error) {
+	style, err := assets.ReadFile("page.css")
+	if err != nil {
+		return nil, err
+	}
+	command := c.Folder.Campaign.Command
+	p := &page{
+		Campaign: c, Name: Text(filepath.Base(command[0])), Command: ShellCommand(command...),
+		Style: template.CSS(style), Plots: plots(c.Samples, c.Stats.Sample()),
+	}
+	if c.Coverage != nil {
+		var sources triage.Sources
+		if p.Listings, err = c.listings(&sources); err != nil {
+			return nil, err
+		}
+		for _, blocker := range c.Coverage.Blockers(listedBlockers) {
+			row := blockerRow{Blocker: blocker, Where: p.link(blocker.Position)}
+			if lines := sources.Lines(blocker.File); blocker.Line > 0 && blocker.Line <= len(lines) {
+				row.Code = strings.TrimSpace(sourceText(lines[blocker.Line-1]))
+			}
+			p.Blockers = append(p.Blockers, row)
+		}
+	}
+	return p, p.groupFindings()
+}
+
+func (p *page) groupFindings() error {
+	const opened = 3
+	p.Groups = []findingGroup{{"High", "high", nil}, {"Medium", "medium", nil}, {"Low", "low", nil}, {"Fixed", "fixed", nil}}
+	for i, finding := range p.Findings {
+		card, err := p.newCard(finding)
+		if err != nil {
+			return err
+		}
+		group := &p.Groups[program.High-finding.Severity]
+		if card.Open = i < opened && !finding.Fixed; finding.Fixed {
+			group = &p.Groups[len(p.Groups)-1]
+		}
+		group.Cards = append(group.Cards, card)
+	}
+	return nil
+}
+
+func (p *page) newCard(finding *store.Finding) (findingCard, error) {
+	card := findingCard{
+		Finding: finding, Fresh: p.Fresh[finding.ID], Where: p.link(finding.Position), Summary: Text(summary(finding)),
+		InputSize: sizeText(finding), Replay: ReplayCommand(p.Folder, finding), Run: TargetCommand(p.Folder, finding, p.Harness()),
+	}
+	if finding.Explanation != nil && finding.Explanation.Consequence != nil {
+		card.Sink = p.link(finding.Explanation.Consequence.Position)
+	}
+	for _, frame := range finding.Stack {
+		card.Frames = append(card.Frames, frameRow{frameText(frame, p.position), frame.Library})
+	}
+	var text []string
+	for _, line := range finding.Source {
+		text = append(text, line.Text)
+	}
+	code, err := highlight(text)
+	if err != nil {
+		return card, err
+	}
+	for i, line := range finding.Source {
+		card.Code = append(card.Code, listedLine{Number: line.Number, Code: code[i]})
+		if line.Number == finding.Line {
+			card.Code[i].Class = "culprit"
+		}
+	}
+	input, err := p.Folder.FindingInput(finding.ID)
+	card.Hex, card.HexRest = hexRows(input, finding.Explanation)
+	return card, err
+}
+
+// link gives the position's line an anchor, if the line is listed.
+func (p *page) link(pos program.Position) link {
+	result := link{Text: p.position(pos)}
+	for _, file := range p.Listings {
+		if file.path == pos.File && pos.Line > 0 && pos.Line <= len(file.Lines) {
+			result.Anchor = fmt.Sprintf("%s-%d", file.Anchor, pos.Line)
+			file.Lines[pos.Line-1].Anchor = result.Anchor
+		}
+	}
+	return result
+}
