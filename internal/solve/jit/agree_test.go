@@ -135,6 +135,22 @@ func randomTrial(seed uint64) *trial {
 	return newTrial(r, 1+r.Rand.IntN(Batch/len(roots)), r.Rand.IntN(3) == 0, roots...)
 }
 
+// guardedTrial is a conjunction that leaves early after each condition.
+func guardedTrial(seed uint64) *trial {
+	r := exprtest.New(expr.NewVerbatimGraph(), seed)
+	r.MaxWidth = 8 << (seed % 4)
+	conditions := []expr.ID{r.Condition(1), r.Condition(2), r.Condition(2)}
+	all := r.Graph.All(conditions...)
+	c := newTrial(r, 100, false)
+	b := &c.builder
+	c.roots = []expr.ID{all}
+	for _, condition := range conditions {
+		b.Guard(b.Truth(condition))
+	}
+	b.Store(b.Value(all))
+	return c
+}
+
 func TestEveryOperatorAtEveryWidth(t *testing.T) {
 	machines := allMachines()
 	for width := 1; width <= 64 && !t.Failed(); width++ {
@@ -149,9 +165,10 @@ func TestEveryOperatorAtEveryWidth(t *testing.T) {
 func TestRandomExpressions(t *testing.T) {
 	machines := allMachines()
 	for seed := uint64(0); seed < 4000 && !t.Failed(); seed++ {
-		c := randomTrial(seed)
+		plain, guarded := randomTrial(seed), guardedTrial(seed)
 		for _, m := range machines {
-			c.check(t, m)
+			plain.check(t, m)
+			guarded.check(t, m)
 		}
 	}
 }

@@ -28,7 +28,8 @@ type Builder struct {
 
 // Reset starts a kernel over g in which column i stands for the byte at offset
 // free[i]. The other bytes, and the length, are those of input. The builder
-// reads g and input for as long as the kernel is in use.
+// reads g and input for as long as the kernel is in use, and
+// lowers only the nodes that g has now.
 func (b *Builder) Reset(g *expr.Graph, input []byte, free []uint32) {
 	b.code, b.bounds, b.outputs = b.code[:0], b.bounds[:0], 0
 	b.graph, b.input = g, input
