@@ -12,6 +12,7 @@ import (
 	"lurcher/internal/execute"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
+	"lurcher/internal/trace"
 )
 
 // sanitizerSlowdown is how many time-outs of the fuzz program the sanitize program gets.
@@ -38,6 +39,7 @@ type Examiner struct {
 	sanitizer *execute.Sanitizer
 	// Only Polish needs these, so they start on first use.
 	fuzzer *execute.Fuzzer
+	tracer *trace.Tracer
 }
 
 // Start makes an Examiner. The first one replays the findings of other builds,
@@ -71,6 +73,9 @@ func (ex *Examiner) Close() error {
 	err := ex.sanitizer.Close()
 	if ex.fuzzer != nil {
 		err = errors.Join(err, ex.fuzzer.Close())
+	}
+	if ex.tracer != nil {
+		err = errors.Join(err, ex.tracer.Close())
 	}
 	r := ex.registry
 	r.mu.Lock()

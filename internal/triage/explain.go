@@ -1,16 +1,207 @@
 package triage
 
-import "lurcher/internal/store"
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"lurcher/internal/expr"
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+	"lurcher/internal/trace"
+)
+
+const (
+	// tracerSlowdown is how many time-outs of the fuzz program the trace program gets.
+	tracerSlowdown = 5
+	// guardEvents bounds the events before a failure whose bytes are looked up.
+	guardEvents = 500
+	mostGuards  = 64
+)
+
+// trace runs an input on the trace program. The trace is valid until the next.
+func (ex *Examiner) trace(input []byte) (*trace.Trace, error) {
+	if ex.tracer == nil {
+		var err error
+		if ex.tracer, err = trace.Start(ex.target, trace.Options{}); err != nil {
+			return nil, err
+		}
+	}
+	return ex.tracer.Run(input, tracerSlowdown*ex.target.Timeout)
+}
+
+// cause is the event of a trace that a failure comes down to.
+type cause struct {
+	index int // in the trace's events
+	// values are the nodes that had to be as they were, and condition says how.
+	values    []expr.ID
+	condition expr.ID
+	// direct is set if the values are the failing operation's own, and not those
+	// of the last branch before it.
+	direct bool
+	sink   *trace.Event
+}
 
 // explain sets a finding's explanation, and the severity that follows from it.
-func (ex *Examiner) explain(finding *store.Finding, _ []byte) error {
-	finding.Explanation = &store.Explanation{Text: finding.Message}
+func (ex *Examiner) explain(finding *store.Finding, input []byte) error {
+	r := ex.registry
+	if !r.traceable {
+		return nil
+	}
+	tr, err := ex.trace(input)
+	if err != nil {
+		return err
+	}
+	explanation := &store.Explanation{Text: finding.Message}
+	if found := r.findCause(tr, finding); found != nil {
+		fields := readFields(tr.Graph, input, found.values)
+		explanation.Fields, explanation.Condition = fields.listed, fields.format(found.condition)
+		explanation.Guards = guards(tr, found.index)
+		switch said := fields.sentence(); {
+		case said == "":
+		case !found.direct:
+			explanation.Text += fmt.Sprintf("; the last test of the input, at %s, saw %s", shortPosition(tr.Position(tr.Events[found.index])), said)
+		case finding.Operator == "":
+			explanation.Text = said + ", which leads to " + finding.Message
+		default:
+			explanation.Text = said + ", so " + finding.Message
+		}
+		if found.sink != nil {
+			explanation.Consequence = consequenceAt(tr, *found.sink, r.build.Manifest)
+			explanation.Text += "; " + r.consequenceText(explanation.Consequence)
+		}
+	}
+	finding.Explanation = explanation
 	finding.Severity = severityOf(finding)
 	return nil
 }
 
 func (ex *Examiner) hasConsequence(finding *store.Finding, input []byte) (bool, error) {
-	probe := *finding
-	err := ex.explain(&probe, input)
-	return err == nil && probe.Explanation.Consequence != nil, err
+	if !ex.registry.traceable {
+		return false, nil
+	}
+	tr, err := ex.trace(input)
+	if err != nil {
+		return false, err
+	}
+	found := ex.registry.failedCheck(tr, finding)
+	return found != nil && found.sink != nil, nil
+}
+
+func (r *Registry) findCause(tr *trace.Trace, finding *store.Finding) *cause {
+	if found := r.failedCheck(tr, finding); found != nil {
+		return found
+	}
+	if finding.Fault == "" {
+		return nil // the run goes on after the failure, so its end says nothing
+	}
+	if found := badAccess(tr, finding); found != nil {
+		return found
+	}
+	for i, event := range slices.Backward(tr.Events) {
+		if event.Kind != trace.Branch {
+			continue
+		}
+		if condition, _, ok := tr.Condition(event); ok {
+			return &cause{index: i, values: []expr.ID{condition}, condition: condition}
+		}
+	}
+	return nil
+}
+
+// failedCheck finds the first failure of the finding's check, or the first that has a consequence.
+func (r *Registry) failedCheck(tr *trace.Trace, finding *store.Finding) *cause {
+	checks := r.checksAt[findingKey(finding)]
+	var first *cause
+	for i, event := range tr.Events {
+		if event.Kind != trace.Check || !event.Failed || !slices.Contains(checks, program.CheckID(event.ID)) {
+			continue
+		}
+		var sink *trace.Event
+		if overflows(finding.Kind) {
+			if use, ok := tr.Consequence(i); ok {
+				sink = &use
+			}
+		}
+		if first != nil && sink == nil {
+			continue
+		}
+		if goals := tr.Failure(event); len(goals) > 0 {
+			first = &cause{index: i, values: goals[:1], condition: goals[0], direct: true, sink: sink}
+		}
+		if sink != nil {
+			break
+		}
+	}
+	return first
+}
+
+// badAccess finds the access on the finding's line that left its object. The
+// trace program has no ASan and may run on past it.
+func badAccess(tr *trace.Trace, finding *store.Finding) *cause {
+	evaluator := expr.NewEvaluator(tr.Graph)
+	evaluator.SetInput(tr.Input)
+	var last *cause
+	for i, event := range tr.Events {
+		if event.Kind != trace.Access && event.Kind != trace.Copy {
+			continue
+		}
+		if pos := tr.Position(event); pos.File != finding.File || pos.Line != finding.Line {
+			continue
+		}
+		last = &cause{index: i, values: []expr.ID{tr.Value(event)}, direct: true}
+		if slices.ContainsFunc(tr.Failure(event), evaluator.Holds) {
+			// The goal itself is full of this run's addresses, so only its bytes are shown.
+			last.values = append(last.values, tr.Failure(event)...)
+			break
+		}
+	}
+	return last
+}
+
+// guards gives the bytes that the branches just before an event test.
+func guards(tr *trace.Trace, index int) []store.Span {
+	var conditions []expr.ID
+	for _, event := range tr.Events[max(index-guardEvents, 0):index] {
+		if event.Kind == trace.Branch {
+			if condition, _, ok := tr.Condition(event); ok {
+				conditions = append(conditions, condition)
+			}
+		}
+	}
+	spans := runs(tr.Graph.Bytes(conditions...), len(tr.Input))
+	return spans[:min(len(spans), mostGuards)]
+}
+
+func consequenceAt(tr *trace.Trace, sink trace.Event, manifest *program.Manifest) *store.Consequence {
+	uses := map[trace.Kind]string{trace.Alloc: "allocation size", trace.Copy: "copy length", trace.Access: "index"}
+	pos := tr.Position(sink)
+	// Inside a library, the place to look is the user's call of it.
+	for _, site := range tr.CallSites(sink.Context) {
+		if pos.File != "" && !IsSystemSource(pos.File) {
+			break
+		}
+		pos = manifest.Sites[site].Pos
+	}
+	return &store.Consequence{Use: uses[sink.Kind], Position: pos}
+}
+
+func (r *Registry) consequenceText(consequence *store.Consequence) string {
+	target := "an " + consequence.Use
+	if strings.HasPrefix(consequence.Use, "c") {
+		target = "a " + consequence.Use
+	}
+	if callee := calleeAt(r.sources.line(consequence.Position), consequence.Column); callee != "" && consequence.Use != "index" {
+		target = callee
+	}
+	return "it reaches " + target + " at " + shortPosition(consequence.Position)
+}
+
+func shortPosition(pos program.Position) string {
+	if pos.File != "" {
+		pos.File = filepath.Base(pos.File)
+	}
+	pos.Column = 0
+	return pos.String()
 }

@@ -197,7 +197,7 @@ func (r *Registry) describe(f *failure) (*store.Finding, error) {
 	if f.hit != nil {
 		check := &r.build.Checks[f.hit.Check]
 		finding.Operator = check.Operator
-		finding.Message = checkText(check, f.hit.Hit)
+		finding.Message = checkText(check, f.hit.Hit, r.sources.line(f.pos))
 		if f.fault != "" && check.Kind != program.Abort {
 			finding.Message += ", then " + f.fault
 		}

@@ -27,15 +27,9 @@ func NewFilter(kinds, files []string) (*Filter, error) {
 	}
 	filter := &Filter{skipped: skipped}
 	for _, path := range slices.Concat(files, sanitizerFiles()) {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the suppression file: %w", err)
-		}
-		rules, err := parseSuppressions(path, data)
-		if err != nil {
+		if err := filter.readSuppressions(path); err != nil {
 			return nil, err
 		}
-		filter.rules = append(filter.rules, rules...)
 	}
 	return filter, nil
 }

@@ -44,6 +44,8 @@ func bareName(function string) string {
 	return name.String()
 }
 
+func sameFileName(a, b string) bool { return filepath.Base(a) == filepath.Base(b) }
+
 // likeness ranks the evidence that a finding in today's source is an older one.
 type likeness int
 
@@ -59,7 +61,7 @@ const (
 
 func (s *Sources) compare(old, current *store.Finding) likeness {
 	switch {
-	case old.Kind != current.Kind || filepath.Base(old.File) != filepath.Base(current.File) ||
+	case old.Kind != current.Kind || !sameFileName(old.File, current.File) ||
 		bareName(old.Function) != bareName(current.Function):
 		return unrelated
 	case old.Anchor.Text == "" || current.Anchor.Text == "":

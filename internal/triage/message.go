@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 
@@ -8,8 +9,9 @@ import (
 	"lurcher/internal/program"
 )
 
-// checkText says how a check failed, with its operands' values.
-func checkText(check *program.Check, hit execute.Hit) string {
+// checkText says how a check failed, with its operands' values. Line is its
+// source line, or empty.
+func checkText(check *program.Check, hit execute.Hit, line string) string {
 	left, right := operand(hit.Left, check.Signed), operand(hit.Right, check.RightSigned)
 	operation := fmt.Sprintf("%v %s %v", left, check.Operator, right)
 	if right.Sign() < 0 {
@@ -19,8 +21,11 @@ func checkText(check *program.Check, hit execute.Hit) string {
 		operation = fmt.Sprintf("-(%v)", left)
 	}
 	wide := check.Bits > 64 // only the low half of such an operand is recorded
-	if wide {
-		operation = "the " + check.Operator + " operation"
+	switch written := operationAt(line, check.Pos.Column, check.Operator); {
+	case wide:
+		operation = cmp.Or(written, "the "+check.Operator+" operation")
+	case written != "":
+		operation = written + " (" + operation + ")"
 	}
 	switch check.Kind {
 	case program.Abort:

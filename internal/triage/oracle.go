@@ -20,15 +20,20 @@ type oracle struct {
 	screens bool
 }
 
-func (ex *Examiner) newOracle(finding *store.Finding, input []byte) (*oracle, error) {
-	var err error
+func (ex *Examiner) startFuzzer() (err error) {
 	if ex.fuzzer == nil {
-		// A fresh process for each run, as the finding's reader will use.
+		// No run may fail through what an earlier one left behind.
 		target := ex.target
 		target.AlwaysFork = true
-		if ex.fuzzer, err = execute.StartFuzzer(target); err != nil {
-			return nil, err
-		}
+		ex.fuzzer, err = execute.StartFuzzer(target)
+	}
+	return err
+}
+
+func (ex *Examiner) newOracle(finding *store.Finding, input []byte) (*oracle, error) {
+	err := ex.startFuzzer()
+	if err != nil {
+		return nil, err
 	}
 	o := &oracle{ex: ex, finding: finding, checks: ex.registry.checksAt[findingKey(finding)]}
 	o.screens, err = o.screen(input)

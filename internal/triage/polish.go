@@ -7,6 +7,7 @@ import (
 
 	"lurcher/internal/program"
 	"lurcher/internal/store"
+	"lurcher/internal/trace"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	// times the finding's severity.
 	shrinkBudget   = 100
 	thoroughBudget = 20000
-	mostWitnesses  = 3
+	mostWitnesses  = 8
 )
 
 // job is a snapshot of an entry that one Examiner works on with no lock held.
@@ -30,12 +31,12 @@ type job struct {
 
 // urgency ranks the work left on an entry; zero means none. Explaining comes
 // before all minimising, because it is short and may raise the severity.
-func urgency(e *entry) int {
+func (r *Registry) urgency(e *entry) int {
 	finding := e.finding
 	switch {
 	case exhausts(finding.Kind):
 		return 0 // every run would take the whole limit
-	case finding.Explanation == nil || e.witness != nil:
+	case r.traceable && (finding.Explanation == nil || e.witness != nil):
 		return int(program.High) + int(finding.Severity)
 	case !finding.Minimized:
 		return int(finding.Severity)
@@ -48,7 +49,7 @@ func (r *Registry) Backlog() (unexplained, unminimized int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, e := range r.byKey {
-		if rank := urgency(e); rank > int(program.High) {
+		if rank := r.urgency(e); rank > int(program.High) {
 			unexplained++
 		} else if rank > 0 {
 			unminimized++
@@ -63,7 +64,7 @@ func (r *Registry) claim(floor int) (*job, error) {
 	defer r.mu.Unlock()
 	var best *entry
 	for _, e := range r.entries {
-		if rank := urgency(e); rank > floor && !e.busy && r.bound(e) {
+		if rank := r.urgency(e); rank > floor && !e.busy && r.bound(e) {
 			best, floor = e, rank
 		}
 	}
@@ -113,6 +114,22 @@ func (r *Registry) offerWitness(failures []failure, input []byte) {
 	}
 }
 
+// Review looks through a trace that the campaign has made anyway for an overflow
+// that does harm there, though its finding's own input showed none.
+func (r *Registry) Review(tr *trace.Trace) {
+	for i, event := range tr.Events {
+		if event.Kind != trace.Check || !event.Failed || !overflows(r.build.Checks[event.ID].Kind) {
+			continue
+		}
+		if _, harmful := tr.Consequence(i); harmful {
+			check := &r.build.Checks[event.ID]
+			r.mu.Lock()
+			r.offerLocked(keyOf(check.Kind, check.Pos, check.Function), tr.Input)
+			r.mu.Unlock()
+		}
+	}
+}
+
 func (r *Registry) offerLocked(at key, input []byte) {
 	if e := r.byKey[at]; e != nil && overflows(at.kind) && e.finding.Severity < program.High && e.witness == nil && e.witnesses < mostWitnesses {
 		e.witness = append([]byte{}, input...)
@@ -130,7 +147,7 @@ func (ex *Examiner) polish(ctx context.Context, floor int) (did bool, err error)
 	}
 	var finding *store.Finding
 	var input []byte
-	if j.finding.Explanation == nil || j.witness != nil {
+	if ex.registry.traceable && (j.finding.Explanation == nil || j.witness != nil) {
 		finding, input, err = ex.deepen(j)
 	} else {
 		if j.shrinker == nil {

@@ -151,22 +151,3 @@ func (ex *Examiner) recheckOtherBuilds() error {
 	}
 	return nil
 }
-
-// Heirs lists the checks of this build that a fixed finding may live on in: those
-// of its kind in its function, narrowed to its line if that is still there.
-func (r *Registry) Heirs(finding *store.Finding) []program.CheckID {
-	var heirs []program.CheckID
-	for id := range r.build.Checks {
-		check := &r.build.Checks[id]
-		if check.Kind != finding.Kind || bareName(check.Function) != bareName(finding.Function) {
-			continue
-		}
-		candidate := store.Finding{
-			Kind: check.Kind, Position: check.Pos, Function: check.Function, Operator: check.Operator, Anchor: r.sources.anchor(check.Pos),
-		}
-		if r.sources.compare(finding, &candidate) != unrelated {
-			heirs = append(heirs, program.CheckID(id))
-		}
-	}
-	return heirs
-}

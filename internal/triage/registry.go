@@ -9,6 +9,7 @@ package triage
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"sync"
@@ -43,6 +44,7 @@ type Registry struct {
 	options    Options
 	sources    Sources
 	symbolizer symbolizer
+	traceable  bool // the build has a trace program, which explaining needs
 	wanted     []bool
 	triggered  []atomic.Bool
 	checksAt   map[key][]program.CheckID
@@ -84,6 +86,8 @@ func NewRegistry(folder *store.Folder, build *program.Build, options Options) (*
 		checksAt: map[key][]program.CheckID{},
 		byID:     map[string]*entry{}, byKey: map[key]*entry{}, silenced: map[key]bool{},
 	}
+	_, err := os.Stat(build.Trace())
+	r.traceable = err == nil
 	for id := range build.Checks {
 		check := &build.Checks[id]
 		r.wanted[id] = !options.Filter.SilencesCheck(check, build.Name)

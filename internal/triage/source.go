@@ -70,11 +70,20 @@ func (s *Sources) anchor(pos program.Position) store.Anchor {
 	return anchor
 }
 
-// holdsNear reports whether the function around pos has a line with the anchor's text.
-func (s *Sources) holdsNear(pos program.Position, anchor store.Anchor) bool {
+// line is the text of a position's line, or empty.
+func (s *Sources) line(pos program.Position) string {
+	if lines := s.Lines(pos.File); pos.Line >= 1 && pos.Line <= len(lines) {
+		return lines[pos.Line-1]
+	}
+	return ""
+}
+
+// around returns the lines of the function that holds pos, with all that comes
+// after the function before. It is nil without the source.
+func (s *Sources) around(pos program.Position) []string {
 	lines := s.Lines(pos.File)
 	if pos.Line < 1 || pos.Line > len(lines) {
-		return false
+		return nil
 	}
 	first, last := pos.Line-1, pos.Line-1
 	for first > 0 && !strings.HasPrefix(lines[first-1], "}") {
@@ -83,7 +92,19 @@ func (s *Sources) holdsNear(pos program.Position, anchor store.Anchor) bool {
 	for last+1 < len(lines) && !strings.HasPrefix(lines[last], "}") {
 		last++
 	}
-	return slices.ContainsFunc(lines[first:last+1], func(line string) bool { return squeeze(line) == anchor.Text })
+	return lines[first : last+1]
+}
+
+// holdsNear reports whether the function around pos has a line with the anchor's text.
+func (s *Sources) holdsNear(pos program.Position, anchor store.Anchor) bool {
+	return slices.ContainsFunc(s.around(pos), func(line string) bool { return squeeze(line) == anchor.Text })
+}
+
+// mayBeIn is false only if pos is known to lie outside the named function.
+func (s *Sources) mayBeIn(pos program.Position, function string) bool {
+	name := function[strings.LastIndex(function, ":")+1:]
+	lines := s.around(pos)
+	return lines == nil || slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, name) })
 }
 
 // squeeze drops a line's white space and comments, which may change while the

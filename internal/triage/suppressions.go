@@ -7,13 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"lurcher/internal/program"
 	"lurcher/internal/store"
+	"lurcher/internal/textfile"
 )
 
 // rule is one line of a suppression file, "type:pattern".
@@ -114,35 +110,19 @@ func subjectsOf(name string) subjects {
 	return nil
 }
 
-func parseSuppressions(path string, data []byte) ([]rule, error) {
-	text, err := decodeText(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	var rules []rule
-	for i, line := range strings.Split(text, "\n") {
-		line = strings.Trim(strings.TrimSpace(line), "\ufeff\x1a")
-		if line == "" || line[0] == '#' {
-			continue
+func (f *Filter) readSuppressions(path string) error {
+	err := textfile.ReadLines(path, func(line string) error {
+		if strings.HasPrefix(line, "#") {
+			return nil
 		}
 		parsed, err := parseRule(line)
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
-		}
-		rules = append(rules, parsed)
+		f.rules = append(f.rules, parsed)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("suppressions: %w", err)
 	}
-	return rules, nil
-}
-
-// decodeText reads UTF-8, UTF-16 with a byte-order mark, or else Windows-1252,
-// with any kind of line end.
-func decodeText(data []byte) (string, error) {
-	var fallback encoding.Encoding = charmap.Windows1252
-	if utf8.Valid(data) {
-		fallback = unicode.UTF8
-	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback.NewDecoder()), data)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), err
+	return nil
 }
 
 func parseRule(line string) (rule, error) {
@@ -153,8 +133,8 @@ func parseRule(line string) (rule, error) {
 	name, pattern = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(pattern)
 	selected := subjectsOf(name)
 	switch {
-	case strings.ContainsRune(line, 0):
-		return rule{}, fmt.Errorf("%.*q is not text: save the file as UTF-8", longestQuote, line)
+	case strings.ContainsRune(line, 0) || !utf8.ValidString(line):
+		return rule{}, fmt.Errorf("%.*q is not UTF-8 text: save the file as UTF-8", longestQuote, line)
 	case name == "src" || name == "fun" || strings.HasPrefix(name, "["):
 		return rule{}, fmt.Errorf("%.*q belongs in an ignore list: give that file to lurcher-cc with -fsanitize-ignorelist=", longestQuote, line)
 	case pattern == "":
