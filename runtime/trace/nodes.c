@@ -78,6 +78,12 @@ lurcher_value lurcher_input(uint64_t offset, uint8_t byte) {
   return (lurcher_value){byte, lurcher_node(OP_INPUT, 8, 0, 0, offset, byte), 8};
 }
 
+int64_t lurcher_input_offset(lurcher_value byte) {
+  if (!byte.node || byte.width != 8 || lurcher_memory.nodes[byte.node].op != OP_INPUT)
+    return -1;
+  return lurcher_memory.nodes[byte.node].rest;
+}
+
 lurcher_value lurcher_length(uint64_t length) {
   return (lurcher_value){length, lurcher_tracing ? lurcher_node(OP_LENGTH, 64, 0, 0, 0, length) : 0,
                          64};

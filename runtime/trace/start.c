@@ -118,9 +118,19 @@ void __lurcher_trace_begin(void) {
     lurcher_begin_models();
 }
 
+static const uint8_t *harness_data;
+static size_t harness_size;
+
+const uint8_t *lurcher_harness_input(size_t *size) {
+  *size = harness_size;
+  return harness_data;
+}
+
 void __lurcher_trace_buffer(const uint8_t *data, size_t size) {
   if (!lurcher_tracing)
     return;
+  harness_data = data;
+  harness_size = size;
   lurcher_value arguments[] = {lurcher_concrete(64, (uintptr_t)data), lurcher_length(size)};
   lurcher_mark_input(data, 0, size);
   lurcher_add_object(data, arguments[1]);

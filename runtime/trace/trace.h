@@ -42,6 +42,10 @@ static inline lurcher_value lurcher_concrete(unsigned width, lurcher_bits bits) 
 lurcher_value lurcher_input(uint64_t offset, uint8_t byte);
 /* The input's length, in 64 bits, which is `length` on this run. */
 lurcher_value lurcher_length(uint64_t length);
+/* The offset, if the value is exactly one byte of the input; else -1. */
+int64_t lurcher_input_offset(lurcher_value byte);
+/* The buffer that LLVMFuzzerTestOneInput got, or null. */
+const uint8_t *lurcher_harness_input(size_t *size);
 /* OP_CONCAT and later. But for OP_CONCAT the operands have one width. */
 lurcher_value lurcher_binary(enum trace_op op, lurcher_value left, lurcher_value right);
 /* OP_ZEXT to OP_FPTOUI, with the result's width. */

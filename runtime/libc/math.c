@@ -1,0 +1,49 @@
+/* The functions of libm whose results are exact, as the intrinsics that the pass
+ * follows. Arguments that set errno go to the library. */
+#include "model.h"
+
+#define UNARY(name, operation)                                                                     \
+  double MODEL(name)(double x) { return operation(x); }                                            \
+  float MODEL(name##f)(float x) { return operation(x); }
+
+UNARY(fabs, __builtin_elementwise_abs)
+UNARY(floor, __builtin_elementwise_floor)
+UNARY(ceil, __builtin_elementwise_ceil)
+UNARY(trunc, __builtin_elementwise_trunc)
+UNARY(round, __builtin_elementwise_round)
+UNARY(rint, __builtin_elementwise_rint)
+UNARY(nearbyint, __builtin_elementwise_nearbyint)
+
+#define BINARY(name, operation)                                                                    \
+  double MODEL(name)(double x, double y) { return operation(x, y); }                               \
+  float MODEL(name##f)(float x, float y) { return operation(x, y); }
+
+BINARY(copysign, __builtin_elementwise_copysign)
+BINARY(fmin, __builtin_elementwise_min)
+BINARY(fmax, __builtin_elementwise_max)
+
+#define TO_INTEGER(name, type, real_type, operation)                                               \
+  type REAL(name)(real_type);                                                                      \
+  type MODEL(name)(real_type x) {                                                                  \
+    return __builtin_elementwise_abs(x) < 0x1p62f ? (type)operation(x) : REAL(name)(x);            \
+  }
+
+TO_INTEGER(lround, long, double, __builtin_elementwise_round)
+TO_INTEGER(lroundf, long, float, __builtin_elementwise_round)
+TO_INTEGER(llround, long long, double, __builtin_elementwise_round)
+TO_INTEGER(lrint, long, double, __builtin_elementwise_rint)
+TO_INTEGER(lrintf, long, float, __builtin_elementwise_rint)
+TO_INTEGER(llrint, long long, double, __builtin_elementwise_rint)
+
+double REAL(sqrt)(double);
+float REAL(sqrtf)(float);
+double MODEL(sqrt)(double x) { return x < 0 ? REAL(sqrt)(x) : __builtin_elementwise_sqrt(x); }
+float MODEL(sqrtf)(float x) { return x < 0 ? REAL(sqrtf)(x) : __builtin_elementwise_sqrt(x); }
+
+double REAL(modf)(double, double *);
+double MODEL(modf)(double x, double *whole) {
+  if (!(__builtin_elementwise_abs(x) < 0x1p62))
+    return REAL(modf)(x, whole);
+  *whole = __builtin_elementwise_trunc(x);
+  return __builtin_elementwise_copysign(x - *whole, x);
+}

@@ -1,0 +1,155 @@
+/* The malloc family and operator new. A block is an object, whose size may be
+ * symbolic, and it starts and ends without nodes. */
+#include "model.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+void *lurcher_new_block(void *block, lurcher_value size) {
+  if (block) {
+    lurcher_clear(block, size.bits);
+    lurcher_add_object(block, size);
+  }
+  return block;
+}
+
+/* The size is recorded before the call, which may throw. */
+static lurcher_value requested(lurcher_value size) {
+  lurcher_allocation(size);
+  return size;
+}
+
+/* The product saturates, as calloc fails rather than wrap. */
+static lurcher_value requested_array(lurcher_value count, lurcher_value size) {
+  return requested(lurcher_ite(lurcher_binary(OP_UMULO, count, size), word(SIZE_MAX),
+                               lurcher_binary(OP_MUL, count, size)));
+}
+
+static void *end_block(void *block) {
+  if (block)
+    lurcher_clear(block, lurcher_remove_object(block));
+  return block;
+}
+
+void *MODEL(malloc)(size_t size) {
+  ENTER(malloc);
+  return lurcher_new_block(malloc(size), requested(ARGUMENT(0, size)));
+}
+
+void *MODEL(calloc)(size_t count, size_t size) {
+  ENTER(calloc);
+  return lurcher_new_block(calloc(count, size),
+                           requested_array(ARGUMENT(0, count), ARGUMENT(1, size)));
+}
+
+void *MODEL(valloc)(size_t size) {
+  ENTER(valloc);
+  return lurcher_new_block(valloc(size), requested(ARGUMENT(0, size)));
+}
+
+void *MODEL(aligned_alloc)(size_t alignment, size_t size) {
+  ENTER(aligned_alloc);
+  return lurcher_new_block(aligned_alloc(alignment, size), requested(ARGUMENT(1, size)));
+}
+
+void *MODEL(memalign)(size_t alignment, size_t size) {
+  ENTER(memalign);
+  return lurcher_new_block(memalign(alignment, size), requested(ARGUMENT(1, size)));
+}
+
+int MODEL(posix_memalign)(void **block, size_t alignment, size_t size) {
+  ENTER(posix_memalign);
+  lurcher_value wanted = requested(ARGUMENT(2, size));
+  int error = posix_memalign(block, alignment, size);
+  if (!error) {
+    lurcher_clear(block, sizeof *block);
+    lurcher_new_block(*block, wanted);
+  }
+  return error;
+}
+
+static void *resize(void *old, lurcher_value size) {
+  if (!old)
+    return lurcher_new_block(malloc(size.bits), size);
+  size_t old_size = lurcher_remove_object(old);
+  if (!old_size) /* uninstrumented code allocated it */
+    old_size = malloc_usable_size(old);
+  /* Only the shadow of this address is used after the call. */
+  void *volatile address = old;
+  char *block = realloc(old, size.bits);
+  if (!block && size.bits) {
+    lurcher_add_object(address, word(old_size));
+    return NULL;
+  }
+  size_t kept = smaller(old_size, size.bits);
+  if (block == address) {
+    lurcher_clear(block + kept, old_size - kept);
+  } else {
+    lurcher_copy(block, address, kept);
+    /* A block that the kernel moved can overlap its old place. */
+    if ((uintptr_t)block + kept <= (uintptr_t)address ||
+        (uintptr_t)address + old_size <= (uintptr_t)block)
+      lurcher_clear(address, old_size);
+  }
+  if (block) {
+    lurcher_clear(block + kept, size.bits - kept);
+    lurcher_add_object(block, size);
+  }
+  return block;
+}
+
+void *MODEL(realloc)(void *old, size_t size) {
+  ENTER(realloc);
+  return resize(old, requested(ARGUMENT(1, size)));
+}
+
+void *MODEL(reallocarray)(void *old, size_t count, size_t size) {
+  ENTER(reallocarray);
+  return resize(old, requested_array(ARGUMENT(1, count), ARGUMENT(2, size)));
+}
+
+void MODEL(free)(void *block) {
+  ENTER(free);
+  free(end_block(block));
+}
+
+/* The C++ operators, by their mangled names. They are weak, since a C program has
+ * none. A static C++ library supplies none for a weak reference; it would use malloc. */
+
+static void *allocate_or_abort(size_t alignment, size_t size) {
+  void *block = memalign(alignment, size);
+  if (!block)
+    abort();
+  return block;
+}
+
+#define NEW(name, parameters, arguments, fallback)                                                 \
+  __attribute__((weak)) void *name parameters;                                                     \
+  void *MODEL(name) parameters {                                                                   \
+    ENTER(name);                                                                                   \
+    lurcher_value wanted = requested(ARGUMENT(0, size));                                           \
+    return lurcher_new_block(name ? name arguments : fallback, wanted);                            \
+  }
+#define NEW_FORMS(new)                                                                             \
+  NEW(new##m, (size_t size), (size), allocate_or_abort(16, size))                                  \
+  NEW(new##mRKSt9nothrow_t, (size_t size, void *tag), (size, tag), malloc(size))                   \
+  NEW(new##mSt11align_val_t, (size_t size, size_t to), (size, to), allocate_or_abort(to, size))
+
+NEW_FORMS(_Znw)
+NEW_FORMS(_Zna)
+
+#define DELETE(name, parameters, arguments)                                                        \
+  __attribute__((weak)) void name parameters;                                                      \
+  void MODEL(name) parameters {                                                                    \
+    ENTER(name);                                                                                   \
+    end_block(block);                                                                              \
+    name ? name arguments : free(block);                                                           \
+  }
+#define DELETE_FORMS(delete)                                                                       \
+  DELETE(delete##Pv, (void *block), (block))                                                       \
+  DELETE(delete##Pvm, (void *block, size_t size), (block, size))                                   \
+  DELETE(delete##PvSt11align_val_t, (void *block, size_t to), (block, to))                         \
+  DELETE(delete##PvmSt11align_val_t, (void *block, size_t size, size_t to), (block, size, to))
+
+DELETE_FORMS(_Zdl)
+DELETE_FORMS(_Zda)

@@ -1,0 +1,185 @@
+/* Expressions for numbers written as text. */
+#include "text.h"
+
+#include <string.h>
+
+enum { MAX_DIGITS = 64, MAX_EXACT_DIGITS = 19, MAX_EXACT_POWER = 22 };
+
+static lurcher_value is_digit(lurcher_value c, int base) {
+  lurcher_value decimal = within(c, '0', '0' + smaller(base, 10) - 1);
+  if (base <= 10)
+    return decimal;
+  return either(decimal, within(with(OP_OR, c, 0x20), 'a', 'a' + base - 11));
+}
+
+/* As narrow as it can be, which tells the solver its range. */
+static lurcher_value digit_value(lurcher_value c, int base) {
+  lurcher_value low = lurcher_extract(c, 0, 4);
+  if (base <= 10)
+    return low;
+  if (base <= 16)
+    return lurcher_ite(at_least(c, 'A'), with(OP_ADD, low, 9), low);
+  return lurcher_ite(at_least(c, 'A'), with(OP_ADD, with(OP_AND, c, 0x1f), 9), resized(low, 8));
+}
+
+static lurcher_value append_digit(lurcher_value value, lurcher_value digit, int base) {
+  if (base == 16)
+    return lurcher_binary(OP_CONCAT, lurcher_extract(value, 0, 60), digit);
+  return lurcher_binary(OP_ADD, with(OP_MUL, value, base), resized(digit, 64));
+}
+
+static lurcher_value is_sign(lurcher_value c) { return either(is(c, '-'), is(c, '+')); }
+
+/* The number of digits in the largest integer of that width. */
+static size_t digits_for(unsigned width, int base) {
+  size_t count = 0;
+  for (uint64_t largest = ~0ull >> (64 - width); largest; largest /= base)
+    count++;
+  return count;
+}
+
+/* The digits from `start` on. Its value is a choice between the values of its
+ * prefixes, by the first byte that is no digit, so it can gain and lose digits. If
+ * `may_have_sign`, the first byte may turn into a sign. */
+static struct number parse_digits(const char *text, size_t start, size_t limit, int base,
+                                  unsigned width, bool may_have_sign) {
+  lurcher_value prefix[MAX_DIGITS + 1], goes_on[MAX_DIGITS];
+  lurcher_value sign = truth(false);
+  size_t count = 0, longest = digits_for(width, base) + may_have_sign;
+  prefix[0] = word(0);
+  for (bool ended = false; count < MAX_DIGITS && start + count < limit; count++) {
+    if (ended && (count >= longest || !lurcher_any_symbolic(text + start + count, 1)))
+      break;
+    lurcher_value c = byte_at(text, start + count), digit = digit_value(c, base);
+    goes_on[count] = is_digit(c, base);
+    if (count == 0 && may_have_sign) {
+      sign = is_sign(c);
+      goes_on[0] = either(goes_on[0], sign);
+      digit = lurcher_ite(sign, lurcher_concrete(digit.width, 0), digit);
+    }
+    if (impossible(goes_on[count]))
+      break;
+    ended |= !goes_on[count].bits;
+    prefix[count + 1] = append_digit(prefix[count], digit, base);
+  }
+
+  struct number number = {prefix[count], word(start + count), truth(false)};
+  for (size_t i = count; i-- > 1;) {
+    number.value = lurcher_ite(goes_on[i], number.value, prefix[i]);
+    number.length = lurcher_ite(goes_on[i], number.length, word(start + i));
+  }
+  if (count > 0)
+    number.exists = both(goes_on[0], either(negated(sign), count > 1 ? goes_on[1] : truth(false)));
+  number.value = lurcher_ite(number.exists, number.value, word(0));
+  number.length = lurcher_ite(number.exists, number.length, word(0));
+  return number;
+}
+
+static bool has_hex_prefix(const char *text, size_t limit) {
+  return limit > 2 && text[0] == '0' && (text[1] | 0x20) == 'x' &&
+         is_digit(lurcher_concrete(8, text[2]), 16).bits;
+}
+
+static lurcher_value signed_by(lurcher_value first, lurcher_value magnitude) {
+  return lurcher_ite(is(first, '-'), lurcher_binary(OP_SUB, word(0), magnitude), magnitude);
+}
+
+struct number lurcher_parse_integer(const char *text, size_t limit, int base, unsigned width) {
+  if (limit == 0)
+    return (struct number){word(0), word(0), truth(false)};
+  lurcher_value first = byte_at(text, 0);
+  size_t sign = is_sign(first).bits, start = 0;
+  /* What makes the prefix, and so the base, what it is on this run. */
+  lurcher_value same_base = truth(true);
+  if ((base == 0 || base == 16) && has_hex_prefix(text + sign, limit - sign)) {
+    same_base =
+        both(is(byte_at(text, sign), '0'), is(with(OP_OR, byte_at(text, sign + 1), 0x20), 'x'));
+    if (sign)
+      same_base = both(same_base, is_sign(first));
+    start = sign + 2;
+    base = 16;
+  } else if (base == 0) {
+    lurcher_value zero = sign < limit ? is(byte_at(text, sign), '0') : truth(false);
+    base = zero.bits ? 8 : 10;
+    same_base = zero.bits ? zero : negated(zero);
+  }
+  lurcher_pin(same_base);
+  struct number number = parse_digits(text, start, limit, base, width, start == 0);
+  number.value = signed_by(first, number.value);
+  return number;
+}
+
+static lurcher_value real_number(double value) {
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return word(bits);
+}
+
+/* Reads the exponent at `*at`, if there is one, and adds its bytes to `shape`. */
+static int parse_exponent(const char *text, size_t *at, size_t limit, lurcher_value *shape) {
+  if (*at + 1 >= limit || (text[*at] | 0x20) != 'e')
+    return 0;
+  struct number exponent =
+      lurcher_parse_integer(text + *at + 1, smaller(limit - *at - 1, 5), 10, 8);
+  if (!exponent.exists.bits)
+    return 0;
+  for (size_t end = *at + 1 + exponent.length.bits; *at < end; ++*at)
+    *shape = both(*shape, is(byte_at(text, *at), text[*at]));
+  return (int)exponent.value.bits;
+}
+
+/* While the digits, the point and the exponent stay where they are, the value is the
+ * digits as an integer, times or over a power of ten: both are exact for numbers of
+ * ordinary length, so the one rounding is strtod's. Otherwise it is read as an integer. */
+struct number lurcher_parse_decimal(const char *text, size_t limit) {
+  if (limit == 0)
+    return (struct number){word(0), word(0), truth(false)};
+  lurcher_value first = byte_at(text, 0), digits = word(0);
+  struct number whole = parse_digits(text, 0, limit, 10, 48, true);
+  size_t at = is_sign(first).bits, count = 0;
+  lurcher_value shape = at ? is_sign(first) : truth(true);
+  int power = 0;
+  for (bool fraction = false; at < limit && count < MAX_EXACT_DIGITS; at++) {
+    lurcher_value c = byte_at(text, at), digit = is_digit(c, 10);
+    if (digit.bits) {
+      shape = both(shape, digit);
+      digits = append_digit(digits, digit_value(c, 10), 10);
+      count++;
+      power -= fraction;
+    } else if (c.bits == '.' && !fraction) {
+      shape = both(shape, is(c, '.'));
+      fraction = true;
+    } else {
+      break;
+    }
+  }
+  if (count > 0)
+    power += parse_exponent(text, &at, limit, &shape);
+  if (at < limit)
+    shape = both(shape, negated(is_digit(byte_at(text, at), 10)));
+  if (count == 0 || power < -MAX_EXACT_POWER || power > MAX_EXACT_POWER)
+    shape = truth(false);
+
+  double scale = 1;
+  for (int i = 0; i < power || i < -power; i++)
+    scale *= 10;
+  lurcher_value value = lurcher_unary(OP_UITOFP, digits, 64);
+  if (power != 0)
+    value = lurcher_binary(power < 0 ? OP_FDIV : OP_FMUL, value, real_number(scale));
+  value = lurcher_ite(shape, value, lurcher_unary(OP_UITOFP, whole.value, 64));
+  lurcher_value exists = either(shape, whole.exists);
+  if (shape.bits)
+    lurcher_pin(shape);
+  return (struct number){
+      lurcher_ite(both(exists, is(first, '-')), with(OP_XOR, value, 1ull << 63), value),
+      lurcher_ite(shape, word(at), whole.length), exists};
+}
+
+const char *lurcher_skip_spaces(const char *text) {
+  lurcher_value spaces = truth(true);
+  for (size_t count = 0; is_space(lurcher_concrete(8, *text)).bits; text++)
+    if (count++ < TEXT_EDGE)
+      spaces = both(spaces, is_space(byte_at(text, 0)));
+  lurcher_pin(spaces);
+  return text;
+}

@@ -1,0 +1,121 @@
+/* strtol, strtod and their kin. */
+#include "text.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* glibc 2.38 and later give C23 programs forms that accept "0b". */
+__attribute__((weak)) long __isoc23_strtol(const char *text, char **end, int base);
+__attribute__((weak)) unsigned long __isoc23_strtoul(const char *text, char **end, int base);
+
+/* Where the number starts, or null if nothing symbolic decided the real result. */
+static const char *symbolic_start(const char *text, const char *stop) {
+  lurcher_pin(ARGUMENT(0, text));
+  size_t spaces = strspn(text, " \t\n\v\f\r"), used = stop - text;
+  if (!lurcher_any_symbolic(text, (used > spaces ? used : spaces) + 1))
+    return NULL;
+  return lurcher_skip_spaces(text);
+}
+
+/* Sets the caller's end pointer, which the real function put at `stop`. */
+static void set_end(char **end, const char *text, const char *start, const struct number *number,
+                    char *stop) {
+  lurcher_value address = pointer(stop);
+  if (number) {
+    /* The solver tries first with the digits where they are. */
+    lurcher_pin(is(number->length, number->length.bits));
+    address = agreed(
+        lurcher_ite(number->exists, with(OP_ADD, number->length, (uintptr_t)start), pointer(text)),
+        (uintptr_t)stop);
+  }
+  if (end) {
+    *end = stop;
+    lurcher_store(end, address);
+  }
+}
+
+static lurcher_value describe_integer(const char *text, char **end, int base, unsigned width,
+                                      uint64_t real, char *stop) {
+  if (!stop) /* the base is not valid, and glibc sets no end */
+    return lurcher_concrete(width, real);
+  const char *start = symbolic_start(text, stop);
+  if (!start) {
+    set_end(end, text, text, NULL, stop);
+    return lurcher_concrete(width, real);
+  }
+  struct number number = lurcher_parse_integer(start, SIZE_MAX, base, width);
+  set_end(end, text, start, &number, stop);
+  return agreed(resized(number.value, width), real);
+}
+
+#define INTEGER(name, type)                                                                        \
+  type MODEL(name)(const char *text, char **end, int base) {                                       \
+    ENTER(name);                                                                                   \
+    lurcher_pin(ARGUMENT(2, base));                                                                \
+    char *stop = NULL;                                                                             \
+    type real = name(text, &stop, base);                                                           \
+    RETURN(name, type, describe_integer(text, end, base, 64, real, stop));                         \
+  }
+
+INTEGER(strtol, long)
+SAME_MODEL(strtoll, strtol);
+SAME_MODEL(strtoq, strtol);
+SAME_MODEL(strtoimax, strtol);
+INTEGER(strtoul, unsigned long)
+SAME_MODEL(strtoull, strtoul);
+SAME_MODEL(strtouq, strtoul);
+SAME_MODEL(strtoumax, strtoul);
+INTEGER(__isoc23_strtol, long)
+SAME_MODEL(__isoc23_strtoll, __isoc23_strtol);
+SAME_MODEL(__isoc23_strtoimax, __isoc23_strtol);
+INTEGER(__isoc23_strtoul, unsigned long)
+SAME_MODEL(__isoc23_strtoull, __isoc23_strtoul);
+SAME_MODEL(__isoc23_strtoumax, __isoc23_strtoul);
+
+static lurcher_value read_decimal_integer(const char *text, unsigned width) {
+  char *stop;
+  long real = strtol(text, &stop, 10);
+  return describe_integer(text, NULL, 10, width, real, stop);
+}
+
+int MODEL(atoi)(const char *text) {
+  ENTER(atoi);
+  RETURN(atoi, int, read_decimal_integer(text, 32));
+}
+
+long MODEL(atol)(const char *text) {
+  ENTER(atol);
+  RETURN(atol, long, read_decimal_integer(text, 64));
+}
+SAME_MODEL(atoll, atol);
+
+/* `real` points to the real function's float or double, of `size` bytes. */
+static lurcher_value describe_real(const char *text, char **end, const void *real, size_t size,
+                                   char *stop) {
+  uint64_t bits = 0;
+  memcpy(&bits, real, size);
+  const char *start = symbolic_start(text, stop);
+  if (!start) {
+    set_end(end, text, text, NULL, stop);
+    return lurcher_concrete(size * 8, bits);
+  }
+  struct number number = lurcher_parse_decimal(start, SIZE_MAX);
+  set_end(end, text, start, &number, stop);
+  return agreed(size == 8 ? number.value : lurcher_unary(OP_FCONVERT, number.value, 32), bits);
+}
+
+#define REAL(name, type, parameters, end, call)                                                    \
+  type MODEL(name) parameters {                                                                    \
+    ENTER(name);                                                                                   \
+    char *stop;                                                                                    \
+    type real = call;                                                                              \
+    lurcher_return(MODEL(name), describe_real(text, end, &real, sizeof real, stop));               \
+    return real;                                                                                   \
+  }
+
+REAL(strtod, double, (const char *text, char **end), end, strtod(text, &stop))
+REAL(strtof, float, (const char *text, char **end), end, strtof(text, &stop))
+REAL(atof, double, (const char *text), NULL, strtod(text, &stop))
+REAL(strtod_l, double, (const char *text, char **end, locale_t in), end, strtod_l(text, &stop, in))
+REAL(strtof_l, float, (const char *text, char **end, locale_t in), end, strtof_l(text, &stop, in))
