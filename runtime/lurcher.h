@@ -99,6 +99,9 @@ struct lurcher_control {
   uint32_t mode;
   uint32_t refused; // 1 + the system call that a child could not undo, or 0
   uint64_t refusals;
+  uint32_t refusing; // the input was refused, so its next child must not rewind
+  uint32_t parking;  // the child stops so that a fresh one can run
+  uint64_t inode;    // of the input file that the server has open
 
   uint64_t duration_ns;
   uint32_t status, code; // code is the exit status or the signal

@@ -30,7 +30,8 @@ const (
 // place in the program. It leaves out those whose other side has been seen. The
 // result is the caller's to keep.
 func (f *Fuzzer) Compares(input []byte) ([]Compare, error) {
-	if _, err := f.server.runOne(input, optionCompare, 2*f.timeout); err != nil {
+	f.server.memory.control.compareCount = 0
+	if _, err := f.server.runFresh(input, optionCompare, 2*f.timeout); err != nil {
 		return nil, err
 	}
 	f.runs++

@@ -13,6 +13,9 @@ type Fuzzer struct {
 	run     Run
 	timeout time.Duration
 	runs    uint64
+
+	persistent bool
+	rewinding  rewinding
 }
 
 // StartFuzzer starts the fuzz program. Nothing has been seen yet.
@@ -22,6 +25,8 @@ func StartFuzzer(target Target) (*Fuzzer, error) {
 		return nil, err
 	}
 	f := &Fuzzer{server: server, batch: Batch{memory: server.memory}}
+	f.persistent = target.Build.Harness
+	f.rewinding.on = !f.persistent && !target.AlwaysFork
 	f.MarkSeen([]Count{{program.NoEdge, AllBuckets}}, nil)
 	return f, nil
 }
@@ -45,11 +50,13 @@ func (f *Fuzzer) MarkSeen(edges []Count, failed []program.CheckID) {
 
 // Run runs one input. It leaves the batch alone.
 func (f *Fuzzer) Run(input []byte) (*Run, error) {
-	outcome, err := f.server.runOne(input, 0, f.timeout)
+	if err := f.server.place(input); err != nil {
+		return nil, err
+	}
+	_, outcome, err := f.runSlots(single, single+1)
 	if err != nil {
 		return nil, err
 	}
-	f.runs++
 	return f.collect(single, outcome), nil
 }
 
@@ -61,11 +68,10 @@ func (f *Fuzzer) Batch() *Batch { return &f.batch }
 // any method but RunBatch, and must not change the batch.
 func (f *Fuzzer) RunBatch(visit func(*Run) error) error {
 	for next := 0; next < f.batch.Len(); {
-		index, outcome, err := f.server.runSlots(next, f.batch.Len(), 0, f.timeout)
+		index, outcome, err := f.runSlots(next, f.batch.Len())
 		if err != nil {
 			return err
 		}
-		f.runs += uint64(index + 1 - next)
 		next = index + 1
 		if outcome.Status == Exited && f.server.memory.control.novelty == 0 {
 			continue
@@ -75,6 +81,27 @@ func (f *Fuzzer) RunBatch(visit func(*Run) error) error {
 		}
 	}
 	return nil
+}
+
+func (f *Fuzzer) runSlots(first, end int) (int, Outcome, error) {
+	index, outcome, err := f.server.runSlots(first, end, f.rewinding.options(), f.timeout)
+	if err != nil {
+		return index, outcome, err
+	}
+	f.runs += uint64(index + 1 - first)
+	c := &f.server.memory.control
+	switch Mode(c.mode) {
+	case Persistent:
+		f.persistent, f.rewinding.on = true, false
+	case Rewound:
+		outcome, err = f.confirm(index, outcome)
+	case Forked:
+	}
+	f.rewinding.noteRefusals(c)
+	if f.rewinding.reason != "" && !f.persistent {
+		c.retire = 1 // a child that rewinds may still be waiting
+	}
+	return index, outcome, err
 }
 
 func (f *Fuzzer) collect(index int, outcome Outcome) *Run {

@@ -76,6 +76,8 @@ type control struct {
 	started                      uint64
 	dirty, retire, mode, refused uint32
 	refusals                     uint64
+	refusing, parking            uint32
+	inode                        uint64
 
 	duration                                     uint64
 	status, code                                 uint32

@@ -98,8 +98,9 @@ func (s *Server) command() *exec.Cmd {
 	files := make([]*os.File, sharedDescriptor-firstExtra+1)
 	files[traceDescriptor-firstExtra] = s.extra
 	files[sharedDescriptor-firstExtra] = s.memory.file
-	// Binding symbols at once saves doing so in every child.
-	env := slices.Concat([]string{"LD_BIND_NOW=1"}, os.Environ(), s.target.Env, s.env,
+	// Binding symbols at once saves doing so in every child. With rseq the kernel
+	// would write to memory that a rewind restores.
+	env := slices.Concat([]string{"LD_BIND_NOW=1", "GLIBC_TUNABLES=glibc.pthread.rseq=0"}, os.Environ(), s.target.Env, s.env,
 		[]string{"LURCHER_SERVER=1", "LURCHER_INPUT=" + input})
 	return &exec.Cmd{Path: s.path, Args: args, Env: env, Dir: s.target.Dir, Stderr: s.stderr.writer, ExtraFiles: files}
 }
@@ -265,20 +266,28 @@ func (s *Server) giveUp() error {
 	return errors.Join(err, s.stop())
 }
 
-func (s *Server) runOne(input []byte, options uint32, timeout time.Duration) (Outcome, error) {
-	if err := checkSize(input); err != nil {
-		return Outcome{}, err
+// place puts input in the single slot.
+func (s *Server) place(input []byte) error {
+	if len(input) > MaxInput {
+		return fmt.Errorf("the input has %d bytes, and the limit is %d MiB", len(input), MaxInput>>20)
 	}
 	copy(s.memory.data[MaxInput:], input)
 	s.memory.slots[single] = slot{offset: MaxInput, size: uint32(len(input))}
-	_, outcome, err := s.runSlots(single, single+1, options, timeout)
+	return nil
+}
+
+func (s *Server) runFresh(input []byte, options uint32, timeout time.Duration) (Outcome, error) {
+	if err := s.place(input); err != nil {
+		return Outcome{}, err
+	}
+	_, outcome, err := s.runSlots(single, single+1, options|optionFresh, timeout)
 	return outcome, err
 }
 
 // Run runs the program on input in a new process. A timeout of zero means the
 // target's.
 func (s *Server) Run(input []byte, timeout time.Duration) (Outcome, error) {
-	return s.runOne(input, optionFresh, timeout)
+	return s.runFresh(input, 0, timeout)
 }
 
 // hits appends the checks that failed in the last run, and calls each, if not

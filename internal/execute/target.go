@@ -92,10 +92,3 @@ type Hit struct {
 	Check       program.CheckID
 	Left, Right uint64
 }
-
-func checkSize(input []byte) error {
-	if len(input) > MaxInput {
-		return fmt.Errorf("the input has %d bytes, and the limit is %d MiB", len(input), MaxInput>>20)
-	}
-	return nil
-}

@@ -4,6 +4,8 @@
 
 #include "server/server.h"
 
+#include <sys/mman.h>
+
 #pragma GCC visibility push(hidden)
 
 // coverage.c
@@ -11,10 +13,31 @@ void __lurcher_coverage_setup(void);
 void __lurcher_coverage_clear(void);
 uint32_t __lurcher_coverage_judge(bool keep);
 
+// afl.c: the same roles under AFL++'s fork server protocol.
+void __lurcher_afl_serve(void);
+bool __lurcher_afl_loop(uint64_t pass, uint64_t limit);
+// The input in AFL++'s shared memory, or NULL if it comes by a file.
+const uint8_t *__lurcher_afl_input(uint32_t *size);
+
+// compare.c: logs the comparisons of this process's run.
+void __lurcher_log_compares(void);
+
+// rewind.c: returns at the start of this and each later run of the process.
+void __lurcher_rewind_point(void);
+// If this process rewinds, it ends, and a plain child repeats the run.
+void __lurcher_rewind_refuse(long call);
+
 #pragma GCC visibility pop
 
 static inline size_t whole_pages(size_t size) {
   return (size + LURCHER_PAGE - 1) & ~(size_t)(LURCHER_PAGE - 1);
+}
+
+// Returns zeroed private memory, or NULL.
+static inline void *reserve(size_t size) {
+  long address = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return address < 0 ? NULL : (void *)address;
 }
 
 #endif

@@ -2,9 +2,15 @@
 #define _GNU_SOURCE
 #include "fuzz/fuzz.h"
 
+#include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
+
+#pragma weak mallopt
+
+__attribute__((weak)) size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity,
+                                                     unsigned seed);
 
 // Set once the server runs: a failure before the fork point is no input's doing.
 static const uint8_t *failed;
@@ -15,50 +21,92 @@ __attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint6
     __lurcher_add_hit(check, left, right);
 }
 
-static void *reserve(size_t size) {
-  long address = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address < 0)
-    __lurcher_fail("reserve memory", address);
-  return (void *)address;
+static void economise(void) {
+  // Nobody reads the output, so it should cost few system calls.
+  static char buffers[2][LURCHER_PAGE];
+  setvbuf(stdout, buffers[0], _IOFBF, sizeof buffers[0]);
+  setvbuf(stderr, buffers[1], _IOFBF, sizeof buffers[1]);
+  // Memory that goes back to the kernel costs a page fault to get again.
+  if (mallopt) {
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  }
 }
 
 static void setup(void) {
   __lurcher_coverage_setup();
   failed = __lurcher_shared->failed;
-  // Nobody reads the output, so it should cost few system calls.
-  static char buffers[2][2 * LURCHER_PAGE];
-  setvbuf(stdout, buffers[0], _IOFBF, sizeof buffers[0]);
-  setvbuf(stderr, buffers[1], _IOFBF, sizeof buffers[1]);
+  economise();
+}
+
+static void child(void) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  if (control->options & LURCHER_COMPARE)
+    __lurcher_log_compares();
+  else if (control->refusing)
+    control->refusing = false;
+  else if (control->options & LURCHER_REWIND)
+    __lurcher_rewind_point();
 }
 
 static bool loop(uint64_t pass, uint64_t limit) {
   if (!__lurcher_shared)
-    return pass == 0;
+    return __lurcher_afl_loop(pass, limit);
   if (pass == 0) {
+    __lurcher_rewind_refuse(-1);
     __lurcher_shared->control.mode = LURCHER_PERSISTENT;
     __lurcher_coverage_clear(); // the way to the loop is not part of any run
   } else {
-    __lurcher_next_run(0, pass >= limit);
+    __lurcher_next_run(LURCHER_EXITED, 0, pass >= limit);
   }
   return true;
 }
 
+// The result goes back to the driver, and is not mutated again if the run is
+// repeated.
+static void mutate(struct lurcher_slot *slot, uint8_t *work) {
+  uint8_t *input = __lurcher_shared->data + slot->offset;
+  uint32_t capacity = slot->capacity;
+  slot->capacity = 0;
+  memcpy(work, input, slot->size);
+  size_t size = LLVMFuzzerCustomMutator(work, slot->size, capacity, slot->seed);
+  slot->size = size < capacity ? (uint32_t)size : capacity;
+  memcpy(input, work, slot->size);
+  __lurcher_coverage_clear();
+}
+
 static void feed(int (*test)(const uint8_t *, size_t)) {
-  if (!__lurcher_shared)
+  uint32_t size;
+  if (!__lurcher_shared && !__lurcher_afl_input(&size))
     return;
   // The harness gets a copy, since some write to their input.
   uint8_t *copy = reserve(LURCHER_MAX_INPUT + LURCHER_PAGE);
-  for (uint64_t pass = 0; loop(pass, UINT64_MAX); pass++) {
-    const struct lurcher_slot *slot = current_slot();
-    memcpy(copy, __lurcher_shared->data + slot->offset, slot->size);
-    memset(copy + slot->size, 0, 32); // a short overread sees no earlier input
-    test(copy, slot->size);
+  if (!copy)
+    __lurcher_fail("reserve memory", -ENOMEM);
+  // AFL++ does not watch a child's memory, so leaks end only with the child.
+  uint64_t limit = __lurcher_shared ? UINT64_MAX : 100000;
+  for (uint64_t pass = 0; loop(pass, limit); pass++) {
+    const uint8_t *input;
+    if (__lurcher_shared) {
+      struct lurcher_slot *slot = current_slot();
+      if (slot->capacity && LLVMFuzzerCustomMutator)
+        mutate(slot, copy);
+      input = __lurcher_shared->data + slot->offset;
+      size = slot->size;
+    } else {
+      input = __lurcher_afl_input(&size);
+    }
+    memcpy(copy, input, size);
+    memset(copy + size, 0, 32); // a short overread sees no earlier input
+    test(copy, size);
   }
+  exit_now(0);
 }
 
 const struct lurcher_role __lurcher_role = {
+    .alone = __lurcher_afl_serve,
     .setup = setup,
+    .child = child,
     .clear = __lurcher_coverage_clear,
     .judge = __lurcher_coverage_judge,
     .loop = loop,

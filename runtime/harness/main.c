@@ -11,6 +11,9 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 __attribute__((weak)) int LLVMFuzzerInitialize(int *argc, char ***argv);
 
+// afl-fuzz looks for this in the file.
+__attribute__((used, retain)) static const char persistent_signature[] = "##SIG_AFL_PERSISTENT##";
+
 // The copy has the input's exact size, so that ASan sees a read past its end.
 static void test_copy(const uint8_t *data, size_t size) {
   uint8_t *block = malloc(size ? size : 1);

@@ -9,11 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Above the descriptors that programs use, so that theirs are numbered as usual.
-enum { WRITER = 195, MODE = 0600 };
+enum { WRITER = LURCHER_WRITER_DESCRIPTOR, MODE = 0600 };
 
 static char path[PATH_MAX];
-static ino_t inode; // of the file open at WRITER
 
 const char *__lurcher_input_path(void) {
   if (!path[0]) {
@@ -23,8 +21,6 @@ const char *__lurcher_input_path(void) {
   }
   return path[0] ? path : NULL;
 }
-
-int __lurcher_input_descriptor(void) { return WRITER; }
 
 static void open_at(int descriptor, int flags) {
   long opened = SYS(SYS_open, path, flags, MODE);
@@ -42,7 +38,7 @@ static void create(void) {
   open_at(WRITER, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC);
   SYS(SYS_fchmod, WRITER, MODE);
   SYS(SYS_fstat, WRITER, &status);
-  inode = status.st_ino;
+  __lurcher_shared->control.inode = status.st_ino;
   if (__lurcher_shared->control.options & LURCHER_USE_STDIN)
     open_at(STDIN_FILENO, O_RDONLY);
 }
@@ -59,8 +55,10 @@ static long fill(const uint8_t *data, size_t size) {
 
 void __lurcher_place_input(const uint8_t *data, size_t size) {
   struct stat status = {0};
-  if (SYS(SYS_lstat, path, &status) < 0 || status.st_ino != inode ||
+  if (SYS(SYS_lstat, path, &status) < 0 || status.st_ino != __lurcher_shared->control.inode ||
       status.st_mode != (S_IFREG | MODE)) {
+    if (__lurcher_is_runner)
+      exit_now(0); // a new file needs new descriptors, in the server too
     create();
     status.st_size = 0;
   }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <signal.h>
 
 void __lurcher_await_request(void) {
   struct lurcher_control *control = &__lurcher_shared->control;
@@ -51,15 +52,24 @@ void __lurcher_finish_run(uint32_t status, uint32_t code) {
   __lurcher_reply();
 }
 
-void __lurcher_next_run(uint32_t code, bool last) {
+void __lurcher_next_run(uint32_t status, uint32_t code, bool last) {
   struct lurcher_control *control = &__lurcher_shared->control;
   if (!__lurcher_is_runner)
     exit_now(0);
-  __lurcher_finish_run(LURCHER_EXITED, code);
-  if (last || control->retire)
-    exit_now(0);
-  __lurcher_await_request();
+  // A fresh child does one run, and the server reports it.
   if (control->options & LURCHER_FRESH)
+    exit_now((int)code);
+  __lurcher_finish_run(status, code);
+  if (last)
     exit_now(0);
+  for (;;) {
+    __lurcher_await_request();
+    if (control->retire)
+      exit_now(0);
+    if (!(control->options & LURCHER_FRESH))
+      break;
+    control->parking = true;
+    SYS(SYS_kill, SYS(SYS_getpid), SIGSTOP);
+  }
   __lurcher_begin_run();
 }

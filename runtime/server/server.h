@@ -14,6 +14,9 @@
 // child of the sanitize program that it is about to be killed.
 enum { LURCHER_SIGNAL = 63 };
 
+// Above the descriptors that programs use, so that theirs are numbered as usual.
+enum { LURCHER_WRITER_DESCRIPTOR = 195 };
+
 // NULL without a driver.
 extern struct lurcher_shared *__lurcher_shared;
 
@@ -33,18 +36,19 @@ void __lurcher_begin_run(void);
 void __lurcher_finish_run(uint32_t status, uint32_t code);
 void __lurcher_reply(void);
 // In a child: finishes the run and begins the next, or ends the process.
-void __lurcher_next_run(uint32_t code, bool last);
+void __lurcher_next_run(uint32_t status, uint32_t code, bool last);
 
 // input.c
 void __lurcher_place_input(const uint8_t *data, size_t size);
 void __lurcher_remove_input(void);
-int __lurcher_input_descriptor(void);
 
 // watch.c
 void __lurcher_watch_setup(void);
 void __lurcher_watch_pause(void);
 void __lurcher_watch_adopt(void);
 void __lurcher_watch(int child);
+// Wakes and watches the parked child, if there is one.
+bool __lurcher_watch_parked(void);
 
 // processes.c
 struct lurcher_usage {

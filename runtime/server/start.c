@@ -74,11 +74,16 @@ static int fork_patiently(void) {
 
 // Returns only in a child.
 static void serve(void) {
+  struct lurcher_control *control = &__lurcher_shared->control;
   greet();
   for (;;) {
     __lurcher_await_request();
-    __lurcher_shared->control.retire = 0;
-    __lurcher_shared->control.mode = LURCHER_FORKED;
+    if (!(control->options & LURCHER_FRESH)) {
+      if (__lurcher_watch_parked())
+        continue;
+      control->retire = false;
+    }
+    control->mode = LURCHER_FORKED;
     __lurcher_begin_run();
     int child = fork_patiently();
     if (child == 0)

@@ -18,6 +18,9 @@ enum {
 
 static int driver, server, timer;
 static volatile int watched;
+// A long-lived child that has stopped while fresh ones run, and its mode.
+static int parked;
+static uint32_t parked_mode;
 static bool ticking;
 // Processes started before the fork point serve every run, and must live.
 static bool has_helpers;
@@ -129,14 +132,23 @@ void __lurcher_watch(int child) {
   int status = 0;
   watched = child;
   set_ticking(true);
-  for (long ended; (ended = SYS(SYS_wait4, -1, &status, 0)) != child;) {
-    if (ended == -EINTR)
+  for (long ended;
+       (ended = SYS(SYS_wait4, -1, &status, WUNTRACED)) != child || WIFSTOPPED(status);) {
+    if (ended == -EINTR) {
       tick(&watch, child);
-    else if (ended < 0)
+    } else if (ended < 0) {
       __lurcher_fail("wait for a child", ended);
+    } else if (ended == parked) {
+      parked = 0;
+    } else if (ended == child && control->parking) {
+      control->parking = false;
+      parked = child;
+      parked_mode = control->mode;
+      return;
+    }
   }
   watched = 0;
-  if (!has_helpers)
+  if (!has_helpers && !parked)
     __lurcher_kill_strays();
 
   // A child that ended between runs, or was killed for a run that it then
@@ -153,4 +165,15 @@ void __lurcher_watch(int child) {
   } else {
     __lurcher_finish_run(LURCHER_EXITED, WEXITSTATUS(status));
   }
+}
+
+bool __lurcher_watch_parked(void) {
+  int child = parked;
+  if (!child)
+    return false;
+  parked = 0;
+  __lurcher_shared->control.mode = parked_mode;
+  SYS(SYS_kill, child, SIGCONT);
+  __lurcher_watch(child);
+  return true;
 }

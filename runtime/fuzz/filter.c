@@ -1,0 +1,164 @@
+// The seccomp filter of a child that rewinds. It guards nothing: it only tells
+// effects.c of the system calls that change the process.
+#define _GNU_SOURCE
+#include "fuzz/rewind.h"
+
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+// These change nothing that lasts longer than it would after a fork, except the
+// signal mask and new descriptors, which are reset after every run.
+static const uint16_t harmless[] = {
+    SYS_read,
+    SYS_write,
+    SYS_open,
+    SYS_openat,
+    SYS_creat,
+    SYS_lseek,
+    SYS_pread64,
+    SYS_pwrite64,
+    SYS_readv,
+    SYS_writev,
+    SYS_preadv,
+    SYS_pwritev,
+    SYS_sendfile,
+    SYS_copy_file_range,
+    SYS_stat,
+    SYS_fstat,
+    SYS_lstat,
+    SYS_newfstatat,
+    SYS_statx,
+    SYS_statfs,
+    SYS_fstatfs,
+    SYS_access,
+    SYS_faccessat,
+    SYS_faccessat2,
+    SYS_readlink,
+    SYS_readlinkat,
+    SYS_getdents64,
+    SYS_getcwd,
+    SYS_getxattr,
+    SYS_lgetxattr,
+    SYS_fgetxattr,
+    SYS_ioctl,
+    SYS_fcntl,
+    SYS_flock,
+    SYS_fsync,
+    SYS_fdatasync,
+    SYS_msync,
+    SYS_truncate,
+    SYS_ftruncate,
+    SYS_fallocate,
+    SYS_fadvise64,
+    SYS_unlink,
+    SYS_unlinkat,
+    SYS_rename,
+    SYS_renameat,
+    SYS_renameat2,
+    SYS_mkdir,
+    SYS_mkdirat,
+    SYS_rmdir,
+    SYS_link,
+    SYS_linkat,
+    SYS_symlink,
+    SYS_symlinkat,
+    SYS_chmod,
+    SYS_fchmod,
+    SYS_fchmodat,
+    SYS_chown,
+    SYS_fchown,
+    SYS_fchownat,
+    SYS_utimensat,
+    SYS_dup,
+    SYS_pipe,
+    SYS_pipe2,
+    SYS_memfd_create,
+    SYS_socket,
+    SYS_connect,
+    SYS_poll,
+    SYS_ppoll,
+    SYS_select,
+    SYS_pselect6,
+    SYS_futex,
+    SYS_sched_yield,
+    SYS_sched_getaffinity,
+    SYS_nanosleep,
+    SYS_clock_nanosleep,
+    SYS_restart_syscall,
+    SYS_clock_gettime,
+    SYS_clock_getres,
+    SYS_gettimeofday,
+    SYS_time,
+    SYS_times,
+    SYS_getrusage,
+    SYS_getrlimit,
+    SYS_sysinfo,
+    SYS_uname,
+    SYS_getrandom,
+    SYS_getpid,
+    SYS_getppid,
+    SYS_gettid,
+    SYS_getuid,
+    SYS_geteuid,
+    SYS_getgid,
+    SYS_getegid,
+    SYS_getgroups,
+    SYS_getpgrp,
+    SYS_rt_sigprocmask,
+    SYS_rt_sigreturn,
+    SYS_kill,
+    SYS_tgkill,
+};
+
+extern const char __lurcher_untrapped_end[] __attribute__((visibility("hidden")));
+
+__attribute__((naked)) long __lurcher_untrapped(long number, const long arguments[6]) {
+  __asm__("mov %rdi, %rax\n"
+          "mov (%rsi), %rdi\n"
+          "mov 16(%rsi), %rdx\n"
+          "mov 24(%rsi), %r10\n"
+          "mov 32(%rsi), %r8\n"
+          "mov 40(%rsi), %r9\n"
+          "mov 8(%rsi), %rsi\n"
+          "syscall\n"
+          "__lurcher_untrapped_end: ret");
+}
+
+#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define SKIP(test, value, if_true, if_false)                                                       \
+  BPF_JUMP(BPF_JMP | (test) | BPF_K, value, if_true, if_false)
+#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
+
+bool __lurcher_filter_install(uint32_t first_free) {
+  enum { HARMLESS = sizeof harmless / sizeof *harmless };
+  const struct sock_filter head[] = {
+      LOAD(arch),
+      SKIP(BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0),
+      RETURN(SECCOMP_RET_TRAP),
+      LOAD(nr),
+  };
+  const struct sock_filter tail[] = {
+      // Closing a descriptor that the run opened.
+      SKIP(BPF_JEQ, SYS_close, 0, 3),
+      LOAD(args[0]),
+      SKIP(BPF_JGE, SAVED_STDIN, 1, 0),
+      SKIP(BPF_JGE, first_free, 3, 0),
+      LOAD(instruction_pointer),
+      SKIP(BPF_JEQ, (uint32_t)(uintptr_t)__lurcher_untrapped_end, 1, 0),
+      RETURN(SECCOMP_RET_TRAP),
+      RETURN(SECCOMP_RET_ALLOW),
+  };
+  enum { HEAD = sizeof head / sizeof *head, TAIL = sizeof tail / sizeof *tail };
+  // The kernel caches the verdicts that depend on the call's number alone.
+  struct sock_filter code[HEAD + HARMLESS + TAIL];
+  __builtin_memcpy(code, head, sizeof head);
+  for (int i = 0; i < HARMLESS; i++)
+    code[HEAD + i] =
+        (struct sock_filter)SKIP(BPF_JEQ, harmless[i], (uint8_t)(HARMLESS + TAIL - 2 - i), 0);
+  __builtin_memcpy(code + HEAD + HARMLESS, tail, sizeof tail);
+  struct sock_fprog program = {sizeof code / sizeof *code, code};
+  return SYS(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1) == 0 &&
+         SYS(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program) == 0;
+}
