@@ -67,20 +67,22 @@ const hostCost = 4096
 // Cost estimates the instructions that one candidate takes.
 func (b *Builder) Cost() int { return len(b.code) + hostCost*len(b.hosts) }
 
-func (b *Builder) add(in instruction, bound uint64) Value {
-	b.code, b.bounds = append(b.code, in), append(b.bounds, bound)
+// add writes the fields in place: copying a struct that was just assembled stalls the processor.
+func (b *Builder) add(op opcode, imm int, bound uint64, x, y, z Value) Value {
+	b.code, b.bounds = append(b.code, instruction{}), append(b.bounds, bound)
+	in := &b.code[len(b.code)-1]
+	in.op, in.imm, in.args[0], in.args[1], in.args[2] = op, int32(imm), x, y, z
 	return Value(len(b.code) - 1)
 }
 
+func (b *Builder) leaf(op opcode, imm int, bound uint64) Value { return b.add(op, imm, bound, 0, 0, 0) }
+
 // emit adds an operation, or its result if all operands are constant.
 func (b *Builder) emit(op opcode, imm int, bound uint64, x, y, z Value) Value {
-	in := instruction{op: op, imm: int32(imm), args: [3]Value{x, y, z}}
-	for _, v := range in.operands() {
-		if !b.isConst(v) {
-			return b.add(in, bound)
-		}
+	if n := opcodes[op].operands; !b.isConst(x) || n > 1 && !b.isConst(y) || n > 2 && !b.isConst(z) {
+		return b.add(op, imm, bound, x, y, z)
 	}
-	return b.Const(apply(op, in.imm, b.bounds[x], b.bounds[y], b.bounds[z]))
+	return b.Const(apply(op, int32(imm), b.bounds[x], b.bounds[y], b.bounds[z]))
 }
 
 func (b *Builder) isConst(v Value) bool      { return b.code[v].op == opConst }
@@ -106,20 +108,20 @@ func (b *Builder) constLast(x, y Value) (Value, Value) {
 func smear(v uint64) uint64 { return expr.Mask(bits.Len64(v)) }
 
 // Const is a constant.
-func (b *Builder) Const(c uint64) Value { return b.add(instruction{op: opConst}, c) }
+func (b *Builder) Const(c uint64) Value { return b.leaf(opConst, 0, c) }
 
 // Param is a value of at most bound that Machine.Set changes between runs. It starts as 0.
-func (b *Builder) Param(bound uint64) Value { return b.add(instruction{op: opParam}, bound) }
+func (b *Builder) Param(bound uint64) Value { return b.leaf(opParam, 0, bound) }
 
 // Store makes v the next output. Outputs are numbered from 0.
 func (b *Builder) Store(v Value) {
-	b.add(instruction{op: opStore, imm: int32(b.outputs), args: [3]Value{v}}, 0)
+	b.add(opStore, b.outputs, 0, v, 0, 0)
 	b.outputs++
 }
 
 // Guard lets the kernel skip the rest for candidates where the truth value v is
 // false. The caller ensures that output 0 is zero for those; their other outputs are lost.
-func (b *Builder) Guard(v Value) { b.add(instruction{op: opGuard, args: [3]Value{v}}, 0) }
+func (b *Builder) Guard(v Value) { b.add(opGuard, 0, 0, v, 0, 0) }
 
 func (b *Builder) plus(x, y Value) Value {
 	if x, y = b.constLast(x, y); b.is(y, 0) {

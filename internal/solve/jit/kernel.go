@@ -120,31 +120,32 @@ func (k *kernel) prepare(b *Builder, backend Backend) {
 	k.backend, k.outputs = backend, b.outputs
 	k.code, k.arguments, k.hosts = k.code[:0], k.arguments[:0], k.hosts[:0]
 	k.markLive(b)
-	for i, in := range b.code {
+	for i := range b.code {
 		if k.renamed[i] == dead {
 			continue
 		}
-		if in.op == opAnd && b.isConst(in.args[1]) && ^b.bounds[in.args[1]]&expr.Mask(k.lane) == 0 {
-			k.renamed[i] = k.renamed[in.args[0]] // the lane's own width does the masking
+		from := &b.code[i]
+		if from.op == opAnd && b.isConst(from.args[1]) && ^b.bounds[from.args[1]]&expr.Mask(k.lane) == 0 {
+			k.renamed[i] = k.renamed[from.args[0]] // the lane's own width does the masking
 			continue
 		}
-		switch in.op {
+		k.renamed[i] = Value(len(k.code))
+		k.code = append(k.code, *from)
+		in := &k.code[len(k.code)-1]
+		switch from.op {
 		case opConst, opParam:
 			in.imm = int32(len(k.arguments))
-			k.arguments = append(k.arguments, b.bounds[i]&truth(in.op == opConst))
+			k.arguments = append(k.arguments, b.bounds[i]&truth(from.op == opConst))
 		case opHost:
-			k.hosts = append(k.hosts, in.imm)
-			in.imm = int32(len(k.hosts) - 1)
-		default:
-			if n := k.smallBits(in.op); n > 0 {
-				in.small = (b.bounds[in.args[0]]|b.bounds[in.args[1]])>>n == 0
-			}
+			in.imm = int32(len(k.hosts))
+			k.hosts = append(k.hosts, from.imm)
+		case opMul, opDiv, opLess, opMin, opMax:
+			n := k.smallBits(from.op)
+			in.small = n > 0 && (b.bounds[from.args[0]]|b.bounds[from.args[1]])>>n == 0
 		}
-		for j, v := range in.operands() {
+		for j, v := range from.operands() {
 			in.args[j] = k.renamed[v]
 		}
-		k.renamed[i] = Value(len(k.code))
-		k.code = append(k.code, in)
 	}
 }
 

@@ -45,7 +45,7 @@ func (b *Builder) Value(id expr.ID) Value {
 	switch n := b.graph.Node(id); {
 	case n.IsWide():
 		b.hosts = append(b.hosts, id)
-		m.value = b.wrap(b.add(instruction{op: opHost, imm: int32(len(b.hosts) - 1)}, math.MaxUint64), int(n.Width))
+		m.value = b.wrap(b.leaf(opHost, len(b.hosts)-1, math.MaxUint64), int(n.Width))
 	case isLogical(n):
 		m.value = b.wrap(b.Truth(id), 1)
 	default:
@@ -98,7 +98,7 @@ func (b *Builder) inputWord(n *expr.Node) Value {
 			continue
 		}
 		if b.columns[c] == dead {
-			b.columns[c] = b.add(instruction{op: opColumn, imm: int32(c)}, math.MaxUint8)
+			b.columns[c] = b.leaf(opColumn, c, math.MaxUint8)
 		}
 		fixed &^= 0xff << (8 * i)
 		word = b.Or(word, b.shiftLeft(b.columns[c], 8*i))
@@ -226,7 +226,7 @@ func (b *Builder) lookup(table *expr.Table, index Value) Value {
 	placed := b.place(table)
 	// The clamp stays even when a bound makes it needless: it alone keeps the read in memory.
 	word := b.plus(b.Min(index, b.Const(uint64(len(table.Values)))), b.Const(uint64(placed.start)))
-	return b.add(instruction{op: opLookup, args: [3]Value{word}}, placed.bound)
+	return b.add(opLookup, 0, placed.bound, word, 0, 0)
 }
 
 func (b *Builder) place(table *expr.Table) placedTable {
