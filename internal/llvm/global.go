@@ -166,3 +166,12 @@ func (v Value) Erase() {
 		call("InstructionEraseFromParent", uintptr(v))
 	}
 }
+
+// Instructions lists a function's instructions as they are now.
+func (v Value) Instructions() []Value {
+	var all []Value
+	for _, block := range v.Blocks() {
+		all = append(all, block.Instructions()...)
+	}
+	return all
+}

@@ -286,3 +286,6 @@ func (v Value) Incoming() ([]Value, []Block) {
 func (v Value) AddIncoming(value Value, from Block) {
 	call("AddIncoming", uintptr(v), uintptr(array([]Value{value})), uintptr(array([]Block{from})), 1)
 }
+
+// SetCondition changes what a conditional Br tests.
+func (v Value) SetCondition(condition Value) { call("SetCondition", uintptr(v), uintptr(condition)) }

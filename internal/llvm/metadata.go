@@ -111,3 +111,6 @@ func (p Positions) At(location Metadata) program.Position {
 		Column: number(call("DILocationGetColumn", uintptr(location))),
 	}
 }
+
+// Line is a location's line; it is zero in code that the optimiser merged.
+func (m Metadata) Line() int { return number(call("DILocationGetLine", uintptr(m))) }

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 )
 
@@ -139,4 +140,19 @@ func (l Layout) Alignment(t Type) int {
 // Offset is the position in bytes of a structure's field.
 func (l Layout) Offset(structure Type, field int) uint64 {
 	return uint64(call("OffsetOfElement", uintptr(l), uintptr(structure), uintptr(field)))
+}
+
+// Symbols lists the module's functions, global variables and aliases.
+func (m Module) Symbols() []Value { return slices.Concat(m.Functions(), m.Globals(), m.Aliases()) }
+
+// Definitions lists the functions that have a body.
+func (m Module) Definitions() []Value { return slices.DeleteFunc(m.Functions(), Value.IsDeclaration) }
+
+// Calls lists the direct calls of the function with that name.
+func (m Module) Calls(name string) []Value {
+	function := m.Function(name)
+	if function == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(function.Users(), func(user Value) bool { return !user.IsCall() || user.Callee() != function })
 }

@@ -1,0 +1,269 @@
+// Package derive makes the fuzz, trace and sanitize programs and their manifest
+// from the bitcode in a program that `lurcher cc` built, and caches them.
+package derive
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"lurcher/internal/compile"
+	"lurcher/internal/instrument"
+	"lurcher/internal/llvm"
+	"lurcher/internal/program"
+	"lurcher/internal/reach"
+)
+
+// Programs is a set of derived programs.
+type Programs uint8
+
+// The sets. The manifest comes with each, but its Sites only with Trace.
+const (
+	ManifestOnly Programs = 1 << iota
+	Fuzz
+	Trace
+	Sanitize
+	All = ManifestOnly | Fuzz | Trace | Sanitize
+)
+
+// Options may be zero.
+type Options struct {
+	// Progress is told of each step as it starts, one call at a time. A cached
+	// build has no steps.
+	Progress func(step string)
+	// Need is the programs that the caller will run; zero means All.
+	Need Programs
+}
+
+// Derive returns the build of a program, given by its path, its name on PATH or
+// its libtool wrapper; or opens a folder that Export wrote.
+func Derive(ctx context.Context, path string, options Options) (*program.Build, error) {
+	if options.Need == 0 {
+		options.Need = All
+	}
+	options.Need |= ManifestOnly
+	if info, err := os.Stat(path); err == nil && info.IsDir() && exists(filepath.Join(path, program.ManifestName)) {
+		return openExported(path)
+	}
+	input, err := readInput(path)
+	if err != nil {
+		return nil, err
+	}
+	clang, err := input.newestClang().Locate()
+	if err != nil {
+		return nil, err
+	}
+	cache, err := openCache()
+	if err != nil {
+		return nil, err
+	}
+	j := &job{input: input, options: options, clang: clang, cache: cache, manifest: &program.Manifest{}}
+	dir, err := cache.build(ctx, j.key(), options.Need, func(dir, scratch string) error {
+		j.dir, j.scratch = dir, scratch
+		return j.runUntilDone(ctx)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot derive the programs of %s: %w", path, err)
+	}
+	build, err := program.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	build.Name, build.Symbolizer = input.name, clang.Tool("llvm-symbolizer")
+	return build, nil
+}
+
+// job is one derivation. Its three programs are made at once, each in an LLVM
+// context of its own. Once they start, only the trace program's pass writes to
+// the manifest, and only to Sites and Branches.
+type job struct {
+	*input
+	options      Options
+	clang        compile.Clang
+	cache        *cache
+	dir, scratch string
+	manifest     *program.Manifest
+
+	// Set by merge.
+	units      instrument.Units
+	internal   []string // the functions that were public in the user's build
+	loadsCode  bool     // the program calls dlopen or dlsym
+	needsLibc  bool     // it calls what works only in a shared C library
+	wrapMain   bool
+	numbered   chan struct{} // closed once counts is set
+	counts     string        // an object that defines the numbers of edges and checks
+	progressMu sync.Mutex
+}
+
+func (j *job) step(format string, args ...any) {
+	j.progressMu.Lock()
+	defer j.progressMu.Unlock()
+	if j.options.Progress != nil {
+		j.options.Progress(fmt.Sprintf(format, args...))
+	}
+}
+
+// runUntilDone returns as soon as ctx ends. A call into LLVM cannot be
+// interrupted, so it is left to finish unheard.
+func (j *job) runUntilDone(ctx context.Context) error {
+	done := make(chan error, 1)
+	go func() { done <- j.run(ctx) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		j.progressMu.Lock()
+		defer j.progressMu.Unlock()
+		j.options.Progress = nil
+		return ctx.Err()
+	}
+}
+
+func (j *job) run(ctx context.Context) error {
+	library, err := Library(j.clang)
+	if err != nil {
+		return err
+	}
+	if err := llvm.Open(library); err != nil {
+		return err
+	}
+	llvmContext := llvm.NewContext()
+	defer llvmContext.Dispose()
+	module, err := j.merge(llvmContext)
+	if err != nil {
+		return err
+	}
+	j.manifest.Checks = instrument.MarkChecks(module, j.units)
+	j.manifest.Tokens = instrument.Tokens(module)
+	if !j.manifest.Harness {
+		j.wrapMain = instrument.InsertStart(module)
+	}
+	if err := module.RunPasses("globaldce"); err != nil {
+		return err
+	}
+
+	j.numbered = make(chan struct{})
+	group, ctx := errgroup.WithContext(ctx)
+	branchOff := func(need Programs, finish func(context.Context, llvm.Module) error) {
+		if j.options.Need&need != 0 {
+			bitcode := module.Bitcode()
+			group.Go(func() error {
+				return withModule(bitcode, func(own llvm.Module) error { return finish(ctx, own) })
+			})
+		}
+	}
+	branchOff(Sanitize, j.sanitizeProgram)
+	group.Go(func() error {
+		numbering, err := j.number(module)
+		if err != nil {
+			return err
+		}
+		branchOff(Trace, func(ctx context.Context, own llvm.Module) error {
+			j.step("making the trace program")
+			return j.traceProgram(ctx, own)
+		})
+		if j.options.Need&Fuzz == 0 {
+			return nil
+		}
+		return j.fuzzProgram(ctx, numbering)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return (&program.Build{Dir: j.dir, Manifest: j.manifest}).Save()
+}
+
+// withModule lends a module in a context of its own.
+func withModule(bitcode []byte, use func(llvm.Module) error) error {
+	llvmContext := llvm.NewContext()
+	defer llvmContext.Dispose()
+	module, err := llvmContext.Parse(bitcode)
+	if err != nil {
+		return err
+	}
+	return use(module)
+}
+
+// number optimises the module and completes the manifest.
+func (j *job) number(module llvm.Module) (*instrument.Numbering, error) {
+	j.step("optimising, with %d checks", len(j.manifest.Checks))
+	if err := instrument.Optimise(module, j.units, j.manifest.Checks); err != nil {
+		return nil, err
+	}
+	numbering := instrument.Number(module, j.manifest)
+	j.step("finding the checks within reach of %d edges", len(j.manifest.Edges)-1)
+	reach.Analyse(numbering, j.manifest)
+	j.manifest.BuildID = j.buildID(numbering)
+
+	counts := module.Context().NewModule("counts")
+	word := module.Context().Int(32)
+	for i, name := range []string{"__lurcher_edge_count", "__lurcher_check_count"} {
+		global := counts.AddGlobal(name, word)
+		global.SetInitializer(llvm.ConstInt(word, uint64([]int{len(j.manifest.Edges), len(j.manifest.Checks)}[i])))
+		global.SetReadOnly(true)
+	}
+	var err error
+	if j.counts, err = j.emit("counts", counts, llvm.NoEffort); err != nil {
+		return nil, err
+	}
+	close(j.numbered)
+	return numbering, nil
+}
+
+// buildID names the code and its ids, whatever folder holds the sources.
+func (j *job) buildID(numbering *instrument.Numbering) string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, j.clang.Version, len(j.manifest.Edges), numbering.Fingerprint())
+	for _, check := range j.manifest.Checks {
+		fmt.Fprintln(sum, check.Kind, filepath.Base(check.Pos.File), check.Pos.Line, check.Pos.Column)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16])
+}
+
+func (j *job) fuzzProgram(ctx context.Context, numbering *instrument.Numbering) error {
+	j.step("making the fuzz program")
+	numbering.Module.StripDebugInfo()
+	numbering.Cover()
+	objects, err := j.generate(ctx, "fuzz", numbering.Module, llvm.DefaultEffort)
+	if err != nil {
+		return err
+	}
+	runtime, err := j.runtimeObjects(ctx, "fuzz")
+	if err != nil {
+		return err
+	}
+	return j.link(ctx, linkPlan{output: "fuzz", objects: append(objects, runtime...), static: true})
+}
+
+func (j *job) sanitizeProgram(ctx context.Context, module llvm.Module) error {
+	j.step("making the sanitize program")
+	for _, name := range j.internal {
+		if function := module.Function(name); function != 0 {
+			function.SetLinkage(llvm.External)
+		}
+	}
+	if err := instrument.Sanitize(module, j.units); err != nil {
+		return err
+	}
+	// This program runs few inputs, so the quick code generator serves.
+	object, err := j.emit("sanitize", module, llvm.NoEffort)
+	if err != nil {
+		return err
+	}
+	runtime, err := j.runtimeObjects(ctx, "sanitize")
+	if err != nil {
+		return err
+	}
+	return j.link(ctx, linkPlan{output: "sanitize", objects: append([]string{object}, runtime...), flags: []string{"-fsanitize=address"}})
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,201 @@
+package derive
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"lurcher/internal/compile"
+)
+
+// linkPlan is what one derived program adds to the parts that all three share:
+// the fork server, the harness's main, the counts and the user's libraries.
+type linkPlan struct {
+	output  string
+	objects []string
+	flags   []string
+	// static asks for a program without shared libraries, where that is safe.
+	// Such a program has few mappings, so it forks faster.
+	static bool
+}
+
+// sharedLibcPrefixes start the names of the C library's functions that load
+// modules or ask the loader, and so behave differently in a static program.
+var sharedLibcPrefixes = strings.Fields(`dlopen dlmopen dlsym dlvsym dladdr dlinfo iconv getpw getgr getsp getaddrinfo getnameinfo
+	gethostby getservby getservent getprotoby getnetby getrpcby initgroups ether_ntohost glob wordexp backtrace`)
+
+func needsSharedLibc(name string) bool {
+	return slices.ContainsFunc(sharedLibcPrefixes, func(prefix string) bool {
+		return strings.HasPrefix(name, prefix) && !strings.HasPrefix(name, "global")
+	})
+}
+
+func (j *job) link(ctx context.Context, plan linkPlan) error {
+	select {
+	case <-j.numbered:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	folders := []string{"server"}
+	if j.manifest.Harness {
+		folders = append(folders, "harness")
+	}
+	runtime, err := j.runtimeObjects(ctx, folders...)
+	if err != nil {
+		return err
+	}
+	foreign, err := j.writeObjects(plan.output)
+	if err != nil {
+		return err
+	}
+	args := slices.Concat([]string{"-o", filepath.Join(j.dir, plan.output), "-Qunused-arguments", "-no-pie", "-Wl,-z,now,-z,noexecstack"},
+		plan.objects, []string{j.counts}, runtime, plan.flags)
+	if lld := filepath.Join(filepath.Dir(j.clang.Path), "ld.lld"); exists(lld) {
+		args = append(args, "--ld-path="+lld)
+	}
+	if len(foreign) > 0 {
+		// An object kept in reserve repeats what the bitcode defines, which comes first.
+		args = append(args, "-Wl,--allow-multiple-definition")
+	}
+	if j.wrapMain {
+		args = append(args, "-Wl,--wrap=main")
+	}
+	if j.loadsCode {
+		args = append(args, "-rdynamic")
+	}
+	cxx := j.cxx || slices.ContainsFunc(j.natives, func(im *image) bool { return strings.Contains(im.stem(), "c++") })
+	var libraries []string
+	for _, frame := range j.frames() {
+		if frame.Link != nil {
+			args, libraries, cxx = append(args, frame.Link.Flags...), append(libraries, frame.Link.Libraries...), cxx || frame.Link.CXX
+		}
+	}
+	args = append(args, j.standardLibraryFlags()...)
+	run := func(flags, natives []string) error {
+		_, err := j.clang.Output(ctx, cxx, nil, slices.Concat(args, flags, []string{"-Wl,--start-group"}, foreign, natives,
+			[]string{"-Wl,--as-needed"}, libraries, []string{"-lm", "-lpthread", "-ldl", "-Wl,--end-group"})...)
+		return err
+	}
+	// Whatever keeps a static link from working, the dynamic one is as good but slower.
+	if archives, ok := j.staticLibraries(); ok && plan.static && run([]string{"-static"}, archives) == nil {
+		return nil
+	}
+	if err := run(j.sharedLibraries()); err != nil {
+		return fmt.Errorf("linking the %s program: %w", plan.output, j.explainLink(err))
+	}
+	return nil
+}
+
+func (j *job) explainLink(err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "libclang_rt."):
+		return fmt.Errorf("clang's sanitizer runtime is missing: run 'apt-get install libclang-rt-%d-dev'", j.clang.Version)
+	case strings.Contains(text, "undefined") && !slices.ContainsFunc(j.parts[0].frames, func(f compile.Frame) bool { return f.Link != nil }):
+		return fmt.Errorf("%s was linked by another compiler, so its libraries are unknown: link it with lurcher-cc too\n%w", j.name, err)
+	}
+	return err
+}
+
+// standardLibraryFlags picks the C++ library that the program uses.
+func (j *job) standardLibraryFlags() []string {
+	const flag = "-stdlib=libc++"
+	if slices.ContainsFunc(j.natives, func(im *image) bool { return im.stem() == "libc++" && !im.indirect }) ||
+		slices.ContainsFunc(j.frames(), func(f compile.Frame) bool { return f.Link != nil && slices.Contains(f.Link.Flags, flag) }) {
+		return []string{flag}
+	}
+	return nil
+}
+
+// staticLibraries gives the archive of each native library, if the distribution
+// has them all and the program is sure to behave the same with them.
+func (j *job) staticLibraries() (archives []string, ok bool) {
+	for _, library := range j.natives {
+		if library.isStandard() || library.isSanitizer() {
+			continue
+		}
+		archive := filepath.Join(filepath.Dir(library.path), library.stem()+".a")
+		if !compile.IsSystemPath(archive) || !exists(archive) || slices.ContainsFunc(library.imports, needsSharedLibc) {
+			return nil, false
+		}
+		archives = append(archives, archive)
+	}
+	return archives, !j.needsLibc
+}
+
+// sharedLibraries gives the native libraries, and the flags that let the loader find them.
+func (j *job) sharedLibraries() (flags, paths []string) {
+	var folders []string
+	for _, library := range j.natives {
+		if library.isStandard() || library.isSanitizer() {
+			continue
+		}
+		if !library.indirect {
+			paths = append(paths, library.path)
+		}
+		if folder := filepath.Dir(library.path); !slices.Contains(systemFolders(), folder) {
+			folders = append(folders, folder)
+		}
+	}
+	for _, part := range j.parts {
+		if j.loadsCode {
+			folders = append(folders, part.rpath...)
+		}
+	}
+	// The old kind of search path also serves the libraries' own needs.
+	flags = []string{"-Wl,--disable-new-dtags,--allow-shlib-undefined"}
+	for _, folder := range folders {
+		flags = append(flags, "-Xlinker", "-rpath="+folder)
+	}
+	return flags, paths
+}
+
+// writeObjects restores the objects without bitcode, those on demand as one archive.
+func (j *job) writeObjects(prefix string) (paths []string, err error) {
+	var files, members [][]byte
+	for _, frame := range j.frames() {
+		if frame.Object != nil && frame.Object.OnDemand {
+			members = append(members, frame.Data)
+		} else if frame.Object != nil {
+			files = append(files, frame.Data)
+		}
+	}
+	if len(members) > 0 {
+		files = append(files, archiveOf(members))
+	}
+	for i, content := range files {
+		paths = append(paths, filepath.Join(j.scratch, fmt.Sprintf("%s-foreign-%d.o", prefix, i)))
+		if err := os.WriteFile(paths[i], content, 0o644); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+// archiveOf writes a GNU archive with its index of symbols.
+func archiveOf(members [][]byte) []byte {
+	const magic, headerSize = "!<arch>\n", 60
+	appendMember := func(archive []byte, name string, content []byte) []byte {
+		archive = fmt.Appendf(archive, "%-16s%-12d%-6d%-6d%-8d%-10d`\n", name+"/", 0, 0, 0, 644, len(content))
+		return append(append(archive, content...), "\n"[:len(content)%2]...)
+	}
+	var body, names []byte
+	var offsets []int
+	for i, member := range members {
+		defined, _ := symbolsOf(member)
+		for _, name := range defined {
+			names, offsets = append(append(names, name...), 0), append(offsets, len(body))
+		}
+		body = appendMember(body, fmt.Sprint(i, ".o"), member)
+	}
+	names = append(names, make([]byte, len(names)%2)...)
+	start := len(magic) + headerSize + 4*(1+len(offsets)) + len(names)
+	index := binary.BigEndian.AppendUint32(nil, uint32(len(offsets)))
+	for _, offset := range offsets {
+		index = binary.BigEndian.AppendUint32(index, uint32(start+offset))
+	}
+	return append(appendMember([]byte(magic), "", append(index, names...)), body...)
+}

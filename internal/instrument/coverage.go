@@ -1,0 +1,43 @@
+package instrument
+
+import "lurcher/internal/llvm"
+
+const pageSize = 4096
+
+// Cover turns a numbered module into the fuzz program's: it counts each edge in
+// a byte of __lurcher_map, and calls the runtime when a check fails.
+func (n *Numbering) Cover() {
+	module, context := n.Module, n.Module.Context()
+	count, word := context.Int(8), context.Int(64)
+	// Whole pages, so that the runtime can map shared memory over them.
+	table := llvm.ArrayOf(count, (n.edges+pageSize-1)/pageSize*pageSize)
+	counters := module.AddGlobal("__lurcher_map", table)
+	counters.SetInitializer(llvm.Zero(table))
+	counters.SetAlignment(pageSize)
+	counters.SetVisibility(llvm.Hidden)
+
+	builder := context.NewBuilder()
+	defer builder.Dispose()
+	for _, c := range n.counters {
+		address := builder.GEP(count, counters, llvm.ConstInt(word, uint64(c.edge)))
+		if c.choice != 0 {
+			builder.Before(c.choice)
+			// A select whose value is unused may have poison for its condition.
+			side := builder.Resize(builder.Freeze(c.choice.Condition()), word, false)
+			address = builder.GEP(count, address, side)
+		} else {
+			builder.Before(pastAllocas(c.block))
+		}
+		// A count sticks at 255. Wrapping would hide the edge, or make a long loop look new.
+		old := builder.Load(count, address)
+		room := builder.Compare(llvm.ULT, old, llvm.AllOnes(count))
+		builder.Store(builder.Binary(llvm.Add, old, builder.Resize(room, count, false)), address)
+	}
+	lowerMarkers(module)
+
+	// afl-fuzz looks for this text in a program that can run many inputs.
+	if len(module.Calls("__afl_persistent_loop")) > 0 {
+		signature := context.ConstBytes([]byte("##SIG_AFL_PERSISTENT##\x00"))
+		module.AddGlobal("__lurcher_persistent_signature", signature.Type()).SetInitializer(signature)
+	}
+}

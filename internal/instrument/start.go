@@ -1,0 +1,38 @@
+package instrument
+
+import "lurcher/internal/llvm"
+
+// InsertStart makes the start of main the fork point, unless the program picks
+// its own with __AFL_INIT. If main is in an object without bitcode, it defines
+// __wrap_main and reports that the linker must wrap.
+func InsertStart(module llvm.Module) (wrapMain bool) {
+	if len(module.Calls("__afl_manual_init")) > 0 {
+		return false
+	}
+	context := module.Context()
+	builder := context.NewBuilder()
+	defer builder.Dispose()
+	start := declareRuntime(module, "__lurcher_start")
+	if main := module.Function("main"); main != 0 && !main.IsDeclaration() {
+		builder.Before(pastAllocas(main.Entry()))
+		builder.SetLocation(main.StartLocation())
+		builder.Call(start)
+		return false
+	}
+	signature := llvm.FunctionOf(context.Int(32), context.Int(32), context.Pointer(), context.Pointer())
+	wrapper := module.AddFunction("__wrap_main", signature)
+	builder.AtEnd(wrapper.AddBlock())
+	builder.Call(start)
+	builder.Ret(builder.Call(module.AddFunction("__real_main", signature), wrapper.Params()...))
+	return true
+}
+
+// pastAllocas is the first place for new code in a block. Allocas stay at the
+// head of the entry block, where they cost nothing.
+func pastAllocas(block llvm.Block) llvm.Value {
+	place := block.Start()
+	for place.Opcode() == llvm.Alloca {
+		place = place.Next()
+	}
+	return place
+}
