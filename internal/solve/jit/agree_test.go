@@ -93,12 +93,15 @@ func operatorTrials(width int, visit func(*trial)) {
 	g := expr.NewVerbatimGraph()
 	r := exprtest.New(g, uint64(width))
 	r.InputSize = 16
-	for _, used := range []int{width, (width + 1) / 2} {
+	for _, kind := range []struct {
+		used   int
+		extend func(expr.ID, int) expr.ID
+	}{{width, g.ZExt}, {(width + 1) / 2, g.ZExt}, {(width + 1) / 2, g.SExt}} {
 		operand := func(offset int) expr.ID {
-			return g.Resize(g.Extract(g.InputWord(offset, (used+7)/8), 0, used), width)
+			return kind.extend(g.Extract(g.InputWord(offset, (kind.used+7)/8), 0, kind.used), width)
 		}
 		x, y := operand(0), operand(8)
-		roots := []expr.ID{g.SExt(x, 64), g.SExt(x, min(width+3, 64))}
+		roots := []expr.ID{g.Ite(g.Compare(expr.Slt, x, y), x, y), g.SExt(x, 64), g.SExt(x, min(width+3, 64))}
 		for op := expr.Not; op <= expr.SMulOverflow; op++ {
 			switch {
 			case op.Arity() == 1:
@@ -164,7 +167,7 @@ func TestEveryOperatorAtEveryWidth(t *testing.T) {
 
 func TestRandomExpressions(t *testing.T) {
 	machines := allMachines()
-	for seed := uint64(0); seed < 4000 && !t.Failed(); seed++ {
+	for seed := uint64(0); seed < uint64(exprtest.Rounds(4000)) && !t.Failed(); seed++ {
 		plain, guarded := randomTrial(seed), guardedTrial(seed)
 		for _, m := range machines {
 			plain.check(t, m)

@@ -49,7 +49,7 @@ func (b *Builder) Value(id expr.ID) Value {
 	case isLogical(n):
 		m.value = b.wrap(b.Truth(id), 1)
 	default:
-		m.value = b.wrap(b.lowerValue(n), int(n.Width))
+		m.value = b.atMost(b.wrap(b.lowerValue(n), int(n.Width)), b.graph.Range(id).Max())
 	}
 	return m.value
 }

@@ -19,7 +19,7 @@ func (b *Builder) lowerTruth(n *expr.Node) Value {
 	case expr.Ite:
 		return b.Select(b.Truth(n.A), b.Truth(n.B), b.Truth(n.C))
 	}
-	x, y, width := b.Value(n.A), b.Value(n.B), int(n.From)
+	x, y, width := b.sides(n)
 	if n.Op.IsOverflow() {
 		return b.overflows(n.Op, x, y, width)
 	}
@@ -38,6 +38,27 @@ func (b *Builder) lowerTruth(n *expr.Node) Value {
 		return b.Unless(b.Or(b.isNaN(x, width), b.isNaN(y, width)), holds)
 	}
 	return holds
+}
+
+// sides lowers a predicate's operands. Numbers near zero compare the same way,
+// signed or not, without their repeated sign bits, and then fit narrower lanes.
+func (b *Builder) sides(n *expr.Node) (x, y Value, width int) {
+	x, y, width = b.Value(n.A), b.Value(n.B), int(n.From)
+	if !n.Op.IsComparison() || width <= 16 || !b.mayBeNegative(x, y, width) {
+		return x, y, width
+	}
+	var digits uint64
+	for _, r := range [...]*expr.Range{b.graph.Range(n.A), b.graph.Range(n.B)} {
+		digits |= uint64(max(r.SMax(), ^r.SMin()))
+	}
+	// One bit for the sign, and one so that the difference fits too.
+	switch need := bits.Len64(digits) + 2; {
+	case need <= 16:
+		width = 16
+	case need <= 32:
+		width = min(width, 32)
+	}
+	return b.wrap(x, width), b.wrap(y, width), width
 }
 
 // ordered maps the operands of a comparison to unsigned numbers in the same order.
@@ -93,7 +114,7 @@ func (b *Builder) Gap(id expr.ID) Value {
 	if !n.Op.IsPredicate() || n.IsWide() {
 		return b.Const(0)
 	}
-	x, y, width := b.Value(n.A), b.Value(n.B), int(n.From)
+	x, y, width := b.sides(n)
 	switch n.Op {
 	case expr.Eq, expr.Ne:
 		if b.mayBeNegative(x, y, width) { // the short way round, so that -1 is next to 0

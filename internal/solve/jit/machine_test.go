@@ -41,6 +41,7 @@ func TestLanesAreAsNarrowAsTheValues(t *testing.T) {
 	}{
 		{g.Binary(expr.Mul, wide(0, 1), wide(1, 1)), 16},
 		{g.Extract(g.Binary(expr.Sub, g.InputWord(0, 8), wide(1, 1)), 0, 16), 16},
+		{g.Compare(expr.Ult, g.Binary(expr.Sub, wide(0, 1), wide(1, 1)), g.SExt(g.Input(2), 64)), 16},
 		{g.Binary(expr.Add, wide(0, 2), wide(2, 1)), 32},
 		{g.Compare(expr.Slt, g.Binary(expr.Mul, g.InputWord(0, 4), g.InputWord(4, 4)), g.InputWord(2, 4)), 32},
 		{g.Binary(expr.Sub, wide(0, 1), wide(1, 1)), 64},

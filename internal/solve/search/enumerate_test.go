@@ -91,7 +91,7 @@ func TestEnumerationFindsExactlyTheSolutions(t *testing.T) {
 		searchers = append(searchers, New(Options{Backend: backend}))
 	}
 	refuted := 0
-	for seed := range uint64(600) {
+	for seed := range uint64(exprtest.Rounds(600)) {
 		p := smallProblem(seed)
 		want := countSolutions(p, expr.NewEvaluator(p.Graph), nil)
 		for _, s := range searchers {
@@ -112,8 +112,8 @@ func TestEnumerationFindsExactlyTheSolutions(t *testing.T) {
 			refuted++
 		}
 	}
-	if refuted < 100 || refuted > 500 {
-		t.Errorf("%d of 600 problems had no solution: the mix tests too little", refuted)
+	if refuted < exprtest.Rounds(100) || refuted > exprtest.Rounds(500) {
+		t.Errorf("%d problems had no solution: the mix tests too little", refuted)
 	}
 }
 

@@ -40,10 +40,14 @@ var (
 
 // Digits that pick an operation within a group.
 const (
-	DigitAdd, DigitCmp           Reg = 0, 7 // ArithImm8
-	DigitShl, DigitShr           Reg = 4, 5 // ShiftImm8, ShiftByCL
-	DigitNot, DigitDiv           Reg = 2, 6 // Unary
-	DigitLanesShr, DigitLanesShl Reg = 2, 6 // VShiftImm8
+	DigitAdd      Reg = 0 // ArithImm8
+	DigitCmp      Reg = 7
+	DigitShl      Reg = 4 // ShiftImm8, ShiftByCL
+	DigitShr      Reg = 5
+	DigitNot      Reg = 2 // Unary
+	DigitDiv      Reg = 6
+	DigitLanesShr Reg = 2 // VShiftImm8
+	DigitLanesShl Reg = 6
 )
 
 // ByLane holds the forms of an instruction for elements of 16, 32 and 64 bits.
