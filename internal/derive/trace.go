@@ -2,19 +2,42 @@ package derive
 
 import (
 	"context"
+	"os"
 
-	"lurcher/internal/instrument"
+	"lurcher/internal/instrument/tracing"
 	"lurcher/internal/llvm"
 )
 
 // traceProgram makes the trace program from a numbered module of its own.
 func (j *job) traceProgram(ctx context.Context, module llvm.Module) error {
-	for _, marker := range instrument.Markers(module) {
-		marker.Erase()
+	natives, err := j.runtimeObjects(ctx, "trace", "trace/models")
+	if err != nil {
+		return err
+	}
+	runtime := tracing.Runtime{Natives: map[string]bool{}}
+	for _, path := range natives {
+		object, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		defined, _ := symbolsOf(object)
+		for _, name := range defined {
+			runtime.Natives[name] = true
+		}
+	}
+	if runtime.Library, err = j.runtimeBitcode(ctx, "libc", libraryFlags...); err != nil {
+		return err
+	}
+	if err := tracing.Instrument(module, j.manifest, runtime); err != nil {
+		return err
 	}
 	objects, err := j.generate(ctx, "trace", module, llvm.DefaultEffort)
 	if err != nil {
 		return err
 	}
-	return j.link(ctx, linkPlan{output: "trace", objects: objects})
+	return j.link(ctx, linkPlan{output: "trace", objects: append(objects, natives...), static: true})
 }
+
+// libraryFlags compile the runtime's traced code. Vectors are traced lane by
+// lane, so they would only make it larger.
+var libraryFlags = []string{"-fno-pie", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"}

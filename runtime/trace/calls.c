@@ -77,12 +77,22 @@ void lurcher_receive_variadic(const void *list) {
     uint32_t integer_offset, float_offset;
     char *stack, *registers;
   } *areas = list;
+  /* Arguments on the stack lie in the caller's frame, which its next call reuses. */
+  static THREAD_LOCAL char *marked, *marked_end;
+  if (marked && marked <= areas->stack) {
+    lurcher_clear(marked, marked_end - marked);
+    marked = NULL;
+  }
   for (unsigned i = 0; i < sent.count; i++) {
     unsigned place = sent.slots[i].place;
     if (!place)
       continue;
     char *at = place >= PLACE_STACK ? areas->stack + (place - PLACE_STACK)
                                     : areas->registers + (place - PLACE_REGISTERS);
+    if (place >= PLACE_STACK) {
+      marked = areas->stack;
+      marked_end = at + (sent.slots[i].byval ? sent.slots[i].size : sizeof(uint64_t));
+    }
     if (sent.slots[i].byval) {
       lurcher_copy(at, sent.slots[i].byval, sent.slots[i].size);
     } else if (__lurcher_thread.slots[i]) {

@@ -18,8 +18,6 @@ struct lurcher_memory {
   uint32_t run, max_nodes, max_events, max_depth, hot_limit;
   /* Nodes and events made by this process, but for the input's own bytes. */
   uint32_t work;
-  /* Whether any object has had a symbolic size. */
-  bool sized_objects;
 };
 extern struct lurcher_memory lurcher_memory;
 
@@ -99,6 +97,8 @@ struct lurcher_object {
   uint32_t size;
   uint32_t size_node;
 };
+/* Whether any object has had a symbolic size. */
+extern bool __lurcher_sized_objects;
 bool lurcher_prepare_objects(void);
 void lurcher_sort_globals(void);
 bool lurcher_find_object(uintptr_t address, struct lurcher_object *found);

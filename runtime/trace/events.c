@@ -123,7 +123,7 @@ void lurcher_range(lurcher_value address, lurcher_value length, bool write) {
     return;
   /* A fixed range can leave an object only if the object can shrink. */
   bool fixed = !(address.node | length.node);
-  if (fixed && (!lurcher_memory.sized_objects || length.bits == 0))
+  if (fixed && (!__lurcher_sized_objects || length.bits == 0))
     return;
   struct lurcher_object object = {0};
   bool found = lurcher_find_object(address.bits, &object);

@@ -16,6 +16,7 @@ extern const uint32_t __lurcher_global_count;
 enum { LEVELS = 6, LEVEL_BITS = 5, REACH = 1 << LEVEL_BITS, ENTRIES = 1 << 20 };
 static struct lurcher_object *heap;
 static uint8_t levels_in_use;
+bool __lurcher_sized_objects;
 
 enum { STACK_OBJECTS = 128 };
 static THREAD_LOCAL struct {
@@ -58,7 +59,8 @@ void lurcher_add_object(const void *start, lurcher_value size) {
   while (size.bits > (uint64_t)REACH << granule_bits(level))
     level++;
   levels_in_use |= 1 << level;
-  lurcher_memory.sized_objects |= size.node != 0;
+  if (size.node)
+    __lurcher_sized_objects = true;
   *entry(level, (uintptr_t)start >> granule_bits(level)) =
       (struct lurcher_object){(uintptr_t)start, size.bits, lurcher_unary(OP_ZEXT, size, 64).node};
 }

@@ -30,7 +30,9 @@ static bool collide(uintptr_t a, uintptr_t b) {
 }
 
 static bool layout_is_unlucky(void) {
-  uintptr_t program = (uintptr_t)&lurcher_memory, libraries = (uintptr_t)&__lurcher_thread;
+  void *probe = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  munmap(probe, 1);
+  uintptr_t program = (uintptr_t)&lurcher_memory, libraries = (uintptr_t)probe;
   uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
   return collide(program, libraries) || collide(program, stack) || collide(libraries, stack);
 }
