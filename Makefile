@@ -10,7 +10,7 @@ export CGO_ENABLED := 0
 .PHONY: build test lint demo install uninstall package clean runtime-packages test-packages bench-packages
 
 build:
-	go build -trimpath -o bin/lurcher ./cmd/lurcher
+	go build -o bin/lurcher ./cmd/lurcher
 	ln -sf lurcher bin/lurcher-cc
 	ln -sf lurcher bin/lurcher-c++
 

@@ -20,6 +20,8 @@ __attribute__((weak)) void __sanitizer_set_report_fd(void *descriptor);
 static main_function *program_main;
 
 static int run(int argc, char **argv, char **envp, char *path) {
+  // Left open, the requests would be rewound when the child exits.
+  close(REQUESTS);
   for (int i = 1; i < argc; i++)
     if (strcmp(argv[i], "@@") == 0)
       argv[i] = path;
@@ -36,7 +38,8 @@ static int serve(int argc, char **argv, char **envp) {
   char path[4096];
   while (requests && fgets(path, sizeof path, requests)) {
     path[strcspn(path, "\n")] = 0;
-    pid_t child = fork();
+    // ASan's fork handlers, which _Fork skips, would take most of the time.
+    pid_t child = _Fork();
     if (child == 0)
       exit(run(argc, argv, envp, path));
     int status;
