@@ -15,6 +15,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"lurcher/internal/report"
 )
 
 // The exit statuses, which scripts depend on.
@@ -60,7 +62,9 @@ func Main(argv []string) int {
 	case errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "lurcher: interrupted")
 	default:
-		fmt.Fprintln(os.Stderr, "lurcher:", err)
+		for line := range strings.Lines(err.Error()) {
+			fmt.Fprintln(os.Stderr, "lurcher:", report.Text(strings.TrimSuffix(line, "\n")))
+		}
 	}
 	return exitTrouble
 }

@@ -10,7 +10,8 @@ type Backoff struct {
 }
 
 type backoffState struct {
-	closed bool
+	closed          bool
+	disappointments uint8
 	// tries counts the traces on which it was tried, and wait the traces that
 	// must pass before the next.
 	tries, wait uint32
@@ -30,6 +31,15 @@ func (b *Backoff) Close(id uint32) { b.states[id].closed = true }
 
 // Closed reports whether Close was called.
 func (b *Backoff) Closed(id uint32) bool { return b.states[id].closed }
+
+// Disappoint records an answer that showed nothing new when replayed. A few of
+// them close the id.
+func (b *Backoff) Disappoint(id uint32) {
+	const patience = 4
+	state := &b.states[id]
+	state.disappointments++
+	state.closed = state.closed || state.disappointments >= patience
+}
 
 // Restore takes over the count of paths tried before a resume.
 func (b *Backoff) Restore(id, tries uint32) {

@@ -214,3 +214,6 @@ func visitLimit(depth Depth) int {
 func sortByWorth(goals []Goal) {
 	slices.SortStableFunc(goals, func(a, b Goal) int { return cmp.Compare(b.Worth, a.Worth) })
 }
+
+// ChecksAt lists the checks that are reached when the edge is covered.
+func (p *Planner) ChecksAt(edge program.EdgeID) []program.CheckID { return p.checksAt[edge] }

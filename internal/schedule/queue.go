@@ -9,7 +9,7 @@ import (
 )
 
 // Depth is how hard a job tries. Each pass over the inputs is one deeper than
-// the last, and begins only when that has left nothing to solve.
+// the last.
 type Depth uint8
 
 const (
@@ -42,9 +42,17 @@ const (
 	maxKeptStones = 1024
 )
 
+// The scores above which a stone competes with entries, and below which a deeper
+// pass over the entries comes first.
+const (
+	goodStone = 0.25
+	poorStone = 0.03
+)
+
 // Queue orders the inputs that wait to be traced.
 type Queue struct {
 	policy  Policy
+	deepest Depth
 	planner *Planner
 	random  *rand.Rand
 	entries ranking[*Job]
@@ -53,16 +61,16 @@ type Queue struct {
 	stoneBytes int
 	// stonesTraced counts, by branch, the stones since one led to coverage.
 	stonesTraced []uint32
-	done         []*Job
-	keptStones   int
-	depth        Depth
-	picks        int
+	// laterEntries and laterStones hold the jobs of deeper passes, by depth.
+	laterEntries, laterStones [Paths + 1][]*Job
+	picks                     int
 }
 
-// NewQueue starts an empty queue.
-func NewQueue(policy Policy, planner *Planner, seed uint64) *Queue {
+// NewQueue starts an empty queue whose last pass is at the given depth.
+func NewQueue(policy Policy, deepest Depth, planner *Planner, seed uint64) *Queue {
 	q := &Queue{
 		policy:       policy,
+		deepest:      deepest,
 		planner:      planner,
 		random:       rand.New(rand.NewPCG(seed, 2)),
 		stonesTraced: make([]uint32, len(planner.frontier.values)),
@@ -74,20 +82,24 @@ func NewQueue(policy Policy, planner *Planner, seed uint64) *Queue {
 	return q
 }
 
-// Len is the number of inputs that wait.
-func (q *Queue) Len() int { return q.entries.len() + q.stones.len() }
-
-// Add queues an entry of the corpus.
-func (q *Queue) Add(entry *Entry) {
-	q.entries.push(&Job{Entry: entry, worth: q.random.Float64()}, entry.NewEdge && q.policy != Stalled)
+// Len is the number of jobs left, in this pass and the deeper ones.
+func (q *Queue) Len() int {
+	count := q.entries.len() + q.stones.len()
+	for depth := range q.laterEntries {
+		count += len(q.laterEntries[depth]) + len(q.laterStones[depth])
+	}
+	return count
 }
 
-// AddTraced takes an entry that was traced elsewhere or before a resume, and so
-// waits for the next pass.
-func (q *Queue) AddTraced(entry *Entry) { q.done = append(q.done, &Job{Entry: entry}) }
+// Add queues an entry of the corpus.
+func (q *Queue) Add(entry *Entry) { q.Return(&Job{Entry: entry, worth: q.random.Float64()}) }
 
-// AddStone queues an answer to a goal that brought no new coverage.
-func (q *Queue) AddStone(input []byte, goal Goal, narrow bool) {
+// Return queues again an entry's job that could not be done when it was taken.
+func (q *Queue) Return(job *Job) { q.entries.push(job, job.Entry.NewEdge && q.policy != Stalled) }
+
+// AddStone queues an answer to a goal of the parent job that brought no new
+// coverage. narrow tells that few inputs satisfy the goal.
+func (q *Queue) AddStone(input []byte, parent *Job, goal Goal, narrow bool) {
 	worth := 0.02
 	if narrow { // mutation passes any other condition unaided
 		worth *= 10
@@ -95,8 +107,12 @@ func (q *Queue) AddStone(input []byte, goal Goal, narrow bool) {
 	if goal.Last { // the loop ended here, and now goes on
 		worth *= 5
 	}
-	q.stones.push(&Job{Input: input, From: goal.Event + 1, via: goal.Branch, worth: worth}, true)
-	q.stoneBytes += len(input)
+	q.pushStone(&Job{Input: input, From: goal.Event + 1, Depth: parent.Depth, via: goal.Branch, worth: worth})
+}
+
+func (q *Queue) pushStone(job *Job) {
+	q.stones.push(job, true)
+	q.stoneBytes += len(job.Input)
 	for q.stones.len() > maxStones || q.stoneBytes > maxStoneBytes {
 		q.stones.keep(q.stones.len() / 2)
 		q.stoneBytes = 0
@@ -106,57 +122,60 @@ func (q *Queue) AddStone(input []byte, goal Goal, narrow bool) {
 	}
 }
 
-// Next takes the best input from a queue that is not empty.
+// Next takes the best job from a queue that is not empty.
 func (q *Queue) Next() *Job {
 	q.picks++
-	var job *Job
-	switch {
-	case q.entries.len() == 0, q.picks%4 == 0 && q.stones.len() > 0 && q.stones.best() > 0.25:
-		job = q.stones.pop()
+	q.deepen()
+	if q.entries.len() == 0 || q.picks%4 == 0 && q.stones.len() > 0 && q.stones.best() > goodStone {
+		job := q.stones.pop()
 		q.stoneBytes -= len(job.Input)
 		q.stonesTraced[job.via]++
-		if q.keptStones < maxKeptStones && len(job.Input) < maxStoneBytes/maxKeptStones {
-			q.keptStones++
-			q.done = append(q.done, &Job{Input: job.Input, via: job.via, worth: job.worth})
-		}
-	default:
-		// A mean can rise when a poor side is covered, which the ranking misses.
-		if q.policy == Savior && q.picks%(1+q.entries.len()/64) == 0 {
-			q.entries.rescore()
-		}
-		job = q.entries.pop()
-		job.Input = job.Entry.Data
-		q.done = append(q.done, &Job{Entry: job.Entry, worth: job.worth})
+		return job
 	}
-	job.Depth = q.depth
+	// A mean can rise when a poor side is covered, which the ranking misses.
+	if q.policy == Savior && q.picks%(1+q.entries.len()/64) == 0 {
+		q.entries.rescore()
+	}
+	job := q.entries.pop()
+	job.Input = job.Entry.Data
 	return job
 }
 
-// Fruitful records that a job gave new coverage, so that the branch that made
-// it a stone earns more of them.
-func (q *Queue) Fruitful(job *Job) {
-	if job.Entry == nil {
+// Done records that a job has been done, here or elsewhere, and keeps its input
+// for the next pass. A stone that was fruitful earns its branch more stones.
+func (q *Queue) Done(job *Job, fruitful bool) {
+	if job.Entry == nil && fruitful {
 		q.stonesTraced[job.via] = 0
+	}
+	if job.Depth >= q.deepest {
+		return
+	}
+	next := *job
+	next.Depth++
+	if job.Entry != nil {
+		q.laterEntries[next.Depth] = append(q.laterEntries[next.Depth], &next)
+	} else if len(q.laterStones[next.Depth]) < maxKeptStones && len(job.Input) < maxStoneBytes/maxKeptStones {
+		q.laterStones[next.Depth] = append(q.laterStones[next.Depth], &next)
 	}
 }
 
-// Deepen queues every input again for a deeper pass, unless the pass just ended
-// was at the limit.
-func (q *Queue) Deepen(limit Depth) bool {
-	if q.depth >= limit || len(q.done) == 0 {
-		return false
-	}
-	q.depth++
-	for _, job := range q.done {
-		if job.Entry != nil {
-			q.entries.push(job, job.Entry.NewEdge)
-		} else {
-			q.stones.push(job, true)
-			q.stoneBytes += len(job.Input)
+// deepen begins the next pass once this one has nothing of worth left.
+func (q *Queue) deepen() {
+	for depth := Thorough; depth <= q.deepest && q.entries.len() == 0; depth++ {
+		if q.stones.len() > 0 && (depth > Thorough || q.stones.best() > poorStone) {
+			return
+		}
+		for _, job := range q.laterEntries[depth] {
+			q.Return(job)
+		}
+		q.laterEntries[depth] = nil
+		if q.stones.len() == 0 {
+			for _, job := range q.laterStones[depth] {
+				q.pushStone(job)
+			}
+			q.laterStones[depth] = nil
 		}
 	}
-	q.done, q.keptStones = nil, 0
-	return true
 }
 
 func (q *Queue) scoreEntry(job *Job) float64 {

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ type fixture struct {
 func newFixture(policy Policy, weights ...uint32) fixture {
 	frontier := NewFrontier(ladder(weights...))
 	planner := NewPlanner(frontier)
-	return fixture{frontier, NewCorpus(frontier, 1), planner, NewQueue(policy, planner, 1)}
+	return fixture{frontier, NewCorpus(frontier, 1), planner, NewQueue(policy, Paths, planner, 1)}
 }
 
 func (f fixture) add(entries ...*Entry) {
@@ -205,27 +206,23 @@ func TestCheckInALoopIsTriedFirstAndLast(t *testing.T) {
 func TestQueueDeepensAndThenEnds(t *testing.T) {
 	f := newFixture(Yield, 0)
 	f.add(entry(1, 1))
-	f.queue.AddStone([]byte("stone"), Goal{Event: 4}, true)
-	for depth := Quick; depth <= Paths; depth++ {
-		if f.queue.Len() != 2 {
-			t.Fatalf("%d inputs wait at depth %d", f.queue.Len(), depth)
-		}
-		for range 2 {
-			if job := f.queue.Next(); job.Depth != depth {
-				t.Errorf("job at depth %d, want %d", job.Depth, depth)
-			}
-		}
-		if got := f.queue.Deepen(Paths); got != (depth < Paths) {
-			t.Errorf("Deepen is %v at depth %d", got, depth)
-		}
+	f.queue.AddStone([]byte("stone"), &Job{}, Goal{Event: 4}, true)
+	var depths []Depth
+	for f.queue.Len() > 0 {
+		job := f.queue.Next()
+		depths = append(depths, job.Depth)
+		f.queue.Done(job, false)
+	}
+	if want := []Depth{Quick, Quick, Thorough, Thorough, Paths, Paths}; !slices.Equal(depths, want) {
+		t.Errorf("jobs at depths %v, want %v", depths, want)
 	}
 }
 
 func TestStonesAreBoundedAndTheBestStay(t *testing.T) {
 	f := newFixture(Yield, 0)
-	f.queue.AddStone([]byte("best"), Goal{Last: true}, true)
+	f.queue.AddStone([]byte("best"), &Job{}, Goal{Last: true}, true)
 	for range 3 * maxStones {
-		f.queue.AddStone([]byte("x"), Goal{}, false)
+		f.queue.AddStone([]byte("x"), &Job{}, Goal{}, false)
 	}
 	if f.queue.Len() > maxStones || string(f.queue.Next().Input) != "best" {
 		t.Errorf("%d stones wait, or the best was dropped", f.queue.Len())

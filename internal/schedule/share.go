@@ -12,8 +12,10 @@ type Work uint8
 const (
 	Solve Work = iota
 	Mutate
-	// Sanitize runs new behaviour and suspected hangs on the sanitize program.
+	// Sanitize runs new behaviour on the sanitize program.
 	Sanitize
+	// Await gives a slow input the full time limit.
+	Await
 	// Polish explains and minimises findings.
 	Polish
 	works
@@ -22,7 +24,8 @@ const (
 // The shares of the cores. Mutating and solving split what the others leave.
 const (
 	sanitizeShare = 0.04
-	polishShare   = 0.03
+	awaitShare    = 0.015
+	polishShare   = 0.02
 	solveFloor    = 0.04
 	mutateFloor   = 0.15
 )
@@ -80,6 +83,8 @@ func (s *Share) Part(work Work) float64 {
 	switch work {
 	case Sanitize:
 		return sanitizeShare
+	case Await:
+		return awaitShare
 	case Polish:
 		return polishShare
 	}
@@ -94,7 +99,7 @@ func (s *Share) Part(work Work) float64 {
 	case work == Mutate:
 		part = 1 - part
 	}
-	return part * (1 - sanitizeShare - polishShare)
+	return part * (1 - sanitizeShare - awaitShare - polishShare)
 }
 
 func square(x float64) float64 { return x * x }

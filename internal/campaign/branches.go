@@ -1,0 +1,138 @@
+package campaign
+
+import (
+	"slices"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/expr"
+	"lurcher/internal/schedule"
+	"lurcher/internal/solve"
+	"lurcher/internal/store"
+)
+
+// otherAddresses is how many other values are tried for a pinned address.
+const otherAddresses = 4
+
+// solveUncovered looks for an input that takes a side that none has taken.
+func (s *solving) solveUncovered(goal schedule.Goal, effort solve.Effort) error {
+	b := s.board
+	b.Lock()
+	covered := b.frontier.Covered(goal.Edge)
+	b.Unlock()
+	if covered {
+		return nil
+	}
+	cond := s.trace.Side(s.trace.Events[goal.Event], goal.Side)
+	result := s.ask(goal.Event, solve.Task{Goal: cond, Effort: effort, Relax: effort == solve.Low})
+	switch result.Status {
+	case solve.Sat:
+		s.reasons[goal.Edge] = store.Diverged
+	case solve.Unsat:
+		s.reasons[goal.Edge] = store.Unsat
+	default:
+		s.reasons[goal.Edge] = store.Unknown
+		s.postpone(goal, effort, func(effort solve.Effort) error { return s.solveUncovered(goal, effort) })
+	}
+	flipped := false
+	for _, answer := range result.Inputs {
+		var status execute.Status
+		kept, err := s.replay(answer, func(run *execute.Run) {
+			flipped, status = run.Counters[goal.Edge] != 0, run.Status
+		})
+		if err != nil {
+			return err
+		}
+		if flipped && status == execute.Crashed {
+			// No entry will cover the side, yet it needs no more answers. What
+			// lies between it and the crash is still worth a trace.
+			b.Lock()
+			b.frontier.Cover(goal.Edge)
+			b.Unlock()
+		}
+		// A goal-only answer that missed may have been stopped by a checksum or
+		// the like, which a trace of its own can mend.
+		if !kept && (status == execute.Crashed && flipped || s.job.Depth > schedule.Quick && s.job.Entry != nil) {
+			s.addStone(answer, schedule.Goal{Event: -1, Branch: goal.Branch}, flipped)
+		}
+	}
+	if flipped && !result.Relaxed {
+		s.totals.Flipped++
+	} else if !flipped && !result.GoalUnsat {
+		s.blocked = append(s.blocked, cond)
+	}
+	return nil
+}
+
+// solveRepeated flips a covered side in a context, or at an occurrence, where no
+// trace has taken it. An answer that covers nothing new becomes a stone.
+func (s *solving) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
+	b := s.board
+	b.Lock()
+	due := effort != solve.Low || b.planner.TryRepeated(goal)
+	b.Unlock()
+	if !due {
+		return nil
+	}
+	cond := s.trace.Side(s.trace.Events[goal.Event], goal.Side)
+	result := s.ask(goal.Event, solve.Task{Goal: cond, Effort: effort})
+	if result.Status == solve.Unknown && (s.NoMutate || s.job.Depth > schedule.Quick) {
+		goal.Tries += 4 // behind every goal that aims at something new
+		s.postpone(goal, effort, func(effort solve.Effort) error { return s.solveRepeated(goal, effort) })
+	}
+	if result.Status != solve.Sat {
+		return nil
+	}
+	b.Lock()
+	b.planner.Answered(goal)
+	b.Unlock()
+	ended := false
+	kept, err := s.replay(result.Inputs[0], func(run *execute.Run) { ended = run.Status == execute.Exited })
+	if err == nil && !kept && ended {
+		s.addStone(result.Inputs[0], goal, isNarrow(s.trace.Graph, cond))
+	}
+	return err
+}
+
+// solvePin tries other values for an address or a size that the trace took as fixed.
+func (s *solving) solvePin(goal schedule.Goal, _ solve.Effort) error {
+	event, g := s.trace.Events[goal.Event], s.trace.Graph
+	pinned, _, ok := s.trace.Condition(event)
+	if !ok || g.Node(pinned).Op != expr.Eq {
+		return nil // a look-up, which stays symbolic
+	}
+	answers := otherAddresses
+	if s.job.Depth > schedule.Quick {
+		answers *= 8
+	}
+	result := s.ask(goal.Event, solve.Task{Goal: g.Not(pinned), Effort: solve.Low, Answers: answers})
+	for _, answer := range result.Inputs {
+		kept, err := s.replay(answer, nil)
+		if err != nil {
+			return err
+		}
+		if !kept && s.job.Depth > schedule.Quick && s.job.Entry != nil {
+			s.addStone(answer, schedule.Goal{Event: goal.Event}, false)
+		}
+	}
+	return nil
+}
+
+func (s *solving) addStone(input []byte, goal schedule.Goal, narrow bool) {
+	if s.SeedsOnly || len(input) > max(s.MaxLen, len(s.job.Input)) {
+		return
+	}
+	b := s.board
+	b.Lock()
+	defer b.Unlock()
+	b.queue.AddStone(slices.Clone(input), s.job, goal, narrow)
+	b.changed.Broadcast()
+}
+
+// isNarrow reports whether a condition asks for an equality, which chance seldom gives.
+func isNarrow(g *expr.Graph, cond expr.ID) bool {
+	node := g.Node(cond)
+	if node.Op == expr.And {
+		return g.Node(node.A).Op == expr.Eq || isNarrow(g, node.B)
+	}
+	return node.Op == expr.Eq && node.From >= 8 || node.Op == expr.FEq
+}

@@ -1,0 +1,188 @@
+package campaign
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/program"
+	"lurcher/internal/seeds"
+	"lurcher/internal/solve"
+	"lurcher/internal/store"
+	"lurcher/internal/trace"
+)
+
+// flipTraceSlowdown is how many of the target's time-outs a trace may take.
+const flipTraceSlowdown = 20
+
+// FlipConfig describes one pass of Flip.
+type FlipConfig struct {
+	Folder *store.Folder
+	Target execute.Target
+	Seeds  []string
+	Solver solve.Options
+	// LastBranch solves each goal without the conditions before it.
+	LastBranch bool
+	// Note hears what the user should know.
+	Note func(string)
+}
+
+// FlipResult is the totals of a pass.
+type FlipResult struct {
+	store.SolverStats
+	// SolverCPUSeconds counts building the expressions, slicing, compiling and Z3.
+	SolverCPUSeconds float64 `json:"solver_cpu_seconds"`
+	// Written is the number of answers that were new to the corpus.
+	Written int `json:"written"`
+	// Rungs tells, by name, what each rung of the ladder settled.
+	Rungs map[string]RungResult `json:"rungs"`
+}
+
+// RungResult is the work of one rung of the ladder.
+type RungResult struct {
+	Sat     uint64  `json:"sat"`
+	Unsat   uint64  `json:"unsat"`
+	Seconds float64 `json:"seconds"`
+}
+
+// flipper holds two tracers, since a seed's trace must outlive its answers' traces.
+type flipper struct {
+	FlipConfig
+	tracer, replayer *trace.Tracer
+	fuzzer           *execute.Fuzzer
+	solver           *solve.Solver
+	covered          map[program.EdgeID]bool
+	cpu              time.Duration
+	result           FlipResult
+}
+
+// Flip solves once for every other side of every symbolic branch along the seeds,
+// on one core, and puts the answers in the folder's corpus. If ctx ends first, it
+// returns the totals so far.
+func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
+	f := &flipper{FlipConfig: config, solver: solve.New(config.Solver), covered: make(map[program.EdgeID]bool)}
+	defer f.solver.Close()
+	if f.tracer, err = trace.Start(f.Target, trace.Options{}); err != nil {
+		return f.result, err
+	}
+	defer func() { err = errors.Join(err, f.tracer.Close()) }()
+	if f.replayer, err = trace.Start(f.Target, trace.Options{}); err != nil {
+		return f.result, err
+	}
+	defer func() { err = errors.Join(err, f.replayer.Close()) }()
+	if f.fuzzer, err = execute.StartFuzzer(f.Target); err != nil {
+		return f.result, err
+	}
+	defer func() { err = errors.Join(err, f.fuzzer.Close()) }()
+
+	summary, err := seeds.Walk(f.Seeds, func(name string, seed []byte) error { return f.flipAlong(ctx, name, seed) })
+	if err != nil && ctx.Err() == nil {
+		return f.result, err
+	}
+	if skipped := summary.Skipped(); skipped != "" {
+		f.Note(skipped)
+	}
+	if err := f.solver.Err(); err != nil {
+		if config.Solver.Solver == solve.Z3 {
+			return f.result, err
+		}
+		f.Note("solved without Z3: " + err.Error())
+	}
+	stats := f.solver.Stats()
+	f.result.SolverCPUSeconds = (f.cpu + stats.Z3CPU).Seconds()
+	f.result.Rungs = make(map[string]RungResult)
+	for rung, work := range stats.Rungs {
+		f.result.Rungs[solve.Rung(rung).String()] = RungResult{work.Sat, work.Unsat, work.Time.Seconds()}
+	}
+	return f.result, f.saveStats()
+}
+
+func (f *flipper) flipAlong(ctx context.Context, name string, seed []byte) error {
+	traced, err := f.tracer.Run(seed, flipTraceSlowdown*f.Target.Timeout)
+	if err != nil {
+		return err
+	}
+	f.result.Traces++
+	if cause := traced.Diagnose(); cause != "" {
+		f.Note(name + ": no branch depends on the input: " + cause)
+	}
+	path := newLazyPath(f.solver, traced)
+	for index, event := range traced.Events {
+		if event.Kind != trace.Branch {
+			continue
+		}
+		sides := f.Target.Build.Branches[event.ID].Sides
+		for side, edge := range sides {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if side == event.Taken || edge != program.NoEdge && (edge == sides[event.Taken] || slices.Index(sides, edge) < side) {
+				continue
+			}
+			began := processTime()
+			result := path.solve(index, solve.Task{Goal: traced.Side(event, side), LastBranch: f.LastBranch})
+			f.cpu += processTime() - began
+			countTask(&f.result.SolverStats, result.Status)
+			if result.Status != solve.Sat || len(result.Inputs[0]) > execute.MaxInput {
+				continue
+			}
+			if err := f.replay(result.Inputs[0], event, traced.ContextHash(event.Context), side); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// replay saves an answer, and counts it as flipped if its own trace takes the
+// wanted side at the same branch, context and occurrence.
+func (f *flipper) replay(answer []byte, goal trace.Event, context uint64, side int) error {
+	_, added, err := f.Folder.AddInput(answer)
+	if err != nil {
+		return err
+	}
+	if added {
+		f.result.Written++
+		run, err := f.fuzzer.Run(answer)
+		if err != nil {
+			return err
+		}
+		for count := range run.Taken() {
+			f.covered[count.Edge] = true
+		}
+	}
+	again, err := f.replayer.Run(answer, f.Target.Timeout)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(again.Events, func(e trace.Event) bool {
+		return e.Kind == trace.Branch && e.ID == goal.ID && e.Occurrence == goal.Occurrence && again.ContextHash(e.Context) == context
+	})
+	if at >= 0 && again.Events[at].Taken == side {
+		f.result.Flipped++
+	}
+	return nil
+}
+
+func (f *flipper) saveStats() error {
+	stats, err := f.Folder.LoadStats()
+	if err != nil {
+		return err
+	}
+	stats.Execs += f.fuzzer.Runs()
+	stats.Corpus += f.result.Written
+	stats.Edges, stats.EdgesTotal = max(stats.Edges, len(f.covered)), len(f.Target.Build.Edges)-1
+	addSolverStats(&stats.Solver, f.result.SolverStats)
+	return errors.Join(f.Folder.SaveManifest(f.Target.Build), f.Folder.SaveStats(stats))
+}
+
+// processTime is the CPU time of all our threads, the garbage collector's too.
+func processTime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now) // this clock always exists
+	return time.Duration(now.Nano())
+}

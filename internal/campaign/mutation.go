@@ -1,0 +1,252 @@
+package campaign
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/mutate"
+	"lurcher/internal/schedule"
+)
+
+const (
+	// A round mutates one input for about roundRuns runs, within these times.
+	roundRuns  = 192
+	leastRound = 2 * time.Millisecond
+	mostRound  = 40 * time.Millisecond
+	// A batch is short, so that a parent whose children are slow is soon left.
+	batchTime  = 2 * time.Millisecond
+	leastBatch = 8
+	mostBatch  = 256
+
+	// The parts of the mutation time that trimming and replacing may take.
+	trimPart    = 0.06
+	replacePart = 0.15
+	// maxReplacements bounds the runs that one input's comparisons give.
+	maxReplacements = 1024
+	// leastTrimmed is the size below which trimming gains nothing.
+	leastTrimmed = 48
+
+	// Inputs may grow to startLen at first, and by a quarter more after each
+	// growthRuns runs that find nothing.
+	startLen   = 256
+	growthRuns = 20000
+)
+
+// entryNotes is what mutation knows of an entry besides its data.
+type entryNotes struct {
+	trimmed, compared bool
+	// hints is replaced as a whole, never changed.
+	hints *mutate.Hints
+}
+
+// mutation is a worker's state between rounds.
+type mutation struct {
+	mutator *mutate.Mutator
+	buffer  []byte
+	tactics []mutate.Tactic
+	donors  [8][]byte
+	// total includes trimming and replacing.
+	total, trimming, replacing time.Duration
+	lengthLimit, barrenRuns    int
+}
+
+// round is one parent's turn.
+type round struct {
+	entry  *schedule.Entry
+	parent []byte
+	cost   time.Duration
+	hints  *mutate.Hints
+	finds  int
+}
+
+// mutate does one round on the input that the power schedule picks.
+func (w *worker) mutate(ctx context.Context) (err error) {
+	m, b := &w.mutation, w.board
+	began := time.Now()
+	b.Lock()
+	entry, _ := b.corpus.Pick()
+	notes := b.entries[entry.Hash]
+	r := &round{entry: entry, parent: entry.Data, cost: entry.Cost, hints: notes.hints}
+	for i := range m.donors {
+		m.donors[i] = b.corpus.Any().Data
+	}
+	trim := !notes.trimmed && len(r.parent) >= leastTrimmed && m.trimming.Seconds() <= trimPart*m.total.Seconds()
+	compare := !notes.compared && m.replacing.Seconds() <= replacePart*m.total.Seconds()
+	notes.trimmed, notes.compared = notes.trimmed || trim, notes.compared || compare
+	w.prepare(r.cost)
+	b.Unlock()
+
+	if trim {
+		err = w.trim(r)
+		m.trimming += time.Since(began)
+	}
+	if compare && err == nil {
+		since := time.Now()
+		err = w.replace(ctx, r)
+		m.replacing += time.Since(since)
+	}
+	if err == nil {
+		err = w.havoc(ctx, r)
+	}
+	m.total += time.Since(began)
+	b.Lock()
+	b.corpus.Credit(entry, r.finds)
+	b.Unlock()
+	return err
+}
+
+// trim drops the parts of the parent that its path does not depend on. The
+// folder keeps the input as it was found.
+func (w *worker) trim(r *round) error {
+	run, err := w.fuzzer.Run(r.parent)
+	if err != nil || run.Status != execute.Exited {
+		return err
+	}
+	path, deadline := run.PathHash, time.Now().Add(4*mostRound)
+	shorter := mutate.Trim(r.parent, func(input []byte) bool {
+		if err != nil || time.Now().After(deadline) {
+			return false
+		}
+		if run, err = w.fuzzer.Run(input); err != nil {
+			return false
+		}
+		same := run.Status == execute.Exited && run.PathHash == path
+		if same {
+			r.cost = min(r.cost, run.Duration)
+		}
+		_, err = w.judge(input, run, fromMutation)
+		return same
+	})
+	if len(shorter) < len(r.parent) {
+		b := w.board
+		b.Lock()
+		defer b.Unlock()
+		b.corpus.Shrink(r.entry, shorter, r.cost)
+		if r.hints != nil { // the offsets have moved
+			r.hints = &mutate.Hints{Tokens: r.hints.Tokens}
+			b.entries[r.entry.Hash].hints = r.hints
+		}
+		r.parent = shorter
+	}
+	return err
+}
+
+// replace puts into the parent the values that the program compared it with.
+func (w *worker) replace(ctx context.Context, r *round) error {
+	compares, err := w.fuzzer.Compares(r.parent)
+	if err != nil {
+		return err
+	}
+	r.hints = w.board.addHints(r.entry, len(r.parent), mutate.Hints{Tokens: mutate.Tokens(compares)})
+	batch := w.fuzzer.Batch()
+	batch.Reset()
+	left, deadline := maxReplacements, time.Now().Add(4*mostRound)
+	mutate.Replacements(r.parent, compares, func(input []byte) bool {
+		if len(input) > max(w.MaxLen, len(r.parent)) {
+			return true
+		}
+		if batch.Len() >= batchSize(r.cost) || !batch.Add(input) {
+			err = w.runBatch(r, nil)
+			batch.Reset()
+			batch.Add(input)
+			if time.Now().After(deadline) || ctx.Err() != nil {
+				return false
+			}
+		}
+		left--
+		return err == nil && left > 0
+	})
+	if err != nil {
+		return err
+	}
+	return w.runBatch(r, nil)
+}
+
+func (w *worker) havoc(ctx context.Context, r *round) error {
+	m, batch := &w.mutation, w.fuzzer.Batch()
+	m.lengthLimit = max(m.lengthLimit, startLen)
+	maxLen := min(w.MaxLen, max(m.lengthLimit, len(r.parent)+len(r.parent)/4+64))
+	deadline := time.Now().Add(min(max(roundRuns*r.cost, leastRound), mostRound))
+	for ctx.Err() == nil && time.Now().Before(deadline) {
+		batch.Reset()
+		m.tactics = m.tactics[:0]
+		// A harness's own mutator knows the format, so it gets most batches.
+		custom := w.Target.Build.CustomMutator && w.random.IntN(4) > 0
+		for added := true; added && batch.Len() < batchSize(r.cost); {
+			if custom {
+				added = batch.AddCustom(r.parent, maxLen, w.random.Uint32())
+				continue
+			}
+			m.buffer = m.mutator.Havoc(m.buffer, r.parent, m.donors[batch.Len()%len(m.donors)], r.hints, maxLen)
+			m.tactics = append(m.tactics, m.mutator.Tactic())
+			added = batch.Add(m.buffer)
+		}
+		finds := r.finds
+		if err := w.runBatch(r, m.tactics); err != nil {
+			return err
+		}
+		if m.barrenRuns += batch.Len(); r.finds > finds {
+			m.barrenRuns = 0
+		} else if m.barrenRuns > growthRuns*(1+m.lengthLimit/1024) {
+			m.lengthLimit, m.barrenRuns = min(w.MaxLen, m.lengthLimit+m.lengthLimit/4), 0
+		}
+	}
+	w.sampleBehaviour()
+	return nil
+}
+
+func batchSize(cost time.Duration) int {
+	if cost > mostRound/leastBatch {
+		return 1
+	}
+	return min(max(int(batchTime/(cost+1)), leastBatch), mostBatch)
+}
+
+// runBatch judges the batch's runs. tactics, if any, made the inputs.
+func (w *worker) runBatch(r *round, tactics []mutate.Tactic) error {
+	batch := w.fuzzer.Batch()
+	return w.fuzzer.RunBatch(func(run *execute.Run) error {
+		index := run.Index
+		kept, err := w.judge(batch.Input(index), run, fromMutation)
+		if kept {
+			r.finds++
+			if index < len(tactics) {
+				w.mutation.mutator.Reward(tactics[index])
+			}
+		}
+		return err
+	})
+}
+
+// sampleBehaviour gives the sanitize program, if it has time to spare, a run of
+// the last batch whose path is new although none of its edges is.
+func (w *worker) sampleBehaviour() {
+	batch, b := w.fuzzer.Batch(), w.board
+	b.Lock()
+	defer b.Unlock()
+	for i := 0; i < batch.Len() && b.suspects.unsanitized() == 0; i++ {
+		if hash := batch.PathHash(i); hash != 0 && b.suspects.isNewPath(hash) {
+			b.suspects.others = append(b.suspects.others, suspect{slices.Clone(batch.Input(i)), fromMutation})
+		}
+	}
+}
+
+// addHints merges what was learnt about an entry when it had the given size, and
+// returns all its hints.
+func (b *board) addHints(entry *schedule.Entry, size int, more mutate.Hints) *mutate.Hints {
+	b.Lock()
+	defer b.Unlock()
+	notes := b.entries[entry.Hash]
+	var hints mutate.Hints
+	if notes.hints != nil {
+		hints = *notes.hints
+	}
+	hints.Tokens = append(slices.Clip(hints.Tokens), more.Tokens...)
+	if size == len(entry.Data) && len(more.Fields)+len(more.Hot) > 0 {
+		hints.Fields, hints.Hot = more.Fields, more.Hot
+	}
+	notes.hints = &hints
+	return notes.hints
+}

@@ -1,0 +1,31 @@
+package campaign
+
+import (
+	"lurcher/internal/solve"
+	"lurcher/internal/trace"
+)
+
+// lazyPath gives the solver a trace's conditions only as far as a goal needs them.
+type lazyPath struct {
+	trace *trace.Trace
+	path  *solve.Path
+	// prefixes holds, by event, the number of conditions before it.
+	prefixes []int32
+}
+
+func newLazyPath(solver *solve.Solver, traced *trace.Trace) *lazyPath {
+	return &lazyPath{trace: traced, path: solver.Path(traced.Graph, traced.Input)}
+}
+
+// solve solves a task under the conditions that precede the event.
+func (p *lazyPath) solve(event int, task solve.Task) solve.Result {
+	for len(p.prefixes) <= event {
+		next := p.trace.Events[len(p.prefixes)]
+		p.prefixes = append(p.prefixes, int32(p.path.Len()))
+		if cond, soft, ok := p.trace.Condition(next); ok {
+			p.path.Assume(cond, soft)
+		}
+	}
+	task.Prefix = int(p.prefixes[event])
+	return p.path.Solve(task)
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"lurcher/internal/campaign"
+	"lurcher/internal/execute"
+	"lurcher/internal/mutate"
+	"lurcher/internal/schedule"
+	"lurcher/internal/seeds"
+)
+
+func init() { register(newFuzzCommand) }
+
+// fuzzFlags are the flags that only `lurcher fuzz` has.
+type fuzzFlags struct {
+	session           sessionFlags
+	config            campaign.Config
+	dictionaries      []string
+	policy            string
+	syncDir, syncName string
+}
+
+func newFuzzCommand() *cobra.Command {
+	var f fuzzFlags
+	cmd := &cobra.Command{
+		Use:   "fuzz [-i SEEDS] [-o DIR] [flags] -- PROG [ARGS]",
+		Short: "Look for bugs by mutating and solving inputs",
+		Long: "Runs a campaign on a program built with 'lurcher cc'. @@ stands for the input file; without it\n" +
+			"the input goes to standard input, or to LLVMFuzzerTestOneInput. The same -o resumes.\n\n" +
+			"Exit status: 1 if the folder holds a finding at or above --fail-on, 2 on trouble, else 0.",
+		Example: `  lurcher fuzz -i seeds -o out --time 10m -- ./readelf -a @@
+  lurcher fuzz --no-mutate --sync afl-out -o out -- ./readelf -a @@`,
+		RunE: f.run,
+	}
+	f.session.add(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.dictionaries, "dictionary", "x", nil, "a dictionary `file` or folder of tokens; may be repeated")
+	flags.IntVar(&f.config.MaxLen, "max-len", campaign.DefaultMaxLen, "the size in `bytes` that inputs may grow to")
+	flags.BoolVar(&f.config.NoMutate, "no-mutate", false, "solve only, and end when nothing is left to solve")
+	flags.BoolVar(&f.config.NoSolve, "no-solve", false, "mutate only")
+	flags.BoolVar(&f.config.NoVerify, "no-verify", false, "flip branches, but solve no checks")
+	var policies []string
+	for _, policy := range schedule.Policies {
+		policies = append(policies, string(policy))
+	}
+	flags.StringVar(&f.policy, "policy", policies[0], fmt.Sprintf("the `rule` that picks inputs to trace: one of %v", policies))
+	completeWith(cmd, "policy", policies...)
+	flags.StringVar(&f.syncDir, "sync", "", "exchange inputs with the AFL++ campaign in this output `folder`")
+	flags.StringVar(&f.syncName, "sync-name", "lurcher", "this campaign's `name` in the --sync folder")
+	return cmd
+}
+
+func (f *fuzzFlags) run(cmd *cobra.Command, args []string) (err error) {
+	if f.config.NoMutate && f.config.NoSolve {
+		return errors.New("--no-mutate with --no-solve leaves nothing to do: drop one")
+	}
+	if f.config.MaxLen < 1 || f.config.MaxLen > execute.MaxInput {
+		return fmt.Errorf("--max-len %d: use 1 to %d", f.config.MaxLen, execute.MaxInput)
+	}
+	if f.config.Policy, err = schedule.ParsePolicy(f.policy); err != nil {
+		return err
+	}
+	f.config.Dictionary = new(mutate.Dictionary)
+	for _, path := range f.dictionaries {
+		if err := f.config.Dictionary.Load(path); err != nil {
+			return err
+		}
+	}
+	return f.session.run(cmd, args, f.config, func(config *campaign.Config) (func() error, error) {
+		if err := f.useSideFiles(cmd, config); err != nil {
+			return nil, err
+		}
+		return f.joinPartners(config)
+	})
+}
+
+// useSideFiles takes up the seeds, dictionary and options that lie beside the program.
+func (f *fuzzFlags) useSideFiles(cmd *cobra.Command, config *campaign.Config) error {
+	beside := f.session.target.beside
+	if beside.Corpus != "" {
+		config.Display.Note("using the seeds in " + beside.Corpus)
+		config.Seeds = append(config.Seeds, beside.Corpus)
+	}
+	if beside.MaxLen > 0 && !cmd.Flags().Changed("max-len") {
+		config.MaxLen = min(beside.MaxLen, execute.MaxInput)
+	}
+	if beside.Dictionary == "" {
+		return nil
+	}
+	config.Display.Note("using the dictionary " + beside.Dictionary)
+	return config.Dictionary.Load(beside.Dictionary)
+}
+
+// joinPartners connects the campaign to other fuzzers, and returns how to leave them.
+func (f *fuzzFlags) joinPartners(config *campaign.Config) (leave func() error, err error) {
+	if f.syncDir == "" {
+		return func() error { return nil }, nil
+	}
+	sync, err := seeds.OpenSync(f.syncDir, f.syncName)
+	if err != nil {
+		return nil, err
+	}
+	config.Partners = append(config.Partners, sync)
+	return sync.Close, nil
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lurcher/internal/campaign"
+	"lurcher/internal/derive"
+	"lurcher/internal/report"
+	"lurcher/internal/store"
+)
+
+const defaultFolder = "lurcher-out"
+
+// sessionFlags are those of every command that runs a campaign.
+type sessionFlags struct {
+	target     targetFlags
+	findings   findingFlags
+	solver     solverFlags
+	seeds      []string
+	dir        string
+	duration   seconds
+	workers    int
+	randomSeed uint64
+	asJSON     *bool
+}
+
+// seconds is a duration flag that takes a bare number as seconds.
+type seconds time.Duration
+
+func (s *seconds) String() string { return time.Duration(*s).String() }
+func (s *seconds) Type() string   { return "duration" }
+
+func (s *seconds) Set(text string) error {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	value, err := time.ParseDuration(text)
+	if err != nil || value < 0 {
+		return errors.New("use a time such as 90s, 10m or 24h")
+	}
+	*s = seconds(value)
+	return nil
+}
+
+func (f *sessionFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.seeds, "input", "i", nil, "a file, folder, zip or AFL++ output folder of `seeds`; may be repeated")
+	flags.StringVarP(&f.dir, "output", "o", defaultFolder, "the campaign `folder`; the same one resumes")
+	flags.Var(&f.duration, "time", "stop after this long; 0s sets no limit")
+	flags.IntVarP(&f.workers, "jobs", "j", 0, "the `number` of cores to use (default all)")
+	flags.Uint64Var(&f.randomSeed, "random-seed", 0, "the `number` that random choices start from (default random)")
+	f.target.add(cmd)
+	f.findings.add(cmd)
+	f.solver.add(cmd)
+	f.asJSON = addJSONFlag(cmd)
+}
+
+// sessionResult is what --json prints: the totals, and the findings themselves.
+type sessionResult struct {
+	store.Stats
+	Folder      string           `json:"folder"`
+	FindingList []*store.Finding `json:"finding_list"`
+}
+
+// run runs a session of the campaign and returns the command's exit status. ready
+// may add to the configuration once the programs and the folder are there; what
+// it returns is called when the session has ended.
+func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Config, ready func(*campaign.Config) (func() error, error)) (err error) {
+	_, command, err := splitAtProgram(cmd, args, 0)
+	if err != nil {
+		return err
+	}
+	if f.workers < 0 {
+		return fmt.Errorf("-j %d: give the number of cores to use, or leave it out for all", f.workers)
+	}
+	if config.Solver, err = f.solver.options(); err != nil {
+		return err
+	}
+	if err := checkSeeds(f.seeds); err != nil {
+		return err
+	}
+	if err := f.findings.load(cmd); err != nil {
+		return err
+	}
+	// Even without solving, findings are explained from a trace.
+	if config.Target, err = f.target.open(cmd, command, derive.All); err != nil {
+		return err
+	}
+	if config.Folder, err = createFolder(f.dir, command, config.Target); err != nil {
+		return err
+	}
+	defer func() { err = firstTrouble(err, config.Folder.Close()) }()
+	config.Seeds, config.Filter = f.seeds, f.findings.filter
+	config.Duration, config.Workers = time.Duration(f.duration), f.workers
+	if config.RandomSeed = f.randomSeed; !cmd.Flags().Changed("random-seed") {
+		config.RandomSeed = rand.Uint64()
+	}
+	stats, err := f.show(cmd, config, ready)
+	if err != nil {
+		return err
+	}
+
+	findings, err := config.Folder.Findings()
+	if err != nil {
+		return err
+	}
+	findings = f.findings.audible(config.Folder, findings)
+	if *f.asJSON {
+		err = printJSON(cmd, sessionResult{stats, f.dir, append([]*store.Finding{}, findings...)})
+	} else {
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s in %s\n", report.Tally(findings), report.Text(f.dir))
+	}
+	return firstTrouble(f.findings.statusOf(cmd, findings), err)
+}
+
+// show runs the campaign under the progress display.
+func (f *sessionFlags) show(cmd *cobra.Command, config campaign.Config, ready func(*campaign.Config) (func() error, error)) (stats store.Stats, err error) {
+	earlier, err := config.Folder.Findings()
+	if err != nil {
+		return stats, err
+	}
+	options := report.ProgressOptions{Folder: config.Folder, Limit: config.Duration, Findings: f.findings.audible(config.Folder, earlier)}
+	if !*f.asJSON {
+		options.Results = cmd.OutOrStdout()
+	}
+	progress := report.NewProgress(cmd.ErrOrStderr(), options)
+	defer progress.Close()
+	config.Display = progress
+	if ready != nil {
+		end, readyErr := ready(&config)
+		if readyErr != nil {
+			return stats, readyErr
+		}
+		defer func() { err = errors.Join(err, end()) }()
+	}
+	return campaign.Run(cmd.Context(), config)
+}
+
+// firstTrouble lets an error win over a mere exit status.
+func firstTrouble(result, later error) error {
+	var status exitStatus
+	if later != nil && (result == nil || errors.As(result, &status)) {
+		return later
+	}
+	return result
+}
