@@ -5,8 +5,10 @@ import (
 	"os"
 
 	"lurcher/internal/cli"
+	"lurcher/internal/solve/smt"
 )
 
 func main() {
+	smt.ServeIfChild()
 	os.Exit(cli.Main(os.Args))
 }
