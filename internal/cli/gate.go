@@ -99,6 +99,6 @@ func (f *findingFlags) statusOf(cmd *cobra.Command, findings []*store.Finding) e
 // printNotes passes on what the folder has to say of damaged files.
 func printNotes(cmd *cobra.Command, folder *store.Folder) {
 	for _, note := range folder.Notes() {
-		fmt.Fprintln(cmd.ErrOrStderr(), "lurcher:", report.Text(note))
+		noter(cmd)(note)
 	}
 }

@@ -41,7 +41,7 @@ func TargetCommand(folder *store.Folder, finding *store.Finding, harness bool) s
 // PrintFinding writes a finding in brief: where, what, and how to reproduce it.
 func PrintFinding(w io.Writer, folder *store.Folder, finding *store.Finding) {
 	colors := paletteFor(w)
-	fmt.Fprintf(w, "%s\n    %s\n    %s\n", headline(colors, finding), Text(summary(finding)),
+	fmt.Fprintf(w, "%s%s\n    %s\n    %s\n", headline(colors, finding), fixedMark(finding), Text(summary(finding)),
 		colors.faint(ReplayCommand(folder, finding)))
 }
 
@@ -51,10 +51,14 @@ func headline(colors palette, finding *store.Finding) string {
 	if finding.Function != "" {
 		line += " in " + Text(finding.Function)
 	}
-	if finding.Fixed {
-		line += " [fixed]"
-	}
 	return line
+}
+
+func fixedMark(finding *store.Finding) string {
+	if finding.Fixed {
+		return " [fixed]"
+	}
+	return ""
 }
 
 // summary is the best sentence known about a finding.
@@ -68,7 +72,7 @@ func summary(finding *store.Finding) string {
 // PrintDetails writes all that is known about a finding.
 func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, harness bool) {
 	colors := paletteFor(w)
-	fmt.Fprintf(w, "%s\n    %s\n", headline(colors, finding), Text(summary(finding)))
+	fmt.Fprintf(w, "%s%s\n    %s\n", headline(colors, finding), fixedMark(finding), Text(summary(finding)))
 	if len(finding.Source) > 0 {
 		fmt.Fprintln(w)
 	}

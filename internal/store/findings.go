@@ -111,6 +111,9 @@ func (f *Folder) Flaky() ([]*Finding, error) { return f.records(flakyDir) }
 func (f *Folder) FlakyPath(id string) string { return f.path(flakyDir, id, inputName) }
 
 func (f *Folder) records(shelf string) ([]*Finding, error) {
+	if f.Dir == "" {
+		return nil, nil
+	}
 	entries, err := os.ReadDir(f.path(shelf))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot read the findings: %w", err)

@@ -6,6 +6,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -87,7 +88,7 @@ func Create(dir string, campaign Campaign) (*Folder, error) {
 // Open reads an existing campaign folder without locking it, so a campaign may
 // be running there. The Folder refuses to write until Lock is called.
 func Open(dir string) (*Folder, error) {
-	f := &Folder{Dir: dir}
+	f := &Folder{Dir: cmp.Or(dir, ".")}
 	campaign, err := f.readCampaign()
 	var damage *damageError
 	switch {
@@ -101,6 +102,9 @@ func Open(dir string) (*Folder, error) {
 	f.Campaign = campaign
 	return f, nil
 }
+
+// Nowhere returns an empty folder that is not on any disk, and cannot be locked.
+func Nowhere(campaign Campaign) *Folder { return &Folder{Campaign: campaign} }
 
 // IsCampaign reports whether dir looks like a campaign folder.
 func IsCampaign(dir string) bool {

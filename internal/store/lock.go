@@ -24,6 +24,9 @@ const (
 // acquire takes the lock, which the kernel drops however the process ends, and
 // clears away what an earlier writer left half done.
 func (f *Folder) acquire() error {
+	if f.Dir == "" {
+		return errors.New("the campaign folder has no name")
+	}
 	file, err := os.OpenFile(f.path(lockName), os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return f.writeError(err)

@@ -98,7 +98,7 @@ func (r *Registry) faultOf(report *execute.Report) (failure, error) {
 	}
 	return failure{
 		kind: faultKind(fault.Description), pos: frame.Position, function: frameName(frame),
-		fault: faultText(fault, stack), stack: stack,
+		fault: faultText(fault, stack) + placeOfAccess(report.Stderr), stack: stack,
 	}, err
 }
 

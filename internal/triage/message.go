@@ -34,7 +34,7 @@ func checkText(check *program.Check, hit execute.Hit, line string) string {
 		}
 		return "the program calls " + check.Operator
 	case program.ArrayBounds:
-		return fmt.Sprintf("index %v is out of bounds", left)
+		return fmt.Sprintf("index %v is outside an array of %d", left, hit.Right)
 	case program.DivideByZero:
 		return operation + " divides by zero"
 	case program.Shift:

@@ -77,5 +77,5 @@ func (o *oracle) fails(input []byte) (bool, error) {
 // faultName drops the details of a fault that may change while it stays the same fault.
 func faultName(fault string) string {
 	name, _, _ := strings.Cut(fault, " ")
-	return name
+	return strings.TrimRight(name, ":,")
 }

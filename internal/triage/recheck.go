@@ -23,6 +23,8 @@ const (
 	Flaky State = "flaky"
 	// PartlyFixed means that the saved input no longer fails there, but another does.
 	PartlyFixed State = "partly-fixed"
+	// New is a finding that was made on the way.
+	New State = "new"
 )
 
 // Recheck replays a finding's input. If the program has changed, the finding
@@ -40,6 +42,9 @@ func (ex *Examiner) Recheck(ctx context.Context, id string) (state State, output
 	}
 	failures, output, err := ex.replayAs(ctx, old.Kind, input)
 	if err != nil {
+		return "", nil, err
+	}
+	if output, err = r.readable(output); err != nil {
 		return "", nil, err
 	}
 	successor, err := r.successor(old, failures)

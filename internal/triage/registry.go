@@ -183,6 +183,9 @@ func (r *Registry) admit(f *failure, suspect *Suspect, output []byte) (*store.Fi
 	if f.fault == "" {
 		output = nil
 	}
+	if output, err = r.readable(output); err != nil {
+		return nil, err
+	}
 	r.mu.Lock()
 	fresh, raised, err := r.record(finding, append([]byte{}, suspect.Input...), output)
 	r.mu.Unlock()

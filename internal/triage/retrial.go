@@ -60,7 +60,7 @@ type flip struct {
 // own inputs and from those of the corpus that get near, and goes on until
 // nothing is left to solve or ctx ends. A finding that it brings back is no
 // longer Fixed.
-func (ex *Examiner) SolveAgain(ctx context.Context, fixed []*store.Finding) (map[string]Retrial, error) {
+func (ex *Examiner) SolveAgain(ctx context.Context, fixed []*store.Finding) (map[string]*Retrial, error) {
 	solver := solve.New(solve.Options{})
 	defer solver.Close()
 	var retrials []*retrial
@@ -90,10 +90,10 @@ func (ex *Examiner) SolveAgain(ctx context.Context, fixed []*store.Finding) (map
 			}
 		}
 	}
-	results := map[string]Retrial{}
+	results := map[string]*Retrial{}
 	for _, t := range retrials {
 		t.Cut = t.open() && (t.Cut || len(t.queue) > 0)
-		results[t.finding.ID] = t.Retrial
+		results[t.finding.ID] = &t.Retrial
 	}
 	if err := solver.Err(); err != nil {
 		tell(ex.registry.options.OnNote, err.Error())

@@ -18,7 +18,9 @@ var (
 	systemModule = lazyPattern(`^(libc|libm|libdl|librt|libpthread|libgcc_s|libstdc\+\+|libc\+\+|libc\+\+abi|libunwind|libclang_rt|ld-linux|linux-vdso)[-.]`)
 	// Code in the system's headers is compiled into the program, but is not the user's to mend.
 	systemSource = lazyPattern(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/compiler-rt/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
-	runtimeName  = lazyPattern(`^(\w+ )?(__(asan|ubsan|lsan|sanitizer|interception|lurcher|libc_start)|lurcher_|operator (new|delete)|_start$)`)
+	// mergeSuffix tells apart the static functions of one name in several files.
+	mergeSuffix = lazyPattern(`(\.\d+)+$| \((\.\d+)+\)$`)
+	runtimeName = lazyPattern(`^(\w+ )?(__(asan|ubsan|lsan|sanitizer|interception|lurcher|libc_start)|lurcher_|operator (new|delete)|_start$)`)
 )
 
 // lazyPattern keeps the compiling out of the start of every lurcher cc.

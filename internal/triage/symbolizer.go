@@ -24,6 +24,7 @@ type symbolizer struct {
 
 	mu      sync.Mutex
 	known   map[execute.Frame][]store.Frame
+	modules map[string]bool
 	process *exec.Cmd // nil until the first question
 	in      io.WriteCloser
 	out     *bufio.Reader
@@ -59,10 +60,18 @@ func (s *symbolizer) frames(address execute.Frame) ([]store.Frame, error) {
 		frames[i].Inlined = i < len(symbols)-1
 	}
 	if s.known == nil {
-		s.known = map[execute.Frame][]store.Frame{}
+		s.known, s.modules = map[execute.Frame][]store.Frame{}, map[string]bool{}
 	}
-	s.known[address] = frames
+	s.known[address], s.modules[address.Module] = frames, true
 	return frames, nil
+}
+
+// knows reports whether a module has been on a recorded stack. A path that only
+// the target's output names is not to be opened.
+func (s *symbolizer) knows(module string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.modules[module]
 }
 
 func (s *symbolizer) ask(address execute.Frame) ([]symbol, error) {
@@ -122,7 +131,7 @@ func (s *symbolizer) stopLocked() {
 }
 
 func newFrame(address execute.Frame, symbol symbol) store.Frame {
-	frame := store.Frame{Function: symbol.FunctionName}
+	frame := store.Frame{Function: mergeSuffix().ReplaceAllString(symbol.FunctionName, "")}
 	for _, prefix := range []string{"___interceptor_", "__interceptor_trampoline_", "__interceptor_"} {
 		if name, ok := strings.CutPrefix(frame.Function, prefix); ok {
 			frame.Function, frame.Library = name, true

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"lurcher/internal/derive"
+	"lurcher/internal/program"
+	"lurcher/internal/report"
+	"lurcher/internal/store"
+)
+
+func init() { register(newChecksCommand) }
+
+var verdictNames = []string{string(program.Unreached), string(program.Reached), string(program.Infeasible), string(program.Triggered)}
+
+func newChecksCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "checks PROG|DIR",
+		Short: "List a program's checks, or a campaign's with their verdicts",
+		Long: `List each check's position and kind and, for a campaign folder, its verdict:
+unreached, reached, infeasible or triggered. Infeasible holds for the paths
+tried, and does not mean safe.`,
+		Example: `  lurcher checks ./readelf
+  lurcher checks out --verdict reached --checks array-bounds`,
+		Args: arguments(1, 1),
+	}
+	var gate findingFlags
+	gate.addFilter(cmd)
+	asJSON := addJSONFlag(cmd)
+	all := cmd.Flags().Bool("all", false, "list the checks that were proven unable to fail too")
+	verdict := cmd.Flags().String("verdict", "", "only the checks with this `verdict`")
+	completeWith(cmd, "verdict", verdictNames...)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *verdict != "" && (!slices.Contains(verdictNames, *verdict) || !store.IsCampaign(args[0])) {
+			return fmt.Errorf("--verdict needs a campaign folder, and one of %v", verdictNames)
+		}
+		coverage, name, err := loadChecks(cmd, &gate, args[0])
+		if err != nil {
+			return err
+		}
+		rows := slices.DeleteFunc(coverage.Checks(*all), func(row report.CheckRow) bool {
+			check := program.Check{Kind: row.Kind, Pos: row.Position, Function: row.Function, Operator: row.Operator}
+			return *verdict != "" && string(row.Verdict) != *verdict || gate.filter.SilencesCheck(&check, name)
+		})
+		if *asJSON {
+			return printJSON(cmd, rows)
+		}
+		out := bufio.NewWriter(cmd.OutOrStdout())
+		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.DiscardEmptyColumns)
+		for _, row := range rows {
+			fmt.Fprintf(table, "%s\v%s\v%s\v%s\n", report.Position(row.Position), report.Text(string(row.Kind)), row.Status(), report.Text(row.Function))
+		}
+		if err := table.Flush(); err != nil {
+			return err
+		}
+		return out.Flush()
+	}
+	return cmd
+}
+
+// loadChecks reads a campaign folder or derives a program's manifest, and gives the program's name.
+func loadChecks(cmd *cobra.Command, gate *findingFlags, path string) (*report.Coverage, string, error) {
+	if store.IsCampaign(path) {
+		campaign, err := gate.loadCampaign(cmd, path)
+		if err != nil {
+			return nil, "", err
+		}
+		return campaign.Coverage, filepath.Base(campaign.Folder.Campaign.Command[0]), campaign.Gap
+	}
+	if err := gate.load(cmd); err != nil {
+		return nil, "", err
+	}
+	build, err := derive.Derive(cmd.Context(), path, derive.Options{Need: derive.ManifestOnly, Progress: noter(cmd)})
+	if err != nil {
+		return nil, "", err
+	}
+	return report.NewCoverage(build.Manifest, nil, nil), build.Name, nil
+}

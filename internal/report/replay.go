@@ -1,0 +1,76 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"lurcher/internal/store"
+	"lurcher/internal/triage"
+)
+
+// Replayed is a finding as it stands after a replay.
+type Replayed struct {
+	State triage.State `json:"state"`
+	*store.Finding
+	// Retrial is the search for another input, if there was one.
+	Retrial *triage.Retrial `json:"solved_again,omitempty"`
+	// Output is what the program wrote to standard error.
+	Output []byte `json:"-"`
+}
+
+// remark says what the state rests on.
+func (r *Replayed) remark() string {
+	switch {
+	case r.State == triage.Flaky:
+		return "the input did not fail this time, though the program has not changed"
+	case r.State == triage.PartlyFixed:
+		return "the saved input passes, but this one fails: " + summary(r.Finding)
+	case r.State != triage.Fixed:
+		return summary(r.Finding)
+	case r.Retrial == nil:
+		return "the saved input passes; no other was tried"
+	}
+	text := fmt.Sprintf("the saved input passes, and solving again on %s found no other", plural(r.Retrial.Paths, "path"))
+	if r.Retrial.Undecided > 0 {
+		text += "; the solver gave up on " + plural(r.Retrial.Undecided, "task")
+	}
+	if r.Retrial.Cut {
+		text += "; more paths are left, which lurcher fuzz will try"
+	}
+	return text
+}
+
+// PrintReplay writes each finding's state, and then the counts.
+func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed) {
+	colors := paletteFor(w)
+	counts := map[triage.State]int{}
+	for _, result := range results {
+		counts[result.State]++
+		fmt.Fprintf(w, "%s %s\n    %s\n", colors.bold(string(result.State)+":"), headline(colors, result.Finding), Text(result.remark()))
+		if result.State != triage.Fixed {
+			fmt.Fprintf(w, "    %s\n", colors.faint(ReplayCommand(folder, result.Finding)))
+		}
+	}
+	tally := "replayed " + plural(len(results)-counts[triage.New], "finding")
+	for _, state := range []triage.State{triage.Fixed, triage.PartlyFixed, triage.Remains, triage.Flaky, triage.New} {
+		if counts[state] > 0 {
+			tally += fmt.Sprintf("; %s: %d", state, counts[state])
+		}
+	}
+	fmt.Fprintln(w, tally)
+}
+
+// PrintReplayInFull writes one finding with its source, its stack and the program's output.
+func PrintReplayInFull(w io.Writer, folder *store.Folder, result *Replayed, harness bool) {
+	if result.State == triage.Fixed || result.State == triage.Flaky {
+		PrintReplay(w, folder, []*Replayed{result})
+		return
+	}
+	colors := paletteFor(w)
+	for line := range strings.Lines(string(result.Output)) {
+		fmt.Fprintln(w, colors.faint("| "+sourceText(strings.TrimRight(line, "\r\n"))))
+	}
+	fmt.Fprint(w, colors.bold(string(result.State)+":"), " ")
+	PrintDetails(w, folder, result.Finding, harness)
+}
