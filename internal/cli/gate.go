@@ -70,24 +70,11 @@ func (f *findingFlags) audible(folder *store.Folder, findings []*store.Finding) 
 	return slices.DeleteFunc(slices.Clone(findings), func(finding *store.Finding) bool { return f.filter.Silences(finding, name) })
 }
 
-// status is a command's result for the campaign folder dir: exitFindings if a
-// finding there counts, else nil.
-func (f *findingFlags) status(cmd *cobra.Command, dir string) error {
-	folder, err := store.Open(dir)
-	if err != nil {
-		return err
-	}
-	findings, err := folder.Findings()
-	if err != nil {
-		return err
-	}
-	return f.statusOf(cmd, f.audible(folder, findings))
-}
-
+// statusOf is a command's result: exitFindings if one of these findings counts, else nil.
 func (f *findingFlags) statusOf(cmd *cobra.Command, findings []*store.Finding) error {
 	fresh := triage.NewSince(f.baseline, findings)
 	if f.baselineDir != "" {
-		fmt.Fprintf(cmd.ErrOrStderr(), "lurcher: new since %s: %s\n", report.Text(f.baselineDir), report.Tally(fresh))
+		note(cmd, fmt.Sprintf("new since %s: %s", f.baselineDir, report.Tally(fresh)))
 	}
 	fails := func(finding *store.Finding) bool { return finding.Severity >= f.threshold }
 	if f.threshold != 0 && slices.ContainsFunc(fresh, fails) {
@@ -98,7 +85,7 @@ func (f *findingFlags) statusOf(cmd *cobra.Command, findings []*store.Finding) e
 
 // printNotes passes on what the folder has to say of damaged files.
 func printNotes(cmd *cobra.Command, folder *store.Folder) {
-	for _, note := range folder.Notes() {
-		noter(cmd)(note)
+	for _, text := range folder.Notes() {
+		note(cmd, text)
 	}
 }

@@ -11,14 +11,13 @@ import (
 
 	"lurcher/internal/derive"
 	"lurcher/internal/execute"
-	"lurcher/internal/report"
 	"lurcher/internal/store"
 	"lurcher/internal/triage"
 )
 
 // noter prints notes to standard error.
 func noter(cmd *cobra.Command) func(string) {
-	return func(note string) { fmt.Fprintln(cmd.ErrOrStderr(), "lurcher:", report.Text(note)) }
+	return func(text string) { note(cmd, text) }
 }
 
 // splitOptionalProgram parts a command's own arguments from the program that may follow "--".

@@ -19,7 +19,7 @@ func init() { register(newReplayCommand) }
 
 type replayFlags struct {
 	findingFlags
-	limit   time.Duration
+	limit   seconds
 	noSolve bool
 	asJSON  *bool
 }
@@ -36,10 +36,10 @@ saved one. Exits with 1 while a finding at or above --fail-on remains.`,
   lurcher replay out -- ./fixed/readelf -a @@`,
 		ValidArgsFunction: completeFinding,
 	}
-	var flags replayFlags
+	flags := replayFlags{limit: seconds(time.Minute)}
 	flags.add(cmd)
 	flags.asJSON = addJSONFlag(cmd)
-	cmd.Flags().DurationVar(&flags.limit, "time", time.Minute, "the longest `time` to spend on solving again")
+	cmd.Flags().Var(&flags.limit, "time", "the longest `time` to spend on solving again")
 	cmd.Flags().BoolVar(&flags.noSolve, "no-solve", false, "only replay the saved inputs")
 	cmd.RunE = flags.run
 	return cmd
@@ -69,7 +69,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	// Reproducing needs no lock, so it works beside a running campaign.
 	if slices.ContainsFunc(findings, func(old *store.Finding) bool { return old.Fixed || old.BuildID != target.Build.BuildID }) {
 		if err := folder.Lock(); err != nil {
-			noter(cmd)("the results are not saved: " + err.Error())
+			note(cmd, "the results are not saved: "+err.Error())
 		}
 	}
 	var mu sync.Mutex
@@ -130,8 +130,8 @@ func (f *replayFlags) replay(cmd *cobra.Command, registry *triage.Registry, exam
 	}
 	var retrials map[string]*triage.Retrial
 	if len(fixed) > 0 && !f.noSolve {
-		noter(cmd)(fmt.Sprintf("saved inputs that no longer fail: %d; solving again at their positions", len(fixed)))
-		limited, cancel := context.WithTimeout(ctx, f.limit)
+		note(cmd, fmt.Sprintf("saved inputs that no longer fail: %d; solving again at their positions", len(fixed)))
+		limited, cancel := context.WithTimeout(ctx, time.Duration(f.limit))
 		defer cancel()
 		var err error
 		if retrials, err = examiner.SolveAgain(limited, fixed); err != nil {

@@ -41,7 +41,7 @@ reports instead. The campaign may be running.`,
 			return err
 		}
 		if campaign.Gap != nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "lurcher: no coverage or blockers:", report.Text(campaign.Gap.Error()))
+			note(cmd, "no coverage or blockers: "+campaign.Gap.Error())
 		}
 		if *root != "" {
 			if campaign.Root, err = filepath.Abs(*root); err != nil {
@@ -87,6 +87,6 @@ func writeReport(cmd *cobra.Command, path string, write func(io.Writer) error) e
 	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "lurcher: wrote", report.Text(path))
+	note(cmd, "wrote "+path)
 	return nil
 }

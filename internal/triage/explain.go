@@ -128,7 +128,11 @@ func (r *Registry) failedCheck(tr *trace.Trace, finding *store.Finding) *cause {
 			continue
 		}
 		if goals := tr.Failure(event); len(goals) > 0 {
-			first = &cause{index: i, values: goals[:1], condition: goals[0], direct: true, sink: sink}
+			left, right := tr.Operands(event)
+			first = &cause{index: i, values: []expr.ID{left, right}, condition: goals[0], direct: true, sink: sink}
+			if finding.Kind == program.Shift || finding.Kind == program.DivideByZero {
+				first.values = first.values[1:]
+			}
 		}
 		if sink != nil {
 			break

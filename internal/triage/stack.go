@@ -17,9 +17,11 @@ const deepestStack = 32
 var (
 	systemModule = lazyPattern(`^(libc|libm|libdl|librt|libpthread|libgcc_s|libstdc\+\+|libc\+\+|libc\+\+abi|libunwind|libclang_rt|ld-linux|linux-vdso)[-.]`)
 	// Code in the system's headers is compiled into the program, but is not the user's to mend.
-	systemSource = lazyPattern(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/compiler-rt/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
+	systemSource = lazyPattern(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/compiler-rt/|(^|/)lurcher/runtime/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
 	// mergeSuffix tells apart the static functions of one name in several files.
 	mergeSuffix = lazyPattern(`(\.\d+)+$| \((\.\d+)+\)$`)
+	// reporter matches the functions that only tell of a failure.
+	reporter    = lazyPattern(`^(__asan_on_error|__asan_report|__(asan|sanitizer)::|__lurcher)`)
 	runtimeName = lazyPattern(`^(\w+ )?(__(asan|ubsan|lsan|sanitizer|interception|lurcher|libc_start)|lurcher_|operator (new|delete)|_start$)`)
 )
 
@@ -41,8 +43,8 @@ func moduleName(frame store.Frame) string {
 	return name
 }
 
-// stack symbolises addresses, and leaves out Lurcher's own frames and those
-// below the program's entry.
+// stack symbolises addresses, and leaves out the frames that report the failure
+// and those below the program's entry.
 func (s *symbolizer) stack(addresses []execute.Frame) ([]store.Frame, error) {
 	stack := []store.Frame{}
 	for _, address := range addresses {
@@ -51,8 +53,8 @@ func (s *symbolizer) stack(addresses []execute.Frame) ([]store.Frame, error) {
 			return nil, err
 		}
 		for _, frame := range frames {
-			if strings.HasPrefix(frame.Function, "__lurcher") {
-				stack = slices.DeleteFunc(stack, func(above store.Frame) bool { return above.Library })
+			if reporter().MatchString(frame.Function) && culprit(stack) == (store.Frame{}) {
+				stack = stack[:0]
 				continue
 			}
 			stack = append(stack, frame)

@@ -1,0 +1,252 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lurcher/internal/derive"
+	"lurcher/internal/execute"
+	"lurcher/internal/report"
+	"lurcher/internal/seeds"
+	"lurcher/internal/store"
+	"lurcher/internal/triage"
+)
+
+func init() { register(newMinimizeCommand) }
+
+type minimizeFlags struct {
+	target        targetFlags
+	input, output string
+	limit         seconds
+	asJSON        *bool
+}
+
+// shrunk is the result of minimising one input.
+type shrunk struct {
+	Output       string `json:"output"`
+	Size         int    `json:"size"`
+	OriginalSize int    `json:"original_size"`
+	// Finding is the failure that was kept; without one, the path was.
+	Finding *store.Finding `json:"finding,omitempty"`
+}
+
+func newMinimizeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "minimize INPUT|CORPUS [-o OUTPUT] -- PROG ARGS",
+		Aliases: []string{"minimise"},
+		Short:   "Shrink an input, a corpus, or a campaign's findings",
+		Long: `A file is shrunk while it fails at the same position in the same way or, if it
+does not fail, while it takes the same path. A folder or zip is reduced to the
+few small inputs that keep its coverage and its failed checks. Given a campaign
+folder and no -o, its findings, or the one named by an id, are shrunk in place.`,
+		Example: `  lurcher minimize crash.bin -o small.bin -- ./readelf -a @@
+  lurcher minimize out/corpus -o seeds -- ./readelf -a @@
+  lurcher minimize out 3fa1`,
+	}
+	flags := minimizeFlags{limit: seconds(time.Minute)}
+	flags.target.add(cmd)
+	flags.asJSON = addJSONFlag(cmd)
+	cmd.Flags().StringVarP(&flags.input, "input", "i", "", "the `path` to minimise, if it is not the first argument")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the file or empty folder to write (default: the input's `path` with .min)")
+	cmd.Flags().Var(&flags.limit, "time", "the longest `time` to spend on one input")
+	cmd.RunE = flags.run
+	return cmd
+}
+
+func (f *minimizeFlags) run(cmd *cobra.Command, args []string) error {
+	own, command := splitOptionalProgram(cmd, args)
+	if f.input != "" {
+		own = append([]string{f.input}, own...)
+	}
+	if len(own) > 0 && store.IsCampaign(own[0]) && f.output == "" {
+		if err := arguments(1, 2)(cmd, own); err != nil {
+			return err
+		}
+		return f.findings(cmd, own, command)
+	}
+	if len(own) != 1 || len(command) == 0 {
+		return fmt.Errorf("name one input or corpus, and the program: use 'lurcher %s'", cmd.Use)
+	}
+	f.input = filepath.Clean(own[0])
+	info, err := os.Stat(f.input)
+	if err != nil {
+		return fmt.Errorf("nothing to minimise: %w", err)
+	}
+	f.output = cmp.Or(f.output, f.input+".min")
+	if info.IsDir() || strings.HasSuffix(f.input, ".zip") && !strings.HasSuffix(f.output, ".zip") {
+		return f.corpus(cmd, command)
+	}
+	if info.Size() > execute.MaxInput {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", f.input, execute.MaxInput>>20)
+	}
+	return f.file(cmd, command)
+}
+
+func (f *minimizeFlags) file(cmd *cobra.Command, command []string) error {
+	input, err := os.ReadFile(f.input)
+	if err != nil {
+		return err
+	}
+	target, err := f.target.open(cmd, command, derive.All)
+	if err != nil {
+		return err
+	}
+	finding, smaller, err := f.shrinkFailure(cmd, target, command, input)
+	if err == nil && finding == nil {
+		note(cmd, f.input+" does not fail, so its path through the program is kept")
+		err = withFuzzer(target, func(fuzzer *execute.Fuzzer) (err error) {
+			ctx, cancel := context.WithTimeout(cmd.Context(), time.Duration(f.limit))
+			defer cancel()
+			smaller, err = triage.ShrinkAlongPath(ctx, fuzzer, input)
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(f.output, smaller, 0o666); err != nil {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	return f.print(cmd, shrunk{f.output, len(smaller), len(input), finding})
+}
+
+// shrinkFailure keeps the input's most severe failure. The finding is nil if it has none.
+func (f *minimizeFlags) shrinkFailure(cmd *cobra.Command, target execute.Target, command []string, input []byte) (finding *store.Finding, smaller []byte, err error) {
+	folder := store.Nowhere(store.Campaign{Command: command})
+	err = withExaminer(cmd, folder, target, triage.Options{}, func(registry *triage.Registry, examiner *triage.Examiner) error {
+		if _, err := examiner.Examine(triage.Suspect{Input: input, FoundBy: "seed"}); err != nil {
+			return err
+		}
+		if err := examiner.Finish(cmd.Context(), 0); err != nil || len(registry.Findings()) == 0 {
+			return cmp.Or(err, cmd.Context().Err())
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), time.Duration(f.limit))
+		defer cancel()
+		finding, smaller, err = examiner.Minimize(ctx, registry.Findings()[0].ID)
+		return err
+	})
+	return finding, smaller, err
+}
+
+func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err error) {
+	folder, err := store.Open(own[0])
+	if err != nil {
+		return err
+	}
+	if err := folder.Lock(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, folder.Close()) }()
+	chosen, err := chooseFindings(cmd, folder, own[1:])
+	if err != nil {
+		return err
+	}
+	target, err := campaignTarget(cmd, folder.Campaign, command)
+	if err != nil {
+		return err
+	}
+	return withExaminer(cmd, folder, target, triage.Options{}, func(registry *triage.Registry, examiner *triage.Examiner) error {
+		if err := examiner.Finish(cmd.Context(), 0); err != nil {
+			return err
+		}
+		results := []shrunk{}
+		for _, old := range chosen {
+			if registry.Finding(old.ID).Fixed || cmd.Context().Err() != nil {
+				continue
+			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), time.Duration(f.limit))
+			finding, _, err := examiner.Minimize(ctx, old.ID)
+			cancel()
+			if err != nil {
+				return err
+			}
+			results = append(results, shrunk{folder.InputPath(old.ID), finding.Size, finding.OriginalSize, finding})
+			if !*f.asJSON {
+				printShrunk(cmd, results[len(results)-1])
+			}
+		}
+		if *f.asJSON {
+			return printJSON(cmd, results)
+		}
+		return cmd.Context().Err()
+	})
+}
+
+func (f *minimizeFlags) print(cmd *cobra.Command, result shrunk) error {
+	if *f.asJSON {
+		return printJSON(cmd, result)
+	}
+	printShrunk(cmd, result)
+	return nil
+}
+
+func printShrunk(cmd *cobra.Command, result shrunk) {
+	kept := "the same path"
+	if result.Finding != nil {
+		kept = fmt.Sprintf("%s at %s", result.Finding.Kind, report.Position(result.Finding.Position))
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "%s: %d of %d bytes, %s\n", report.Text(result.Output), result.Size, result.OriginalSize, kept)
+}
+
+func withFuzzer(target execute.Target, do func(*execute.Fuzzer) error) error {
+	fuzzer, err := execute.StartFuzzer(target)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(fuzzer), fuzzer.Close())
+}
+
+func (f *minimizeFlags) corpus(cmd *cobra.Command, command []string) error {
+	if entries, err := os.ReadDir(f.output); len(entries) > 0 || err != nil && !errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s is not an empty folder: give -o a new one", f.output)
+	}
+	if store.IsCampaign(f.input) {
+		folder, err := store.Open(f.input)
+		if err != nil {
+			return err
+		}
+		f.input = folder.CorpusDir()
+	}
+	target, err := f.target.open(cmd, command, derive.Fuzz)
+	if err != nil {
+		return err
+	}
+	var distiller *triage.Distiller
+	err = withFuzzer(target, func(fuzzer *execute.Fuzzer) error {
+		distiller = triage.NewDistiller(fuzzer)
+		summary, err := seeds.Walk([]string{f.input}, func(_ string, data []byte) error {
+			return cmp.Or(cmd.Context().Err(), distiller.Add(data))
+		})
+		if skipped := summary.Skipped(); skipped != "" {
+			note(cmd, skipped)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	inputs, edges := distiller.Result()
+	err = os.MkdirAll(f.output, 0o777)
+	for i := 0; err == nil && i < len(inputs); i++ {
+		err = os.WriteFile(filepath.Join(f.output, store.Hash(inputs[i])), inputs[i], 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	if *f.asJSON {
+		return printJSON(cmd, map[string]any{"output": f.output, "inputs": distiller.Seen, "kept": len(inputs), "failing": distiller.Failing, "edges": edges})
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "%s: %d of %d inputs, with all %d edges\n", report.Text(f.output), len(inputs), distiller.Seen, edges)
+	if distiller.Failing > 0 {
+		note(cmd, fmt.Sprintf("left out because they crash, hang or run out of memory: %d", distiller.Failing))
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package triage
+
+import (
+	"strings"
+	"testing"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+	"lurcher/internal/testprog"
+)
+
+const fixable = `#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+MOVE
+static int area(int width, int height) {
+  GUARD
+  return width * height; // multiplies
+}
+
+static void mark(uint16_t at) {
+  volatile char *block = malloc(100);
+  if (LIMIT)
+    block[at] = 1; // stores
+  free((void *)block);
+}
+
+int main(void) {
+  int32_t in[3];
+  if (read(0, in, sizeof in) != sizeof in)
+    return 0;
+  if (in[0] == 'AREA')
+    return area(in[1], in[2]) == 7;
+  if (in[0] == 'MARK')
+    mark(in[1]);
+  return 0;
+}
+`
+
+// version builds the program in a folder of its own, as another checkout would be.
+func version(t *testing.T, move, guard, limit string) execute.Target {
+	source := strings.NewReplacer("MOVE", move, "GUARD", guard, "LIMIT", limit).Replace(fixable)
+	return execute.Target{Build: testprog.Build(t, testprog.Source(t, "fixable.c", source), "-O1", "-Wno-multichar")}
+}
+
+func TestAfterAFix(t *testing.T) {
+	dir := t.TempDir()
+	s := startSession(t, dir, version(t, "", "", "1"), Options{})
+	s.give("AERA\x00\x00\x00\x40\x04\x00\x00\x00", "KRAM\x64\x00\x00\x00....")
+	first := s.finish()
+	if len(first) != 2 || first[0].Kind != program.Memory || first[1].Kind != program.SignedOverflow {
+		t.Fatal(list(first))
+	}
+	s.end()
+
+	// Resuming on moved lines keeps both findings under their ids, and adds none.
+	s = startSession(t, dir, version(t, "\n\n\n", "", "1"), Options{})
+	s.give("AERA\xff\xff\xff\x7f\x02\x00\x00\x00")
+	moved := s.finish()
+	for i, finding := range moved {
+		if len(moved) != 2 || finding.ID != first[i].ID || finding.Line != first[i].Line+3 || finding.Fixed {
+			t.Fatalf("after moving the lines: %s", list(moved))
+		}
+	}
+	s.end()
+
+	replay := func(guard, limit string) []*store.Finding {
+		s = startSession(t, dir, version(t, "", guard, limit), Options{ManualRecheck: true})
+		defer s.end()
+		for _, finding := range first {
+			if state, _, err := s.Recheck(t.Context(), finding.ID); state != Fixed {
+				t.Fatalf("the saved input of the %s: %s, %v", finding.Kind, state, err)
+			}
+		}
+		retrials, err := s.SolveAgain(t.Context(), first)
+		must(t, err)
+		for id, retrial := range retrials {
+			if retrial.Cut || retrial.Undecided > 0 {
+				t.Errorf("%s: %+v", id, retrial)
+			}
+		}
+		return s.finish()
+	}
+	partial := replay("if (width == 0x40000000) return 0;", "at != 100")
+	for i, finding := range partial {
+		if len(partial) != 2 || finding.ID != first[i].ID || finding.Fixed {
+			t.Fatalf("a partial fix of the %s is not caught: %s", finding.Kind, list(partial))
+		}
+	}
+	whole := replay("if (width < 0 || height < 0 || width > 40000 || height > 40000) return 0;", "at < 100")
+	if len(whole) != 2 || !whole[0].Fixed || !whole[1].Fixed {
+		t.Fatalf("a whole fix is not reported as one: %s", list(whole))
+	}
+}
+
+func TestDistillerKeepsCoverage(t *testing.T) {
+	fuzzer, err := execute.StartFuzzer(zoo(t))
+	must(t, err)
+	defer fuzzer.Close()
+	distiller := NewDistiller(fuzzer)
+	for _, input := range []string{"q.......", "q....", "w\x00\x00\x00\x01", "w\xff\x00\x00\x01..", "w\xff\x00\x00\x01", "aABCD", "", "ab"} {
+		must(t, distiller.Add([]byte(input)))
+	}
+	inputs, _ := distiller.Result()
+	kept := map[string]bool{}
+	for _, input := range inputs {
+		kept[string(input)] = true
+	}
+	if len(kept) != 3 || !kept["q...."] || !kept["w\xff\x00\x00\x01"] || !kept[""] || distiller.Failing != 1 {
+		t.Errorf("kept %v; failing: %d", kept, distiller.Failing)
+	}
+}
