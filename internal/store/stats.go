@@ -57,10 +57,21 @@ type SolverStats struct {
 
 // Node is one machine's share of a campaign.
 type Node struct {
-	Name      string `json:"name"`
-	Workers   int    `json:"workers"`
-	Execs     uint64 `json:"execs"`
+	Name    string `json:"name"`
+	Workers int    `json:"workers"`
+	Execs   uint64 `json:"execs"`
+	// Rate is the node's runs a second of late, and zero unless it is connected.
+	Rate     float64 `json:"rate"`
+	Edges    int     `json:"edges"`
+	Corpus   int     `json:"corpus"`
+	Findings int     `json:"findings"`
+	// Jobs counts the solving jobs of the node's session, and JobsTwice those of
+	// them that another node had finished first.
+	Jobs      uint64 `json:"jobs"`
+	JobsTwice uint64 `json:"jobs_twice"`
 	Connected bool   `json:"connected"`
+	// Self marks the node that wrote the folder.
+	Self bool `json:"self,omitempty"`
 }
 
 // Sample is one point of the plots over time.
