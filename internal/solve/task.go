@@ -104,6 +104,8 @@ type Stats struct {
 	Candidates                 uint64        // evaluated by compiled code
 	CodeHits, CodeMisses       uint64        // of the cache of compiled code
 	Z3Queries                  uint64
+	Z3Remembered               uint64        // queries that an earlier one answered
+	FalseConditions            uint64        // ignored, since they do not hold on their seed
 	Z3Lost                     uint64        // queries on which Z3 hung, died or ran out of memory
 	Z3CPU                      time.Duration // used by the child, so not part of this process's
 }

@@ -42,6 +42,7 @@ type library struct {
 	stringSymbol func(context uintptr, name string) uintptr
 	numeral      func(context, term uintptr, value *uint64) bool
 	errorMessage func(context, code uintptr) string
+	whyUnknown   func(context, solver uintptr) string
 	setGlobal    func(name, value string)
 	version      func() string
 }
@@ -97,6 +98,7 @@ func bind(handle uintptr) (*library, error) {
 	for name, function := range map[string]any{
 		"mk_and": &l.mkAnd, "mk_or": &l.mkOr, "mk_string_symbol": &l.stringSymbol, "get_numeral_uint64": &l.numeral,
 		"get_error_msg": &l.errorMessage, "global_param_set": &l.setGlobal, "get_full_version": &l.version,
+		"solver_get_reason_unknown": &l.whyUnknown,
 	} {
 		if address := find(name); address != 0 {
 			purego.RegisterFunc(function, address)

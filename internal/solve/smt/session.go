@@ -1,6 +1,8 @@
 package smt
 
 import (
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/ebitengine/purego"
@@ -133,6 +135,11 @@ func (s *Session) Check(q *Query) (Answer, error) {
 		answer = s.model(stack.solver, q.Bytes)
 	case -1:
 		answer.Verdict = Unsat
+	default:
+		// Z3 does not recover from reaching its memory limit: it would give up on every later query.
+		if c.err == nil && strings.Contains(c.whyUnknown(c.handle, stack.solver), "memory") {
+			c.err = errors.New("z3: out of memory")
+		}
 	}
 	// An interrupted solver is slow to retract what it was working on.
 	if q.Strategy == Preprocess || answer.Verdict == Unknown {

@@ -146,7 +146,7 @@ func TestMemoryLimitCostsOneQuery(t *testing.T) {
 		product = g.Binary(expr.UDiv, g.Binary(expr.Mul, product, product), g.InputWord(16*i, 16))
 	}
 	huge := &Query{Conditions: []expr.ID{g.Compare(expr.Eq, product, g.Const(128, 77))}, Timeout: time.Hour}
-	if answer, err := child.Check(huge); answer.Verdict != Unknown || errors.Is(err, ErrUnavailable) {
+	if answer, err := child.Check(huge); err == nil || answer.Verdict != Unknown || errors.Is(err, ErrUnavailable) {
 		t.Fatalf("got %v, %v", answer.Verdict, err)
 	}
 	wantSquareRoot(t, child, squareRootQuery(g, Incremental))
