@@ -26,7 +26,7 @@ type Sync struct {
 	lock       *os.File
 
 	importing sync.Mutex
-	// read holds the size that each peer's file had when it was read.
+	// read holds the state of each peer's file when it was last read.
 	read map[string]fileState
 
 	mutex sync.Mutex

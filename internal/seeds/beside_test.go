@@ -1,0 +1,73 @@
+package seeds
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"lurcher/internal/execute"
+)
+
+const options = `# für alle
+[libfuzzer]
+dict = other.dict
+max_len=4096
+timeout: 25
+rss_limit_mb = 512
+close_fd_mask = 3
+
+[asan]
+detect_leaks=0
+; why
+quarantine_size_mb = 10
+[env]
+NAME = a=b:ü
+`
+
+func TestBeside(t *testing.T) {
+	for _, text := range []string{options, "\ufeff" + strings.ReplaceAll(options, "\n", "\r\n\r\n")} {
+		root := tree(t, "t.options", text, "t.dict", "", "other.dict", "", "t_seed_corpus.zip", "", "u.dict", "")
+		for name, want := range map[string]SideFiles{
+			"t": {
+				Corpus: root + "/t_seed_corpus.zip", Dictionary: root + "/other.dict", Options: root + "/t.options",
+				MaxLen: 4096, Timeout: 25 * time.Second, MemoryLimit: 512 << 20,
+				Env:     []string{"NAME=a=b:ü", "ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=10"},
+				Ignored: []string{"libfuzzer.close_fd_mask"},
+			},
+			"u": {Dictionary: root + "/u.dict"},
+			"v": {},
+		} {
+			got, err := Beside(root + "/" + name)
+			if diff := cmp.Diff(want, got); err != nil || diff != "" {
+				t.Errorf("%s: %v\n%s", name, err, diff)
+			}
+		}
+	}
+}
+
+func TestBadOptionsAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"max_len = 1":                 "t.options:1: a section",
+		"[libfuzzer":                  "t.options:1: the section's name",
+		"[libfuzzer]\nmax_len":        "t.options:2: expected",
+		"[libfuzzer]\n\nmax_len = -1": "t.options:3: max_len must be a whole number",
+		"[libfuzzer]\ndict = absent":  `t.options:2: there is no dictionary "absent"`,
+	} {
+		_, err := Beside(tree(t, "t.options", text) + "/t")
+		wantError(t, err, want)
+	}
+}
+
+func FuzzOptions(f *testing.F) {
+	f.Add(strings.Replace(options, "dict", "#", 1))
+	f.Fuzz(func(t *testing.T, text string) {
+		side, err := Beside(tree(t, "t.options", text) + "/t")
+		if err != nil {
+			wantError(t, err, "t.options:")
+		} else if side.MaxLen < 0 || side.MaxLen > execute.MaxInput || side.Timeout < 0 || side.MemoryLimit < 0 {
+			t.Fatalf("%+v", side)
+		}
+	})
+}
