@@ -229,6 +229,7 @@ func (j *job) buildID(numbering *instrument.Numbering) string {
 func (j *job) fuzzProgram(ctx context.Context, numbering *instrument.Numbering) error {
 	j.step("making the fuzz program")
 	numbering.Module.StripDebugInfo()
+	numbering.ProbeCompares(j.manifest)
 	numbering.Cover()
 	objects, err := j.generate(ctx, "fuzz", numbering.Module, llvm.DefaultEffort)
 	if err != nil {

@@ -2,7 +2,6 @@ package execute
 
 import (
 	"fmt"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -66,6 +65,8 @@ func explainRefusal(call int) string {
 		return "the kernel, or what the program holds open at its fork point, does not allow it"
 	case unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_FORK, unix.SYS_VFORK, unix.SYS_EXECVE:
 		return "the program starts threads or processes"
+	case unix.SYS_RT_SIGPROCMASK:
+		return "the program starts threads or processes, or blocks all signals"
 	case unix.SYS_CHDIR, unix.SYS_FCHDIR:
 		return "the program changes its working folder"
 	case unix.SYS_BRK, unix.SYS_MMAP, unix.SYS_MUNMAP, unix.SYS_MREMAP, unix.SYS_MPROTECT, unix.SYS_MADVISE, -1:
@@ -80,10 +81,9 @@ func (r *rewinding) doubts(outcome Outcome, novel bool) bool {
 	case Exited:
 		return novel
 	case Crashed:
-		// Triage replays every crash anyway, so a sample guards the speed. SIGSYS
-		// is our own trap, in a program that has blocked it.
+		// Triage replays every crash anyway, so a sample guards the speed.
 		r.crashes++
-		return novel || outcome.Signal == syscall.SIGSYS || r.crashes <= 32 || r.crashes%32 == 0
+		return novel || r.crashes <= 32 || r.crashes%32 == 0
 	default:
 		return false
 	}

@@ -230,15 +230,21 @@ func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration)
 	if timeout <= 0 {
 		timeout = s.target.Timeout
 	}
-	if err := s.submit(first, end, options, timeout); err != nil {
-		return first, Outcome{}, err
-	}
-	// The server enforces the time-out; this only catches a server that is stuck.
-	answered := s.await(20*timeout + 30*time.Second)
-	c := &s.memory.control
-	index := min(max(int(c.cursor), first), end-1)
-	if !answered || c.status > uint32(OutOfMemory) {
-		return index, Outcome{ExitCode: -1}, s.giveUp()
+	c, index := &s.memory.control, first
+	// The input may be innocent of a server's death, so it gets a second server.
+	for attempt := 0; ; attempt++ {
+		if err := s.submit(index, end, options, timeout); err != nil {
+			return index, Outcome{}, err
+		}
+		// The server enforces the time-out; this only catches a server that is stuck.
+		answered := s.await(20*timeout + 30*time.Second)
+		index = min(max(int(c.cursor), index), end-1)
+		if answered && c.status <= uint32(OutOfMemory) {
+			break
+		}
+		if err := s.giveUp(); err != nil || attempt == 1 {
+			return index, Outcome{ExitCode: -1}, err
+		}
 	}
 	s.restarts = 0
 	outcome := Outcome{Status: Status(c.status), Duration: time.Duration(c.duration)}
@@ -258,7 +264,7 @@ func (s *Server) giveUp() error {
 	if s.interrupted.Load() {
 		err = ErrInterrupted
 	}
-	s.memory.control.novelty = 0
+	s.memory.control.novelty, s.memory.control.mode = 0, uint32(Forked)
 	if s.restarts++; err == nil && s.restarts >= maxRestarts {
 		err = fmt.Errorf("%s killed its fork server, or overwrote the server's memory, in %d runs in a row",
 			s.target.Build.Name, s.restarts)

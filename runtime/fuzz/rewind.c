@@ -19,11 +19,7 @@ struct point {
 static struct point *point;
 
 static _Noreturn void refuse(long call) {
-  struct lurcher_control *control = &__lurcher_shared->control;
-  control->refused = (uint32_t)(call + 1);
-  control->refusals++;
-  control->refusing = true;
-  control->started = 0;
+  __lurcher_refuse_run(call);
   for (;;)
     UNTRAPPED(SYS_exit_group, 0);
 }

@@ -52,6 +52,14 @@ void __lurcher_finish_run(uint32_t status, uint32_t code) {
   __lurcher_reply();
 }
 
+void __lurcher_refuse_run(long call) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  control->refused = (uint32_t)(call + 1);
+  control->refusals++;
+  control->refusing = true;
+  control->started = 0;
+}
+
 void __lurcher_next_run(uint32_t status, uint32_t code, bool last) {
   struct lurcher_control *control = &__lurcher_shared->control;
   if (!__lurcher_is_runner)

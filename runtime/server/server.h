@@ -34,6 +34,8 @@ _Noreturn void __lurcher_fail(const char *step, long error);
 void __lurcher_await_request(void);
 void __lurcher_begin_run(void);
 void __lurcher_finish_run(uint32_t status, uint32_t code);
+// Abandons a rewound run for its system call; a plain child will repeat it.
+void __lurcher_refuse_run(long call);
 void __lurcher_reply(void);
 // In a child: finishes the run and begins the next, or ends the process.
 void __lurcher_next_run(uint32_t status, uint32_t code, bool last);

@@ -160,6 +160,9 @@ void __lurcher_watch(int child) {
     SYS(SYS_futex, &control->reply, FUTEX_WAKE, 1);
   } else if (limited) {
     __lurcher_finish_run(watch.verdict, SIGKILL);
+  } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS &&
+             control->mode == LURCHER_REWOUND) {
+    __lurcher_refuse_run(SYS_rt_sigprocmask); // a trap kills if its signal is blocked
   } else if (WIFSIGNALED(status)) {
     __lurcher_finish_run(LURCHER_CRASHED, WTERMSIG(status));
   } else {

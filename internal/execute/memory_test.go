@@ -1,0 +1,41 @@
+package execute
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"unsafe"
+)
+
+func TestLayoutMatchesTheHeader(t *testing.T) {
+	var s *shared
+	source := "#include \"lurcher.h\"\n"
+	for expression, want := range map[string]uintptr{
+		"sizeof(struct lurcher_shared)":                 unsafe.Sizeof(*s),
+		"offsetof(struct lurcher_shared, seen_failed)":  unsafe.Offsetof(s.seenFailed),
+		"offsetof(struct lurcher_shared, control)":      unsafe.Offsetof(s.control),
+		"offsetof(struct lurcher_shared, slots)":        unsafe.Offsetof(s.slots),
+		"offsetof(struct lurcher_shared, hits)":         unsafe.Offsetof(s.hits),
+		"offsetof(struct lurcher_shared, fault)":        unsafe.Offsetof(s.fault),
+		"offsetof(struct lurcher_shared, compares)":     unsafe.Offsetof(s.compares),
+		"offsetof(struct lurcher_control, timeout_ns)":  unsafe.Offsetof(s.control.timeout),
+		"offsetof(struct lurcher_control, refusals)":    unsafe.Offsetof(s.control.refusals),
+		"offsetof(struct lurcher_control, duration_ns)": unsafe.Offsetof(s.control.duration),
+		"offsetof(struct lurcher_control, error)":       unsafe.Offsetof(s.control.errno),
+		"LURCHER_PROTOCOL":                              protocol,
+		"LURCHER_KEEP_STDERR":                           uintptr(optionKeepStderr),
+		"LURCHER_OUT_OF_MEMORY":                         uintptr(OutOfMemory),
+		"LURCHER_NEW_FAILURE":                           uintptr(NewFailure),
+		"LURCHER_REWOUND":                               uintptr(Rewound),
+		"LURCHER_CONSTANT":                              compareConstant,
+	} {
+		source += fmt.Sprintf("_Static_assert(%s == %d, \"\");\n", expression, want)
+	}
+	compiler := strings.Replace(misbehaving(t, "stdin").Build.Symbolizer, "llvm-symbolizer", "clang", 1)
+	command := exec.CommandContext(t.Context(), compiler, "-fsyntax-only", "-I../../runtime", "-xc", "-")
+	command.Stdin = strings.NewReader(source)
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+}
