@@ -46,6 +46,8 @@ func TestSanitizerReportsFaults(t *testing.T) {
 	}{
 		{"overflow 8", "heap-buffer-overflow", "obey", true, false},
 		{"past", "heap-buffer-overflow", "LLVMFuzzerTestOneInput", false, false},
+		{"copy 9", "heap-buffer-overflow", "__asan_memcpy", true, false},
+		{"free", "double-free", "", false, false},
 		{"segv", "SEGV", "obey", true, false},
 		{"jump", "SEGV", "obey", false, false},
 		{"recurse", "stack-overflow", "recurse", true, false},

@@ -38,7 +38,7 @@ __attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint6
   if (!serving)
     return;
   last_check = check;
-  last_address = (uintptr_t)__builtin_return_address(0);
+  last_address = (uintptr_t)__builtin_return_address(0) - 1;
   if (__lurcher_shared->failed[check])
     return;
   int index = __lurcher_add_hit(check, left, right);
@@ -69,9 +69,9 @@ void __asan_on_error(void) {
   if (!serving)
     return;
   uintptr_t top = (uintptr_t)__asan_get_report_pc();
-  record_fault(__asan_get_report_description(), top ? top : (uintptr_t)__builtin_return_address(0),
-               (uintptr_t)__asan_get_report_address(), __asan_get_report_access_size(),
-               __asan_get_report_access_type());
+  top = (top ? top : (uintptr_t)__builtin_return_address(0)) - 1;
+  record_fault(__asan_get_report_description(), top, (uintptr_t)__asan_get_report_address(),
+               __asan_get_report_access_size(), __asan_get_report_access_type());
 }
 
 static const char *const deadly_signals[] = {

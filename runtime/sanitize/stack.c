@@ -48,7 +48,7 @@ static void add_frame(struct lurcher_stack *stack, uintptr_t address) {
 
 struct walk {
   struct lurcher_stack *stack;
-  uintptr_t top, function;
+  uintptr_t top, function; // the starts of two functions, or 0
   bool found;
 };
 
@@ -59,19 +59,23 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data) {
   uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
   if (!address)
     return _URC_END_OF_STACK;
-  if (address == walk->top) {
+  uintptr_t function = _Unwind_GetRegionStart(context);
+  if (function == walk->top) {
     walk->stack->depth = 0;
     walk->top = 0;
   }
-  walk->found |= _Unwind_GetRegionStart(context) == walk->function;
+  walk->found |= function == walk->function;
   add_frame(walk->stack, interrupted ? address : address - 1);
   return walk->stack->depth < LURCHER_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+// The unwinder expects a return address, and so looks one byte back.
+static uintptr_t function_of(uintptr_t address) {
+  return address ? (uintptr_t)_Unwind_FindEnclosingFunction((char *)address + 1) : 0;
+}
+
 bool __lurcher_record_stack(struct lurcher_stack *stack, uintptr_t top, uintptr_t sought) {
-  struct walk walk = {.stack = stack, .top = top};
-  if (sought)
-    walk.function = (uintptr_t)_Unwind_FindEnclosingFunction((void *)sought);
+  struct walk walk = {stack, function_of(top), function_of(sought), false};
   stack->depth = 0;
   _Unwind_Backtrace(visit, &walk);
   return walk.function && walk.found;

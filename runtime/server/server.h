@@ -48,7 +48,7 @@ void __lurcher_remove_input(void);
 void __lurcher_watch_setup(void);
 void __lurcher_watch_pause(void);
 void __lurcher_watch_adopt(void);
-void __lurcher_watch(int child);
+void __lurcher_watch(int child, uint64_t first_serial);
 // Wakes and watches the parked child, if there is one.
 bool __lurcher_watch_parked(void);
 

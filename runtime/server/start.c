@@ -12,6 +12,10 @@
 
 #pragma weak __lurcher_trace_begin
 
+// Only newer versions of glibc have these.
+__attribute__((weak)) pid_t _Fork(void);
+__attribute__((weak)) extern char __libc_single_threaded;
+
 struct lurcher_shared *__lurcher_shared;
 bool __lurcher_is_runner, __lurcher_is_harness;
 
@@ -63,7 +67,8 @@ static void greet(void) {
 // A shortage of processes or memory is often over in a moment.
 static int fork_patiently(void) {
   for (int attempt = 0;; attempt++) {
-    int child = fork();
+    // With one thread no lock needs a fork handler, and ASan's are very slow.
+    int child = _Fork && &__libc_single_threaded && __libc_single_threaded ? _Fork() : fork();
     if (child >= 0)
       return child;
     if (attempt == 50)
@@ -85,10 +90,11 @@ static void serve(void) {
     }
     control->mode = LURCHER_FORKED;
     __lurcher_begin_run();
+    uint64_t serial = control->serial;
     int child = fork_patiently();
     if (child == 0)
       break;
-    __lurcher_watch(child);
+    __lurcher_watch(child, serial);
   }
   __lurcher_is_runner = true;
   __lurcher_watch_adopt();

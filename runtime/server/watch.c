@@ -126,7 +126,7 @@ static void tick(struct watch *watch, int child) {
     SYS(SYS_kill, child, SIGKILL);
 }
 
-void __lurcher_watch(int child) {
+void __lurcher_watch(int child, uint64_t first_serial) {
   struct lurcher_control *control = &__lurcher_shared->control;
   struct watch watch = {0};
   int status = 0;
@@ -153,9 +153,10 @@ void __lurcher_watch(int child) {
 
   // A child that ended between runs, or was killed for a run that it then
   // finished, leaves its input for the next child. It may have died in the
-  // middle of a reply.
+  // middle of a reply. Memory is blamed only on a child's first run.
   bool limited = watch.verdict != LURCHER_EXITED;
-  if (!control->started || (limited && watch.serial != control->serial)) {
+  bool leaked = watch.verdict == LURCHER_OUT_OF_MEMORY && watch.serial != first_serial;
+  if (!control->started || (limited && watch.serial != control->serial) || leaked) {
     control->started = 0;
     SYS(SYS_futex, &control->reply, FUTEX_WAKE, 1);
   } else if (limited) {
@@ -177,6 +178,6 @@ bool __lurcher_watch_parked(void) {
   parked = 0;
   __lurcher_shared->control.mode = parked_mode;
   SYS(SYS_kill, child, SIGCONT);
-  __lurcher_watch(child);
+  __lurcher_watch(child, 0);
   return true;
 }

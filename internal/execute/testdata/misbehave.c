@@ -100,6 +100,12 @@ static int obey(const char *input, size_t size) {
     block = malloc(8);
     block[n] = 1;
   }
+  if (IS("copy"))
+    memcpy(block = malloc(8), input, (size_t)n);
+  if (IS("free")) {
+    free(block = malloc(8));
+    free(block);
+  }
   if (IS("segv"))
     *block = 1;
   if (IS("jump"))
