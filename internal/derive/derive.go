@@ -91,14 +91,15 @@ type job struct {
 	manifest     *program.Manifest
 
 	// Set by merge.
-	units      instrument.Units
-	internal   []string // the functions that were public in the user's build
-	loadsCode  bool     // the program calls dlopen or dlsym
-	needsLibc  bool     // it calls what works only in a shared C library
-	wrapMain   bool
-	numbered   chan struct{} // closed once counts is set
-	counts     string        // an object that defines the numbers of edges and checks
-	progressMu sync.Mutex
+	units        instrument.Units
+	surroundings reach.Surroundings
+	internal     []string // the functions that were public in the user's build
+	loadsCode    bool     // the program calls dlopen or dlsym
+	needsLibc    bool     // it calls what works only in a shared C library
+	wrapMain     bool
+	numbered     chan struct{} // closed once counts is set
+	counts       string        // an object that defines the numbers of edges and checks
+	progressMu   sync.Mutex
 }
 
 func (j *job) step(format string, args ...any) {
@@ -198,7 +199,7 @@ func (j *job) number(module llvm.Module) (*instrument.Numbering, error) {
 	}
 	numbering := instrument.Number(module, j.manifest)
 	j.step("finding the checks within reach of %d edges", len(j.manifest.Edges)-1)
-	reach.Analyse(numbering, j.manifest)
+	reach.Analyse(numbering, j.manifest, j.surroundings)
 	j.manifest.BuildID = j.buildID(numbering)
 
 	counts := module.Context().NewModule("counts")

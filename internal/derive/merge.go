@@ -13,6 +13,7 @@ import (
 	"lurcher/internal/compile"
 	"lurcher/internal/instrument"
 	"lurcher/internal/llvm"
+	"lurcher/internal/reach"
 )
 
 // nameSet holds symbols' names.
@@ -73,9 +74,14 @@ func (j *job) merge(context llvm.Context) (llvm.Module, error) {
 	for name := range outside {
 		j.needsLibc = j.needsLibc || needsSharedLibc(name)
 	}
+	libc := nameSet{}
 	for _, library := range j.natives {
 		outside.add(library.exports, library.imports)
+		if library.stem() == "libc" || library.stem() == "libm" {
+			libc.add(library.exports)
+		}
 	}
+	j.surroundings = reach.Surroundings{Shared: outside, Libc: libc}
 	if err := j.dropUnused(module, outside); err != nil {
 		return 0, err
 	}

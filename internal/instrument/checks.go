@@ -178,7 +178,7 @@ func (m *checkMarker) markShift(check program.Check, ok llvm.Value, onward llvm.
 	guard := sources[0].Terminator()
 	inRange := guard.Condition()
 	guard.SetCondition(llvm.AllOnes(inRange.Type()))
-	failed := m.Select(inRange, m.Not(baseOK), llvm.Zero(inRange.Type()))
+	failed := m.Binary(llvm.And, inRange, m.Not(m.Freeze(baseOK)))
 	check.Kind = program.SignedOverflow
 	m.mark(check, failed, left, right, m.Binary(llvm.Shl, left.value, m.Resize(right.value, left.value.Type(), false)))
 }

@@ -16,6 +16,8 @@ func (n *Numbering) Cover() {
 	counters.SetAlignment(pageSize)
 	counters.SetVisibility(llvm.Hidden)
 
+	// Written as a borrow, the test for room costs one compare before an add with carry.
+	subtract := module.Intrinsic("llvm.usub.with.overflow", count)
 	builder := context.NewBuilder()
 	defer builder.Dispose()
 	for _, c := range n.counters {
@@ -26,11 +28,11 @@ func (n *Numbering) Cover() {
 			side := builder.Resize(builder.Freeze(c.choice.Condition()), word, false)
 			address = builder.GEP(count, address, side)
 		} else {
-			builder.Before(pastAllocas(c.block))
+			builder.Before(pastForkPoint(pastAllocas(c.block)))
 		}
 		// A count sticks at 255. Wrapping would hide the edge, or make a long loop look new.
 		old := builder.Load(count, address)
-		room := builder.Compare(llvm.ULT, old, llvm.AllOnes(count))
+		room := builder.ExtractValue(builder.Call(subtract, old, llvm.AllOnes(count)), 1)
 		builder.Store(builder.Binary(llvm.Add, old, builder.Resize(room, count, false)), address)
 	}
 	lowerMarkers(module)
@@ -40,4 +42,12 @@ func (n *Numbering) Cover() {
 		signature := context.ConstBytes([]byte("##SIG_AFL_PERSISTENT##\x00"))
 		module.AddGlobal("__lurcher_persistent_signature", signature.Type()).SetInitializer(signature)
 	}
+}
+
+// pastForkPoint keeps main's first count out of the server, where no run would see it.
+func pastForkPoint(place llvm.Value) llvm.Value {
+	if place.Opcode() == llvm.Call && place.Callee().Name() == startFunction {
+		return place.Next()
+	}
+	return place
 }

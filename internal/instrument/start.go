@@ -2,6 +2,8 @@ package instrument
 
 import "lurcher/internal/llvm"
 
+const startFunction = "__lurcher_start"
+
 // InsertStart makes the start of main the fork point, unless the program picks
 // its own with __AFL_INIT. If main is in an object without bitcode, it defines
 // __wrap_main and reports that the linker must wrap.
@@ -12,7 +14,7 @@ func InsertStart(module llvm.Module) (wrapMain bool) {
 	context := module.Context()
 	builder := context.NewBuilder()
 	defer builder.Dispose()
-	start := declareRuntime(module, "__lurcher_start")
+	start := declareRuntime(module, startFunction)
 	if main := module.Function("main"); main != 0 && !main.IsDeclaration() {
 		builder.Before(pastAllocas(main.Entry()))
 		builder.SetLocation(main.StartLocation())
