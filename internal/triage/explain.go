@@ -71,6 +71,8 @@ func (ex *Examiner) explain(finding *store.Finding, input []byte) error {
 			explanation.Consequence = consequenceAt(tr, *found.sink, r.build.Manifest)
 			explanation.Text += "; " + r.consequenceText(explanation.Consequence)
 		}
+	} else if finding.Fault == "" && tr.Truncated == "" {
+		explanation.Text += "; the operands were not seen to depend on the input"
 	}
 	finding.Explanation = explanation
 	finding.Severity = severityOf(finding)
