@@ -23,4 +23,12 @@ int MODEL(ffsl)(long x) { return x ? __builtin_ctzl(x) + 1 : 0; }
 int MODEL(ffsll)(long long x) { return MODEL(ffsl)(x); }
 int MODEL(ffs)(int x) { return MODEL(ffsl)(x); }
 
+void MODEL(swab)(const char *from, char *to, long size) {
+  for (long i = 0; i + 1 < size; i += 2) {
+    char first = from[i];
+    to[i] = from[i + 1];
+    to[i + 1] = first;
+  }
+}
+
 int MODEL(toascii)(int c) { return c & 0x7f; }

@@ -47,3 +47,11 @@ double MODEL(modf)(double x, double *whole) {
   *whole = __builtin_elementwise_trunc(x);
   return __builtin_elementwise_copysign(x - *whole, x);
 }
+
+double REAL(ldexp)(double, int);
+double MODEL(ldexp)(double x, int exponent) {
+  double size = __builtin_elementwise_abs(x);
+  if (!(size > 0x1p-500 && size < 0x1p500) || exponent < -500 || exponent > 500)
+    return REAL(ldexp)(x, exponent);
+  return x * __builtin_bit_cast(double, (unsigned long)(exponent + 1023) << 52);
+}

@@ -58,9 +58,7 @@ void *MODEL(memccpy)(void *to, const void *from, int c, size_t size) {
   char *end = memccpy(to, from, c, size);
   size_t copied = end ? (size_t)(end - (char *)to) : size;
   lurcher_copy(to, from, copied);
-  struct byte_set others;
-  memset(others.has, true, sizeof others.has);
-  others.has[(unsigned char)c] = false;
+  struct byte_set others = lurcher_all_but(c);
   lurcher_value span = lurcher_span(from, copied - (end != NULL), size, &others);
   RETURN(memccpy, void *,
          lurcher_ite(at_least(span, size), pointer(NULL), with(OP_ADD, span, (uintptr_t)to + 1)));

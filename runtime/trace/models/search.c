@@ -66,6 +66,16 @@ void *MODEL(memchr)(const void *text, int c, size_t size) {
   RETURN(memchr, void *, found);
 }
 
+void *MODEL(rawmemchr)(const void *text, int c) {
+  ENTER(rawmemchr);
+  lurcher_pin(ARGUMENT(0, text));
+  lurcher_pin(ARGUMENT(1, c));
+  struct byte_set others = lurcher_all_but(c);
+  size_t span = (char *)rawmemchr(text, c) - (char *)text;
+  RETURN(rawmemchr, void *,
+         with(OP_ADD, lurcher_span(text, span, SIZE_MAX, &others), (uintptr_t)text));
+}
+
 /* The address of the first `wanted`; failing that, of the NUL or null. */
 static lurcher_value find_in_string(const char *text, lurcher_value wanted, bool null_at_end) {
   size_t stop = strchrnul(text, (int)wanted.bits) - text;

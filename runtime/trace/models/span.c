@@ -3,6 +3,13 @@
 
 #include <string.h>
 
+struct byte_set lurcher_all_but(unsigned char c) {
+  struct byte_set set;
+  memset(set.has, true, sizeof set.has);
+  set.has[c] = false;
+  return set;
+}
+
 struct range {
   uint8_t low, high;
 };

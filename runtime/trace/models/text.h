@@ -28,6 +28,7 @@ lurcher_value lurcher_same_letter(lurcher_value a, lurcher_value b);
 struct byte_set {
   bool has[256];
 };
+struct byte_set lurcher_all_but(unsigned char c);
 /* Whether the byte is in the set, as comparisons with the set's ranges. */
 lurcher_value lurcher_in_set(lurcher_value byte, const struct byte_set *set);
 /* The number of leading bytes in the set, which is `span` on this run. */

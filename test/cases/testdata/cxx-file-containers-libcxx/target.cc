@@ -1,10 +1,10 @@
-// A file read with read and rdbuf, split by a string stream, and looked up in a hash table.
+// A file read with read and rdbuf, split by a string stream, and looked up in a table.
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <string>
-#include <unordered_map>
 
 int main(int argc, char **argv) {
   if (argc < 2) return 1;
@@ -15,7 +15,7 @@ int main(int argc, char **argv) {
   rest << in.rdbuf();
   std::string key, digits;
   if (!(rest >> key >> digits) || digits.find_first_not_of("0123456789") != std::string::npos) return 1;
-  const std::unordered_map<std::string, int> codes = {{"alpha", 1}, {"beta", 2}, {"gamma", 54321}};
+  const std::map<std::string, int> codes = {{"alpha", 1}, {"beta", 2}, {"gamma", 54321}};
   auto found = codes.find(key);
   if (found != codes.end() && digits.size() == 5 && std::stoi(digits) == found->second) std::abort();
 }

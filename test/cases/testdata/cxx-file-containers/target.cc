@@ -1,4 +1,4 @@
-// A file read with read and rdbuf, split by a string stream, and looked up in a hash table.
+// A file read with read and rdbuf, split by a string stream, and looked up in a table.
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>

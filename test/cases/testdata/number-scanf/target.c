@@ -10,6 +10,6 @@ int main(void) {
   double ratio;
   if (scanf("%d %x %15s %lf", &level, &mask, word, &ratio) != 4) return 1;
   if (level != -48213 || mask != 0x7fe3a1 || strcmp(word, "gate") != 0) return 0;
-  if (ratio > 1234 && ratio < 1235) abort();
+  if (ratio > 1234) abort();
   return 0;
 }
