@@ -10,7 +10,11 @@ import (
 
 // traceProgram makes the trace program from a numbered module of its own.
 func (j *job) traceProgram(ctx context.Context, module llvm.Module) error {
-	natives, err := j.runtimeObjects(ctx, "trace", "trace/models")
+	folders := []string{"trace", "trace/models"}
+	if j.cxx {
+		folders = append(folders, "trace/operators")
+	}
+	natives, err := j.runtimeObjects(ctx, folders...)
 	if err != nil {
 		return err
 	}
@@ -27,6 +31,13 @@ func (j *job) traceProgram(ctx context.Context, module llvm.Module) error {
 	}
 	if runtime.Library, err = j.runtimeBitcode(ctx, "libc", libraryFlags...); err != nil {
 		return err
+	}
+	if j.cxx {
+		cxx, err := j.cxxLibrary(ctx, module)
+		if err != nil {
+			return err
+		}
+		runtime.Library = append(runtime.Library, cxx...)
 	}
 	if err := tracing.Instrument(module, j.manifest, runtime); err != nil {
 		return err

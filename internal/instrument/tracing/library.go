@@ -2,7 +2,6 @@ package tracing
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"lurcher/internal/llvm"
@@ -41,19 +40,39 @@ func linkLibrary(module llvm.Module, runtime Runtime) error {
 			function.AddAttribute(llvm.OnFunction, libraryAttribute)
 		}
 	}
-	// The linker takes a link-once symbol only if it is needed and not yet defined.
-	for _, symbol := range slices.Concat(library.Functions(), library.Globals(), library.Aliases()) {
-		if symbol.Kind() != llvm.AliasValue {
-			symbol.DropComdat()
-		}
-		if symbol.Linkage() == llvm.WeakODR || strings.HasPrefix(symbol.Name(), modelPrefix) && !symbol.IsDeclaration() {
-			symbol.SetLinkage(llvm.LinkOnceODR)
-		}
-	}
+	offered := offerDefinitions(library, module)
 	if err := module.Link(library); err != nil {
 		return fmt.Errorf("cannot link the tracer's library: %w", err)
 	}
+	// As a global symbol, our copy of a function would lose to the one in a static C++
+	// library. Type information has to stay one object with the library's own.
+	for _, symbol := range module.Symbols() {
+		if name := symbol.Name(); offered[name] && !symbol.IsDeclaration() && !strings.HasPrefix(name, "_ZTI") && !strings.HasPrefix(name, "_ZTS") {
+			symbol.SetLinkage(llvm.Internal)
+		}
+	}
 	return nil
+}
+
+// offerDefinitions makes the library's symbols link-once, which the linker takes
+// only if they are needed, and returns the names of those that the module lacks.
+func offerDefinitions(library, module llvm.Module) map[string]bool {
+	offered := map[string]bool{}
+	for _, symbol := range library.Symbols() {
+		if symbol.Kind() != llvm.AliasValue {
+			symbol.DropComdat()
+		}
+		if hasBody(symbol) && !symbol.Linkage().IsLocal() && !strings.HasPrefix(symbol.Name(), "llvm.") {
+			symbol.SetLinkage(llvm.LinkOnceODR)
+			offered[symbol.Name()] = true
+		}
+	}
+	for _, symbol := range module.Symbols() {
+		if hasBody(symbol) {
+			delete(offered, symbol.Name())
+		}
+	}
+	return offered
 }
 
 func useModels(module llvm.Module, hasModel func(name string) bool) {

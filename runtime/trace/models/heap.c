@@ -1,4 +1,4 @@
-/* The malloc family and operator new. A block is an object, whose size may be
+/* The malloc family. A block is an object, whose size may be
  * symbolic, and it starts and ends without nodes. */
 #include "model.h"
 
@@ -13,7 +13,6 @@ void *lurcher_new_block(void *block, lurcher_value size) {
   return block;
 }
 
-/* The size is recorded before the call, which may throw. */
 static lurcher_value requested(lurcher_value size) {
   lurcher_allocation(size);
   return size;
@@ -25,7 +24,7 @@ static lurcher_value requested_array(lurcher_value count, lurcher_value size) {
                                lurcher_binary(OP_MUL, count, size)));
 }
 
-static void *end_block(void *block) {
+void *lurcher_end_block(void *block) {
   if (block)
     lurcher_clear(block, lurcher_remove_object(block));
   return block;
@@ -110,46 +109,5 @@ void *MODEL(reallocarray)(void *old, size_t count, size_t size) {
 
 void MODEL(free)(void *block) {
   ENTER(free);
-  free(end_block(block));
+  free(lurcher_end_block(block));
 }
-
-/* The C++ operators, by their mangled names. They are weak, since a C program has
- * none. A static C++ library supplies none for a weak reference; it would use malloc. */
-
-static void *allocate_or_abort(size_t alignment, size_t size) {
-  void *block = memalign(alignment, size);
-  if (!block)
-    abort();
-  return block;
-}
-
-#define NEW(name, parameters, arguments, fallback)                                                 \
-  __attribute__((weak)) void *name parameters;                                                     \
-  void *MODEL(name) parameters {                                                                   \
-    ENTER(name);                                                                                   \
-    lurcher_value wanted = requested(ARGUMENT(0, size));                                           \
-    return lurcher_new_block(name ? name arguments : fallback, wanted);                            \
-  }
-#define NEW_FORMS(new)                                                                             \
-  NEW(new##m, (size_t size), (size), allocate_or_abort(16, size))                                  \
-  NEW(new##mRKSt9nothrow_t, (size_t size, void *tag), (size, tag), malloc(size))                   \
-  NEW(new##mSt11align_val_t, (size_t size, size_t to), (size, to), allocate_or_abort(to, size))
-
-NEW_FORMS(_Znw)
-NEW_FORMS(_Zna)
-
-#define DELETE(name, parameters, arguments)                                                        \
-  __attribute__((weak)) void name parameters;                                                      \
-  void MODEL(name) parameters {                                                                    \
-    ENTER(name);                                                                                   \
-    end_block(block);                                                                              \
-    name ? name arguments : free(block);                                                           \
-  }
-#define DELETE_FORMS(delete)                                                                       \
-  DELETE(delete##Pv, (void *block), (block))                                                       \
-  DELETE(delete##Pvm, (void *block, size_t size), (block, size))                                   \
-  DELETE(delete##PvSt11align_val_t, (void *block, size_t to), (block, to))                         \
-  DELETE(delete##PvmSt11align_val_t, (void *block, size_t size, size_t to), (block, size, to))
-
-DELETE_FORMS(_Zdl)
-DELETE_FORMS(_Zda)

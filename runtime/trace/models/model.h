@@ -103,5 +103,7 @@ static inline void must_fit(size_t size, size_t room) {
 
 /* Records a new heap block, which may be null, and returns it. */
 void *lurcher_new_block(void *block, lurcher_value size);
+/* Forgets a block that is about to be freed, and returns it. */
+void *lurcher_end_block(void *block);
 
 #endif

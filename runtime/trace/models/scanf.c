@@ -309,10 +309,10 @@ static lurcher_value scan_stream(stream_scanner *real, FILE *file, const char *f
   }
 
 /* glibc has one family for each standard. Headers rename the plain names, so the real
- * functions are named here by their symbols; the newest family may be missing. */
-#define FAMILY(p, linkage)                                                                         \
-  linkage string_scanner real_##p##vsscanf __asm__(#p "vsscanf");                                  \
-  linkage stream_scanner real_##p##vfscanf __asm__(#p "vfscanf");                                  \
+ * functions are named here by their symbols. */
+#define FAMILY(p)                                                                                  \
+  string_scanner real_##p##vsscanf __asm__(#p "vsscanf");                                          \
+  stream_scanner real_##p##vfscanf __asm__(#p "vfscanf");                                          \
   SCAN(p##sscanf, (const char *text, const char *format, ...), scan_string, real_##p##vsscanf,     \
        text)                                                                                       \
   SCAN(p##fscanf, (FILE * file, const char *format, ...), scan_stream, real_##p##vfscanf, file)    \
@@ -323,6 +323,8 @@ static lurcher_value scan_stream(stream_scanner *real, FILE *file, const char *f
         real_##p##vfscanf, file)                                                                   \
   VSCAN(p##vscanf, (const char *format, va_list arguments), scan_stream, real_##p##vfscanf, stdin)
 
-FAMILY(, extern)
-FAMILY(__isoc99_, extern)
-FAMILY(__isoc23_, __attribute__((weak)))
+FAMILY()
+FAMILY(__isoc99_)
+#if __GLIBC_PREREQ(2, 38)
+FAMILY(__isoc23_)
+#endif

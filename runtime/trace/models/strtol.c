@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* glibc 2.38 and later give C23 programs forms that accept "0b". */
-__attribute__((weak)) long __isoc23_strtol(const char *text, char **end, int base);
-__attribute__((weak)) unsigned long __isoc23_strtoul(const char *text, char **end, int base);
-
 /* Where the number starts, or null if nothing symbolic decided the real result. */
 static const char *symbolic_start(const char *text, const char *stop) {
   lurcher_pin(ARGUMENT(0, text));
@@ -66,12 +62,19 @@ INTEGER(strtoul, unsigned long)
 SAME_MODEL(strtoull, strtoul);
 SAME_MODEL(strtouq, strtoul);
 SAME_MODEL(strtoumax, strtoul);
+
+#if __GLIBC_PREREQ(2, 38)
+/* The forms for C23, which accept "0b". */
+long __isoc23_strtol(const char *text, char **end, int base);
+unsigned long __isoc23_strtoul(const char *text, char **end, int base);
+
 INTEGER(__isoc23_strtol, long)
 SAME_MODEL(__isoc23_strtoll, __isoc23_strtol);
 SAME_MODEL(__isoc23_strtoimax, __isoc23_strtol);
 INTEGER(__isoc23_strtoul, unsigned long)
 SAME_MODEL(__isoc23_strtoull, __isoc23_strtoul);
 SAME_MODEL(__isoc23_strtoumax, __isoc23_strtoul);
+#endif
 
 static lurcher_value read_decimal_integer(const char *text, unsigned width) {
   char *stop;
