@@ -52,6 +52,7 @@ func (m Module) RunPasses(pipeline string) error {
 // Object generates the module's machine code, as an ELF object for an executable
 // that is not position-independent. It changes the module.
 func (m Module) Object(effort Effort) (object []byte, err error) {
+	m.lowerConstructors()
 	err = withMachine(effort, func(machine uintptr) error {
 		const objectFile = 1
 		var buffer, problem uintptr
