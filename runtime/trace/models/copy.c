@@ -181,6 +181,12 @@ static char *copy_padded(char *to, const char *from, size_t size, size_t room) {
   size_t copied = smaller(end - to + 1, size);
   lurcher_copy(to, from, copied);
   lurcher_clear(to + copied, size - copied);
+  /* The padding would be characters, if the string were longer. */
+  lurcher_value goes_on = truth(true);
+  for (size_t i = copied, last = lurcher_symbolic_end(from, end - to, size); i < last; i++) {
+    goes_on = both(goes_on, negated(is(byte_at(from, i - 1), 0)));
+    lurcher_store(to + i, lurcher_ite(goes_on, byte_at(from, i), lurcher_concrete(8, 0)));
+  }
   return end;
 }
 

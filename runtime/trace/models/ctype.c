@@ -29,8 +29,9 @@ char *MODEL(setlocale)(int category, const char *name) {
 }
 
 /* `ranges` holds the first and last character of each range of the class. A member's
- * result is whatever nonzero value the library gives. */
-static lurcher_value classify(int c, int (*real)(int), const char *ranges, size_t size) {
+ * result is whatever nonzero value the library gives, which is not the one that clang would fold
+ * the call to. */
+static lurcher_value classify(int c, int (*volatile real)(int), const char *ranges, size_t size) {
   lurcher_value character = ARGUMENT(0, c), member = truth(false);
   if (!character.node)
     return lurcher_concrete(32, real(c));

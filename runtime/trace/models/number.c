@@ -157,6 +157,7 @@ struct number lurcher_parse_decimal(const char *text, size_t limit) {
     power += parse_exponent(text, &at, limit, &shape);
   if (at < limit)
     shape = both(shape, negated(is_digit(byte_at(text, at), 10)));
+  lurcher_pin(shape);
   if (count == 0 || power < -MAX_EXACT_POWER || power > MAX_EXACT_POWER)
     shape = truth(false);
 
@@ -168,8 +169,7 @@ struct number lurcher_parse_decimal(const char *text, size_t limit) {
     value = lurcher_binary(power < 0 ? OP_FDIV : OP_FMUL, value, real_number(scale));
   value = lurcher_ite(shape, value, lurcher_unary(OP_UITOFP, whole.value, 64));
   lurcher_value exists = either(shape, whole.exists);
-  if (shape.bits)
-    lurcher_pin(shape);
+
   return (struct number){
       lurcher_ite(both(exists, is(first, '-')), with(OP_XOR, value, 1ull << 63), value),
       lurcher_ite(shape, word(at), whole.length), exists};

@@ -96,6 +96,8 @@ struct scan {
 static void require(struct scan *s, lurcher_value passes) {
   if (!passes.node && passes.bits)
     return;
+  if (s->failed)
+    lurcher_loss(LOSS_MODEL);
   if (s->step_count < MAX_STEPS)
     s->steps[s->step_count++] = (struct step){passes, s->stored};
   s->failed |= !passes.bits;
