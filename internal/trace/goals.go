@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"slices"
 
 	"lurcher/internal/expr"
 	"lurcher/internal/program"
@@ -76,6 +77,17 @@ func (t *Trace) Side(e Event, side int) expr.ID {
 		others[i] = g.Compare(expr.Ne, value, g.Const(g.Width(value), constant))
 	}
 	return g.All(others...)
+}
+
+// OtherSides lists the sides that a Branch did not take, one for each destination.
+func (t *Trace) OtherSides(e Event) (others []int) {
+	sides := t.manifest.Branches[e.ID].Sides
+	for side, edge := range sides {
+		if side != e.Taken && (edge == program.NoEdge || edge != sides[e.Taken] && slices.Index(sides, edge) == side) {
+			others = append(others, side)
+		}
+	}
+	return others
 }
 
 // span is a range of memory, as an offset from the start of its object.
@@ -165,6 +177,10 @@ func (t *Trace) Value(e Event) expr.ID {
 	if e.Kind == Copy && t.nodes[e.operands[1]].Op != wire.OpConst {
 		id = e.operands[1]
 	}
+	return t.nodeOrZero(id)
+}
+
+func (t *Trace) nodeOrZero(id uint32) expr.ID {
 	if value := t.node(id, 0); value != expr.None {
 		return value
 	}

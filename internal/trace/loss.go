@@ -87,6 +87,7 @@ func (t *Trace) Diagnose() string {
 		return "the input is empty: give a seed that the program accepts"
 	case t.InputBytes == 0:
 		return fmt.Sprintf("the program did not read its input (%s): put @@ where it expects a file's name, "+
+			"leave @@ out if it reads standard input, "+
 			"and check that the code that reads the file was built with lurcher cc", t.Outcome)
 	case len(t.Losses) > 0:
 		loss := t.Losses[0]

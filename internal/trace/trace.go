@@ -186,6 +186,9 @@ func (t *Trace) add(raw wire.Event) bool {
 	return true
 }
 
+// Manifest describes the program that was traced.
+func (t *Trace) Manifest() *program.Manifest { return t.manifest }
+
 // Position is where an event happened. An event inside a model of a library
 // function is placed at the program's call of that function.
 func (t *Trace) Position(e Event) program.Position {

@@ -39,6 +39,12 @@ const (
 	DefaultHotLimit  = 1024
 )
 
+// Validate reports the bounds that the trace memory cannot hold.
+func (o Options) Validate() error {
+	_, err := o.header()
+	return err
+}
+
 func (o Options) header() (wire.Header, error) {
 	if o.Unbounded {
 		// Losses are counted in the event table, even when other events no longer fit.
