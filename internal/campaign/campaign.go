@@ -57,7 +57,7 @@ func Run(ctx context.Context, config Config) (stats store.Stats, err error) {
 		}
 	}()
 	for id := range c.Workers {
-		w, err := startWorker(c, id)
+		w, err := startWorker(session, c, id)
 		if err != nil {
 			return stats, err
 		}

@@ -40,7 +40,7 @@ type worker struct {
 	faults int
 }
 
-func startWorker(c *campaign, id int) (_ *worker, err error) {
+func startWorker(ctx context.Context, c *campaign, id int) (_ *worker, err error) {
 	w := &worker{campaign: c, random: rand.New(rand.NewPCG(c.RandomSeed, uint64(id)))}
 	defer func() {
 		if err != nil {
@@ -51,7 +51,7 @@ func startWorker(c *campaign, id int) (_ *worker, err error) {
 	if w.fuzzer, err = execute.StartFuzzer(c.Target); err != nil {
 		return nil, err
 	}
-	if w.examiner, err = c.registry.Start(c.Target); err != nil {
+	if w.examiner, err = c.registry.Start(ctx, c.Target); err != nil {
 		return nil, err
 	}
 	if c.NoSolve {

@@ -62,7 +62,7 @@ func withExaminer(cmd *cobra.Command, folder *store.Folder, target execute.Targe
 	if err != nil {
 		return err
 	}
-	examiner, err := registry.Start(target)
+	examiner, err := registry.Start(cmd.Context(), target)
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ type page struct {
 
 type findingGroup struct {
 	Title, Class string
+	Folded       bool
 	Cards        []findingCard
 }
 
@@ -110,16 +111,24 @@ func (c *Campaign) newPage() (*page, error) {
 
 func (p *page) groupFindings() error {
 	const opened = 3
-	p.Groups = []findingGroup{{"High", "high", nil}, {"Medium", "medium", nil}, {"Low", "low", nil}, {"Fixed", "fixed", nil}}
+	p.Groups = []findingGroup{
+		{Title: "High", Class: "high"}, {Title: "Medium", Class: "medium"}, {Title: "Low", Class: "low"},
+		{Title: "Low, with operands that do not come from the input", Class: "low", Folded: true},
+		{Title: "Fixed", Class: "fixed", Folded: true},
+	}
+	incidental, fixed := &p.Groups[3], &p.Groups[4]
 	for i, finding := range p.Findings {
 		card, err := p.newCard(finding)
 		if err != nil {
 			return err
 		}
 		group := &p.Groups[program.High-finding.Severity]
-		if card.Open = i < opened && !finding.Fixed; finding.Fixed {
-			group = &p.Groups[len(p.Groups)-1]
+		if finding.Fixed {
+			group = fixed
+		} else if finding.Incidental() {
+			group = incidental
 		}
+		card.Open = i < opened && !group.Folded
 		group.Cards = append(group.Cards, card)
 	}
 	return nil

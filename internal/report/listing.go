@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"maps"
+	"os"
 	"slices"
 
 	"lurcher/internal/program"
@@ -23,6 +24,8 @@ type listing struct {
 	Lines                 []listedLine
 	// Omitted says why the lines are left out, if they are.
 	Omitted string
+	// Changed is set if the file is newer than the campaign's last session.
+	Changed bool
 }
 
 type listedLine struct {
@@ -73,6 +76,9 @@ func (c *Campaign) listings(sources *triage.Sources) ([]*listing, error) {
 			file.Omitted = "left out for size"
 		default:
 			room -= len(text)
+			if info, err := os.Stat(file.path); err == nil {
+				file.Changed = info.ModTime().After(c.Folder.LastStart())
+			}
 			code, err := highlight(text)
 			if err != nil {
 				return nil, err

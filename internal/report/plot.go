@@ -22,13 +22,13 @@ type plot struct {
 }
 
 func plots(samples []store.Sample, last store.Sample) []plot {
-	var thinned []store.Sample
+	thinned := []store.Sample{{}}
 	for _, sample := range samples {
-		if n := len(thinned); sample.Seconds < last.Seconds && (n == 0 || sample.Seconds-thinned[n-1].Seconds >= last.Seconds/mostPoints) {
+		if sample.Seconds < last.Seconds && sample.Seconds-thinned[len(thinned)-1].Seconds >= last.Seconds/mostPoints {
 			thinned = append(thinned, sample)
 		}
 	}
-	if thinned = append(thinned, last); len(thinned) < 2 || last.Seconds <= 0 {
+	if thinned = append(thinned, last); last.Seconds <= 0 {
 		return nil
 	}
 	return []plot{

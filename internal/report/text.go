@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
@@ -52,7 +53,32 @@ func hexEscapes(s string) string {
 }
 
 // sourceText is Text for a line of source, where a tab is only white space.
-func sourceText(line string) string { return Text(strings.ReplaceAll(line, "\t", "    ")) }
+func sourceText(line string) string {
+	const tabStop = 8
+	text := ""
+	for i, part := range strings.Split(line, "\t") {
+		if i > 0 {
+			text += strings.Repeat(" ", tabStop-ansi.StringWidth(text)%tabStop)
+		}
+		text += Text(part)
+	}
+	return text
+}
+
+// SafeJSON escapes the control characters that JSON allows in strings but a terminal acts on.
+func SafeJSON(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r < unicode.MaxASCII || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
 
 // ShellCommand quotes words so that pasting the line into a shell gives them back.
 func ShellCommand(words ...string) string {

@@ -41,6 +41,12 @@ type Finding struct {
 	BuildID string `json:"build_id"`
 }
 
+// Incidental reports whether a finding is a legal wrap of values that were not
+// seen to come from the input, such as the constant -1u.
+func (f *Finding) Incidental() bool {
+	return f.Severity == program.Low && f.Explanation != nil && f.Explanation.Concrete
+}
+
 // Frame is one level of a stack, the innermost first.
 type Frame struct {
 	Function string `json:"function"`
@@ -79,6 +85,8 @@ type Explanation struct {
 	Condition string `json:"condition,omitempty"`
 	// Guards are the other bytes that the branches on the way test.
 	Guards []Span `json:"guards,omitempty"`
+	// Concrete is set if the failed check's operands were not seen to depend on the input.
+	Concrete bool `json:"concrete,omitempty"`
 	// Consequence is where the wrong value was seen to go.
 	Consequence *Consequence `json:"consequence,omitempty"`
 }
@@ -106,9 +114,15 @@ type Consequence struct {
 
 // SortFindings puts the most severe first, and equals in the source's order.
 func SortFindings(findings []*Finding) {
+	rank := func(f *Finding) program.Severity {
+		if f.Incidental() {
+			return 0
+		}
+		return f.Severity
+	}
 	slices.SortFunc(findings, func(a, b *Finding) int {
 		return cmp.Or(
-			cmp.Compare(b.Severity, a.Severity),
+			cmp.Compare(rank(b), rank(a)),
 			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
 			cmp.Compare(a.ID, b.ID))
 	})

@@ -115,6 +115,14 @@ func IsCampaign(dir string) bool {
 // Lock makes a Folder from Open writable.
 func (f *Folder) Lock() error { return f.acquire() }
 
+// LastStart is when the campaign was last started or resumed, or zero.
+func (f *Folder) LastStart() time.Time {
+	if info, err := os.Stat(f.path(campaignName)); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
+}
+
 // Locked reports whether the Folder may be written.
 func (f *Folder) Locked() bool { return f.lock != nil }
 

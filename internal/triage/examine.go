@@ -2,6 +2,7 @@ package triage
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,7 +45,7 @@ type Examiner struct {
 
 // Start makes an Examiner. The first one replays the findings of other builds,
 // so that each keeps its id at its new position, or is marked as fixed.
-func (r *Registry) Start(target execute.Target) (*Examiner, error) {
+func (r *Registry) Start(ctx context.Context, target execute.Target) (*Examiner, error) {
 	target.Timeout = cmp.Or(target.Timeout, execute.DefaultTimeout)
 	target.MemoryLimit = cmp.Or(target.MemoryLimit, execute.DefaultMemoryLimit)
 	sanitizer, err := execute.StartSanitizer(target)
@@ -59,7 +60,7 @@ func (r *Registry) Start(target execute.Target) (*Examiner, error) {
 		r.crashes.began = time.Now()
 		r.slow.open(r, target)
 		if !r.options.ManualRecheck {
-			err = ex.recheckOtherBuilds()
+			err = ex.recheckOtherBuilds(ctx)
 		}
 	})
 	if err != nil {

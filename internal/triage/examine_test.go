@@ -39,7 +39,7 @@ func startSession(t *testing.T, dir string, target execute.Target, options Optio
 	options.OnRaised = func(finding *store.Finding) { s.raised = append(s.raised, finding.ID) }
 	registry, err := NewRegistry(folder, target.Build, options)
 	must(t, err)
-	s.Examiner, err = registry.Start(target)
+	s.Examiner, err = registry.Start(t.Context(), target)
 	must(t, err)
 	s.fuzzer, err = execute.StartFuzzer(target)
 	must(t, err)

@@ -72,6 +72,7 @@ func (ex *Examiner) explain(finding *store.Finding, input []byte) error {
 			explanation.Text += "; " + r.consequenceText(explanation.Consequence)
 		}
 	} else if finding.Fault == "" && tr.Truncated == "" {
+		explanation.Concrete = true
 		explanation.Text += "; the operands were not seen to depend on the input"
 	}
 	finding.Explanation = explanation

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -22,8 +23,11 @@ type key struct {
 }
 
 func keyOf(kind program.Kind, pos program.Position, function string) key {
+	if !utf8.ValidString(pos.File) {
+		pos.File = string([]rune(pos.File)) // as it comes back from JSON
+	}
 	switch {
-	case kind == program.Hang || kind == program.OutOfMemory:
+	case exhausts(kind):
 		return key{kind: kind, pos: program.Position{File: pos.File}, place: function}
 	case pos.File == "":
 		return key{kind: kind, place: function}
@@ -219,7 +223,7 @@ func (r *Registry) describe(f *failure) (*store.Finding, error) {
 
 // corrupts reports whether the finding's input ends in a bad access at its position.
 func corrupts(finding *store.Finding) bool {
-	if finding.Fault == "" || finding.Kind == program.Abort || finding.Kind == program.Hang || finding.Kind == program.OutOfMemory {
+	if finding.Fault == "" || finding.Kind == program.Abort || exhausts(finding.Kind) {
 		return false
 	}
 	return !strings.HasPrefix(finding.Fault, "SIGFPE")

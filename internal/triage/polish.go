@@ -17,6 +17,8 @@ const (
 	shrinkBudget   = 100
 	thoroughBudget = 20000
 	mostWitnesses  = 8
+	// minimizing is the greatest urgency that minimising has.
+	minimizing = 1 + int(program.High)
 )
 
 // job is a snapshot of an entry that one Examiner works on with no lock held.
@@ -37,11 +39,13 @@ func (r *Registry) urgency(e *entry) int {
 	case exhausts(finding.Kind):
 		return 0 // every run would take the whole limit
 	case r.traceable && (finding.Explanation == nil || e.witness != nil):
-		return int(program.High) + int(finding.Severity)
-	case !finding.Minimized:
-		return int(finding.Severity)
+		return minimizing + int(finding.Severity)
+	case finding.Minimized:
+		return 0
+	case finding.Incidental():
+		return 1
 	}
-	return 0
+	return 1 + int(finding.Severity)
 }
 
 // Backlog counts the findings that Polish has yet to explain, and to minimise.
@@ -49,7 +53,7 @@ func (r *Registry) Backlog() (unexplained, unminimized int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, e := range r.byKey {
-		if rank := r.urgency(e); rank > int(program.High) {
+		if rank := r.urgency(e); rank > minimizing {
 			unexplained++
 		} else if rank > 0 {
 			unminimized++
@@ -171,7 +175,7 @@ func (ex *Examiner) Finish(ctx context.Context, allowance time.Duration) error {
 	for did := true; did && ctx.Err() == nil; {
 		floor := 0
 		if time.Now().After(deadline) {
-			floor = int(program.High)
+			floor = minimizing
 		}
 		var err error
 		if did, err = ex.polish(ctx, floor); err != nil {

@@ -120,7 +120,7 @@ func (r *Registry) successor(old *store.Finding, failures []failure) (*store.Fin
 	return best, nil
 }
 
-func (ex *Examiner) recheckOtherBuilds() error {
+func (ex *Examiner) recheckOtherBuilds(ctx context.Context) error {
 	r := ex.registry
 	states := map[State]int{}
 	var inputs []Suspect
@@ -129,7 +129,10 @@ func (ex *Examiner) recheckOtherBuilds() error {
 			continue
 		}
 		wasFixed := e.finding.Fixed
-		state, _, err := ex.Recheck(context.Background(), e.finding.ID)
+		state, _, err := ex.Recheck(ctx, e.finding.ID)
+		if ctx.Err() != nil {
+			return nil // the rest keep their old build's id, and are replayed next time
+		}
 		if err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ type slowLane struct {
 	queue  []*Suspect
 	cancel context.CancelFunc // nil while no goroutine runs
 	done   chan struct{}
-	hurry  chan struct{} // closed to end the goroutine after the run in hand
+	hurry  chan struct{} // closed to end the goroutine when it would rest
 	rested time.Time     // no run starts before it
 	err    error
 }
@@ -44,6 +44,8 @@ func (l *slowLane) open(r *Registry, target execute.Target) {
 	if l.target.Timeout = r.options.Patience; l.target.Timeout == 0 {
 		l.target.Timeout = max(leastPatience, 5*target.Timeout)
 	}
+	// A head start lets a short campaign get past a few false alarms.
+	l.rested = time.Now().Add(-slowShare * l.target.Timeout / 2)
 }
 
 func (l *slowLane) offer(suspect *Suspect) {
@@ -72,7 +74,7 @@ func (l *slowLane) work(ctx context.Context, done, hurry chan struct{}) {
 		if ctx.Err() == nil {
 			l.queue, l.err = l.queue[1:], errors.Join(l.err, err)
 		}
-		l.rested = began.Add(slowShare * time.Since(began))
+		l.rested = l.rested.Add(slowShare * time.Since(began))
 		l.mu.Unlock()
 	}
 }
@@ -103,7 +105,7 @@ func (l *slowLane) next(ctx context.Context, hurry chan struct{}) *Suspect {
 	return l.queue[0]
 }
 
-// wait returns when the run in hand has ended, or ctx has.
+// wait returns when the lane is idle or due to rest, or ctx has.
 func (l *slowLane) wait(ctx context.Context) {
 	l.mu.Lock()
 	done := l.done

@@ -147,5 +147,8 @@ func newFrame(address execute.Frame, symbol symbol) store.Frame {
 		frame.Module = fmt.Sprintf("%s+%#x", filepath.Base(address.Module), address.Offset)
 	}
 	frame.Library = frame.Library || isLibrary(address.Module, symbol)
+	if frame.Library && frame.Function != "" && !systemModule().MatchString(filepath.Base(address.Module)) {
+		frame.Module = "" // an offset into the sanitize program helps nobody
+	}
 	return frame
 }
