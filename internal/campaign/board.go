@@ -8,6 +8,7 @@ import (
 
 	"lurcher/internal/execute"
 	"lurcher/internal/program"
+	"lurcher/internal/reach"
 	"lurcher/internal/schedule"
 	"lurcher/internal/store"
 	"lurcher/internal/triage"
@@ -42,6 +43,8 @@ type board struct {
 	unconfirmed map[program.CheckID]int
 	// blockWeights is the weight of the untriggered checks that each block reaches.
 	blockWeights []uint32
+	// doomed marks the blocks from which every path aborts.
+	doomed []bool
 
 	suspects suspects
 	// postponed are the jobs that another node was at.
@@ -72,6 +75,7 @@ func newBoard(config *Config, stats store.Stats, progress store.Progress) *board
 		entries:     make(map[string]*entryNotes),
 		seen:        make([]uint8, len(manifest.Edges)),
 		unconfirmed: make(map[program.CheckID]int),
+		doomed:      reach.Doomed(manifest),
 		suspects:    newSuspects(len(manifest.Edges)),
 		quickLimit:  config.Target.Timeout,
 		lastFind:    time.Now(),

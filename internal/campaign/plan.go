@@ -65,7 +65,7 @@ func (s *solving) plan() (p plan) {
 	}
 	if s.NoFlip {
 		// A call of abort is a check too, whose condition is the branch before it.
-		p.uncovered = slices.DeleteFunc(p.uncovered, func(goal schedule.Goal) bool { return !b.aborts(goal.Edge) })
+		p.uncovered = slices.DeleteFunc(p.uncovered, func(goal schedule.Goal) bool { return !b.doomed[b.manifest.Edges[goal.Edge].Block] })
 		p.repeated = nil
 	}
 	return p
@@ -85,21 +85,4 @@ func (b *board) weightAfter(sites []program.SiteID) (weight uint32) {
 		weight += most >> depth
 	}
 	return weight
-}
-
-// aborts reports whether an edge leads straight to a call that aborts.
-func (b *board) aborts(edge program.EdgeID) bool {
-	const lookAhead = 4
-	isAbort := func(id program.CheckID) bool { return b.manifest.Checks[id].Kind == program.Abort }
-	block := &b.manifest.Blocks[b.manifest.Edges[edge].Block]
-	for range lookAhead {
-		if slices.ContainsFunc(block.Checks, isAbort) {
-			return true
-		}
-		if len(block.Succs) != 1 {
-			break
-		}
-		block = &b.manifest.Blocks[block.Succs[0]]
-	}
-	return false
 }

@@ -1,0 +1,2 @@
+// Never reads its input.
+int main(void) { return 0; }
