@@ -1,16 +1,16 @@
 PREFIX ?= /usr/local
 VERSION ?= 0.1.0
 
-GOLANGCI_VERSION := v2.15.0
+GOLANGCI_VERSION := 2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lurcher-tools
-GOLANGCI := $(TOOLS)/$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 export CGO_ENABLED := 0
 
 .PHONY: build test lint demo install uninstall package clean runtime-packages test-packages bench-packages
 
 build:
-	go build -o bin/lurcher ./cmd/lurcher
+	go build -ldflags='-X lurcher/internal/cli.release=$(VERSION)' -o bin/lurcher ./cmd/lurcher
 	ln -sf lurcher bin/lurcher-cc
 	ln -sf lurcher bin/lurcher-c++
 
@@ -47,5 +47,4 @@ bench-packages: test-packages
 	@scripts/install-packages bench/packages
 
 $(GOLANGCI):
-	GOBIN=$(@D) go install -ldflags='-s -w' \
-		github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	scripts/install-linter $(GOLANGCI_VERSION) "$(dir $(@D))"

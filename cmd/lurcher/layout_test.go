@@ -14,7 +14,8 @@ import (
 // layers lists the parts of the product. Each imports only itself and earlier ones.
 var layers = []string{
 	"runtime", "textfile", "program", "expr", "store", "llvm", "compile", "instrument", "reach", "derive",
-	"execute", "seeds", "trace", "solve", "mutate", "schedule", "triage", "report", "campaign", "cluster", "cli", "cmd",
+	"execute", "seeds", "trace", "solve", "mutate", "schedule", "triage", "report", "campaign", "cluster",
+	"doctor", "cli", "cmd",
 }
 
 // layerOf names the layer of a folder of the module.

@@ -143,6 +143,14 @@ func (c Clang) Tool(name string) string {
 	return ""
 }
 
+// Linker is the lld of this clang's own version, or empty.
+func (c Clang) Linker() string {
+	if path := filepath.Join(filepath.Dir(c.Path), "ld.lld"); exists(path) {
+		return path
+	}
+	return ""
+}
+
 // Command prepares a call of clang, or of clang++.
 func (c Clang) Command(ctx context.Context, cxx bool, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.Path, args...)

@@ -54,7 +54,7 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 	}
 	args := slices.Concat([]string{"-o", filepath.Join(j.dir, plan.output), "-Qunused-arguments", "-no-pie", "-Wl,-z,now,-z,noexecstack"},
 		plan.objects, []string{j.counts}, runtime, plan.flags)
-	if lld := filepath.Join(filepath.Dir(j.clang.Path), "ld.lld"); exists(lld) {
+	if lld := j.clang.Linker(); lld != "" {
 		args = append(args, "--ld-path="+lld)
 	}
 	if len(foreign) > 0 {
