@@ -3,6 +3,7 @@ package campaign
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ type FlipConfig struct {
 	Solver solve.Options
 	// LastBranch solves each goal without the conditions before it.
 	LastBranch bool
+	// Sample, unless 0, is how many of each seed's goals are solved, chosen at random.
+	Sample int
 	// Note hears what the user should know.
 	Note func(string)
 }
@@ -111,31 +114,50 @@ func (f *flipper) flipAlong(ctx context.Context, name string, seed []byte) error
 		f.Note(name + ": no branch depends on the input: " + cause)
 	}
 	path := newLazyPath(f.solver, traced)
+	for _, goal := range f.goals(traced) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		event, began := traced.Events[goal.event], processTime()
+		result := path.solve(goal.event, solve.Task{Goal: traced.Side(event, goal.side), LastBranch: f.LastBranch})
+		f.cpu += processTime() - began
+		countTask(&f.result.SolverStats, result.Status)
+		if result.Status != solve.Sat || len(result.Inputs[0]) > execute.MaxInput {
+			continue
+		}
+		if err := f.replay(result.Inputs[0], event, traced.ContextHash(event.Context), goal.side); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// flipGoal is a side that the branch at an event did not take.
+type flipGoal struct{ event, side int }
+
+// goals lists a trace's goals in order. Cases of a switch that lead to one edge are one goal.
+func (f *flipper) goals(traced *trace.Trace) (goals []flipGoal) {
 	for index, event := range traced.Events {
 		if event.Kind != trace.Branch {
 			continue
 		}
 		sides := f.Target.Build.Branches[event.ID].Sides
 		for side, edge := range sides {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if side == event.Taken || edge != program.NoEdge && (edge == sides[event.Taken] || slices.Index(sides, edge) < side) {
-				continue
-			}
-			began := processTime()
-			result := path.solve(index, solve.Task{Goal: traced.Side(event, side), LastBranch: f.LastBranch})
-			f.cpu += processTime() - began
-			countTask(&f.result.SolverStats, result.Status)
-			if result.Status != solve.Sat || len(result.Inputs[0]) > execute.MaxInput {
-				continue
-			}
-			if err := f.replay(result.Inputs[0], event, traced.ContextHash(event.Context), side); err != nil {
-				return err
+			if side != event.Taken && (edge == program.NoEdge || edge != sides[event.Taken] && slices.Index(sides, edge) == side) {
+				goals = append(goals, flipGoal{index, side})
 			}
 		}
 	}
-	return nil
+	if f.Sample == 0 {
+		return goals
+	}
+	random, sample := rand.New(rand.NewPCG(f.Solver.Seed, 0)), goals[:0]
+	for i, goal := range goals {
+		if random.IntN(len(goals)-i) < f.Sample-len(sample) {
+			sample = append(sample, goal)
+		}
+	}
+	return sample
 }
 
 // replay saves an answer, and counts it as flipped if its own trace takes the

@@ -62,6 +62,7 @@ func newSolveCommand() *cobra.Command {
 	flags.StringArrayVarP(&f.config.Seeds, "input", "i", nil, "a file, folder, zip or AFL++ output folder of `seeds`; may be repeated")
 	flags.StringVarP(&f.dir, "output", "o", defaultFolder, "the campaign `folder` that gets the answers")
 	flags.BoolVar(&f.config.LastBranch, "last-branch", false, "solve each branch without the conditions before it")
+	flags.IntVar(&f.config.Sample, "sample", 0, "solve only this `number` of branches along each seed, chosen at random (default: all)")
 	flags.Uint64Var(&f.randomSeed, "random-seed", 0, "the `number` that random choices start from")
 	f.solver.add(cmd)
 	f.target.add(cmd)
@@ -77,6 +78,9 @@ func (f *solveFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	if len(config.Seeds) == 0 {
 		return errors.New("no inputs to solve along: give seeds with -i")
+	}
+	if config.Sample < 0 {
+		return errors.New("--sample must not be negative")
 	}
 	if config.Solver, err = f.solver.options(); err != nil {
 		return err

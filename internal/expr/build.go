@@ -140,3 +140,12 @@ func require(ok bool, op Op, a, b int) {
 		panic(fmt.Sprintf("expr: operator %v does not take operands of sizes %d and %d", op, a, b))
 	}
 }
+
+// Rebuild returns a node like n, which came from another graph. Its operands, and the table of a
+// Lookup, must have been given their ids in this one.
+func (g *Graph) Rebuild(n Node) ID {
+	if n.Op.Arity() == 0 {
+		return g.intern(n)
+	}
+	return g.build(n)
+}

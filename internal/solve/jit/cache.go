@@ -129,3 +129,14 @@ func (g *generation) add(s *shape, hash uint64, code []byte, frameSize int) *fun
 	set[end/codeAlignment%ways].Store(f)
 	return f
 }
+
+// EmptyCache forgets all generated code, so that a measurement pays for compiling.
+func EmptyCache() {
+	c := sharedCache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// The cache leaves as a machine would, which unmaps a generation that has no other user.
+	last := lease{cache: c}
+	last.hold(c.current.Swap(nil))
+	last.hold(nil)
+}

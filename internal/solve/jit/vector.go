@@ -224,7 +224,7 @@ func (e *vectorEmitter) choose(dst x86.Reg, condition, then, otherwise x86.Opera
 
 // gather keeps its index, mask and destination in three different registers, as the processor demands.
 func (e *vectorEmitter) gather(dst x86.Reg, index x86.Operand) {
-	e.move(scratch2, index) // always, since Bochs, which tests this code, rejects an index above zmm15
+	e.move(scratch2, index)
 	op, words := x86.VGather.For(e.kernel.lane), x86.Indexed(regTables, scratch2, 8, 0)
 	e.emit(x86.VXor, scratch0, scratch0, x86.R(scratch0))
 	if e.avx512() {

@@ -121,6 +121,13 @@ func (s *Session) drop(stack *solverStack) {
 	*stack = solverStack{}
 }
 
+// Translate builds the terms of conditions ahead of the query that needs them.
+func (s *Session) Translate(conds []expr.ID) {
+	for _, cond := range conds {
+		s.translator.term(cond)
+	}
+}
+
 // Check answers a query. After an error the session can only be closed.
 func (s *Session) Check(q *Query) (Answer, error) {
 	c := s.context

@@ -1,0 +1,215 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"lurcher/internal/expr"
+	"lurcher/internal/solve"
+	"lurcher/internal/solve/smt"
+)
+
+const (
+	z3Timeout     = 50 * time.Millisecond
+	z3LongTimeout = 10 * time.Second
+	// z3ConfirmTimeout is for a task that we settled. Leaving out those that Z3 needs longer for
+	// can only lower our share of its results.
+	z3ConfirmTimeout = 500 * time.Millisecond
+)
+
+// sampledTask is one task that Z3 gets too.
+type sampledTask struct {
+	number  int // among the target's tasks
+	path    *recordedPath
+	task    solve.Task
+	slice   []expr.ID
+	ours    solve.Status
+	verdict smt.Verdict
+	answer  smt.Answer
+}
+
+// z3Comparison is what Z3 made of a sample of tasks.
+type z3Comparison struct {
+	rate                    float64 // satisfied tasks a CPU second, with the short time-out
+	solutions, oursSolved   int
+	refutations, oursProved int
+	oursAlone, undecided    int
+	wrong                   int
+}
+
+// z3Reference holds, by task number, what Z3 said with more than the short time-out.
+type z3Reference map[int]struct {
+	Verdict smt.Verdict
+	Timeout time.Duration
+}
+
+// compareWithZ3 runs Z3 in this process, with one context.
+func (b *solverBench) compareWithZ3(ctx context.Context, target Target, paths []*recordedPath, f *solverFigures) (nested, last z3Comparison, err error) {
+	digest, err := digestFile(b.tasksFile(target))
+	if err != nil {
+		return nested, last, err
+	}
+	file, reference := b.Path("tasks", fmt.Sprintf("%s-%s.json", target.Name, digest)), z3Reference{}
+	if exists(file) {
+		if err := loadJSON(file, &reference); err != nil {
+			return nested, last, err
+		}
+	}
+	session, err := smt.Open()
+	if err != nil {
+		return nested, last, err
+	}
+	defer session.Close()
+	nested, nestedErr := compareSample(ctx, session, sampleTasks(paths, false, f.nested.statuses, b.sample), reference)
+	last, lastErr := compareSample(ctx, session, sampleTasks(paths, true, f.last.statuses, b.sample/2), nil)
+	nested.wrong += wrongAnswers(paths, false)
+	last.wrong += wrongAnswers(paths, true)
+	return nested, last, errors.Join(nestedErr, lastErr, saveJSON(file, reference))
+}
+
+// sampleTasks picks tasks at random, in path order.
+func sampleTasks(paths []*recordedPath, lastBranch bool, ours []solve.Status, size int) (sample []*sampledTask) {
+	random, solver := rand.New(rand.NewPCG(1, 2)), solve.New(measuredOptions)
+	defer solver.Close()
+	number := 0
+	for _, p := range paths {
+		path := p.start(solver)
+		for _, task := range p.tasks(lastBranch) {
+			if random.IntN(len(ours)-number) < size-len(sample) {
+				sample = append(sample, &sampledTask{number: number, path: p, task: task, slice: path.Slice(task), ours: ours[number]})
+			}
+			number++
+		}
+	}
+	return sample
+}
+
+// wrongAnswers solves every tenth task, and has the reference evaluator test the answers against
+// all conditions before the goal.
+func wrongAnswers(paths []*recordedPath, lastBranch bool) (wrong int) {
+	solver := solve.New(measuredOptions)
+	defer solver.Close()
+	for _, p := range paths {
+		path, tasks := p.start(solver), p.tasks(lastBranch)
+		for i := 0; i < len(tasks); i += 10 {
+			if result := path.Solve(tasks[i]); result.Status == solve.Sat && !p.satisfies(result.Inputs[0], tasks[i]) {
+				wrong++
+			}
+		}
+	}
+	return wrong
+}
+
+// compareSample takes Z3's rate from whichever of its two reusable solvers does better. Only
+// with a reference does Z3 get more time for what it leaves.
+func compareSample(ctx context.Context, session *smt.Session, sample []*sampledTask, reference z3Reference) (c z3Comparison, err error) {
+	for _, strategy := range []smt.Strategy{smt.Incremental, smt.Blast} {
+		rate, err := z3Rate(ctx, session, sample, strategy)
+		if err != nil {
+			return c, err
+		}
+		c.rate = max(c.rate, rate)
+	}
+	for _, s := range sample {
+		if err := errors.Join(s.settle(session, reference), ctx.Err()); err != nil {
+			return c, err
+		}
+		c.count(s)
+	}
+	return c, nil
+}
+
+// z3Rate counts at least one task as satisfied, which keeps the ratio finite.
+func z3Rate(ctx context.Context, session *smt.Session, sample []*sampledTask, strategy smt.Strategy) (float64, error) {
+	var spent time.Duration
+	satisfied := 0
+	for i, s := range sample {
+		g := s.path.graph
+		if i == 0 || s.path != sample[i-1].path {
+			session.Use(g)
+		}
+		// As one condition the slice is one scope, and all work on it falls under the time-out.
+		query := smt.Query{Conditions: []expr.ID{g.All(s.slice...)}, Bytes: g.Bytes(s.slice...), Timeout: z3Timeout, Strategy: strategy}
+		session.Translate(query.Conditions)
+		began := processTime()
+		answer, err := session.Check(&query)
+		spent += min(processTime()-began, z3Timeout) // Z3 often overruns
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return 0, err
+		}
+		if answer.Verdict != smt.Unknown {
+			s.verdict, s.answer = answer.Verdict, answer
+		}
+		if answer.Verdict == smt.Sat {
+			satisfied++
+		}
+	}
+	return float64(max(satisfied, 1)) / spent.Seconds(), nil
+}
+
+// settle gives Z3 more time where it needs it.
+func (s *sampledTask) settle(session *smt.Session, reference z3Reference) (err error) {
+	// A slice leaves out conditions that only the length links to it, and an answer may break one.
+	doubtful := func() bool {
+		return s.verdict == smt.Sat && s.ours != solve.Sat && !s.path.satisfies(s.answer.Apply(s.path.Seed), s.task)
+	}
+	if s.verdict != smt.Unknown && !doubtful() {
+		return nil
+	}
+	timeout := z3ConfirmTimeout
+	if s.ours == solve.Unknown {
+		timeout = z3LongTimeout
+	}
+	known := reference[s.number]
+	if reference == nil || known.Verdict != smt.Unknown || known.Timeout >= timeout {
+		s.verdict = known.Verdict
+		return nil
+	}
+	ask := func(conds []expr.ID) {
+		g := s.path.graph
+		conds = append(slices.Clip(conds), smt.PastEndIsZero(g, conds...))
+		session.Use(g)
+		s.answer, err = session.Check(&smt.Query{Conditions: conds, Bytes: g.Bytes(conds...), Timeout: timeout, Strategy: smt.Preprocess})
+		s.verdict = s.answer.Verdict
+	}
+	if s.verdict == smt.Unknown {
+		ask(s.slice)
+	}
+	if err == nil && doubtful() {
+		ask(s.path.whole(s.task))
+	}
+	if err == nil {
+		known.Verdict, known.Timeout = s.verdict, timeout
+		reference[s.number] = known
+	}
+	return err
+}
+
+func (c *z3Comparison) count(s *sampledTask) {
+	switch s.verdict {
+	case smt.Sat:
+		c.solutions++
+	case smt.Unsat:
+		c.refutations++
+	case smt.Unknown:
+		if s.ours == solve.Unknown {
+			c.undecided++
+		} else {
+			c.oursAlone++
+		}
+		return
+	}
+	switch {
+	case s.ours == solve.Unknown:
+	case (s.verdict == smt.Sat) != (s.ours == solve.Sat):
+		c.wrong++
+	case s.ours == solve.Sat:
+		c.oursSolved++
+	default:
+		c.oursProved++
+	}
+}
