@@ -20,9 +20,9 @@ import (
 // errDone ends a session that has nothing left to do.
 var errDone = errors.New("nothing is left to do")
 
-// closingTime is what each closing step may add to a session: running the last
-// inputs on the sanitize program, and minimising findings.
-const closingTime = 2 * time.Second
+// closingTime is how long a session may outlast its time or the user's interrupt,
+// to run the last inputs on the sanitize program and to complete the findings.
+const closingTime = 1500 * time.Millisecond
 
 // campaign is one session. Workers own their processes; all that they share is
 // in the board.
@@ -65,16 +65,25 @@ func Run(ctx context.Context, config Config) (stats store.Stats, err error) {
 	}
 	c.board.closeSettledChecks(c.registry)
 
+	closing, cutShort := context.WithCancel(context.WithoutCancel(ctx))
+	defer cutShort()
+	hurry := func() {
+		fail(errDone)
+		time.AfterFunc(closingTime, cutShort)
+	}
+	defer context.AfterFunc(ctx, hurry)()
 	if c.Duration > 0 {
-		timer := time.AfterFunc(c.Duration-time.Since(c.began), func() { fail(errDone) })
-		defer timer.Stop()
+		defer time.AfterFunc(c.Duration-time.Since(c.began), hurry).Stop()
+	}
+	for _, w := range workers {
+		context.AfterFunc(closing, w.examiner.Interrupt)
 	}
 	err = c.work(session, workers)
 	if cause := context.Cause(session); err == nil && ctx.Err() == nil && !errors.Is(cause, errDone) {
 		err = cause
 	}
 	if err == nil {
-		err = workers[0].finish(ctx)
+		err = workers[0].finish(closing)
 	}
 	stats, saveErr := c.save(true)
 	return stats, cmp.Or(err, saveErr)

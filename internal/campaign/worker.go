@@ -134,23 +134,16 @@ func (w *worker) do(ctx context.Context, next *task) error {
 }
 
 // finish gives the last inputs to the sanitize program and completes the
-// findings. ctx ends only at the user's wish, and then little time is taken.
+// findings, as far as it gets before ctx ends.
 func (w *worker) finish(ctx context.Context) error {
-	allowance := closingTime
-	if ctx.Err() != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), closingTime)
-		defer cancel()
-		allowance = 0
-	}
 	// The other workers have stopped, so the board needs no lock.
-	for began := time.Now(); w.board.suspects.unsanitized() > 0 && time.Since(began) < allowance && ctx.Err() == nil; {
+	for began := time.Now(); w.board.suspects.unsanitized() > 0 && time.Since(began) < closingTime/3 && ctx.Err() == nil; {
 		next := w.board.suspects.nextUnsanitized()
-		if _, err := w.examine(next.input, nil, next.origin); err != nil {
+		if _, err := w.examine(next.input, nil, next.origin); err != nil && !errors.Is(err, execute.ErrInterrupted) {
 			return err
 		}
 	}
-	return w.examiner.Finish(ctx, allowance)
+	return w.examiner.Finish(ctx, closingTime)
 }
 
 func (w *worker) uncountedRuns() uint64 {

@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
 
@@ -46,6 +47,7 @@ type Progress struct {
 	view     view
 	history  []store.Sample // of the last rateWindow seconds
 	nextLine float64
+	lastLine string
 	drawn    int // lines of the live view that are on the screen
 	closed   bool
 }
@@ -56,6 +58,10 @@ func NewProgress(out io.Writer, options ProgressOptions) *Progress {
 	p.view = view{colors: paletteFor(out), limit: options.Limit.Seconds(), findings: slices.Clone(options.Findings)}
 	if options.Folder != nil {
 		p.view.title = ShellCommand(options.Folder.Campaign.Command...)
+		// The campaign reads these totals too, and reports it if they are unreadable.
+		if stats, err := options.Folder.LoadStats(); err == nil {
+			p.view.began, p.view.lastEdge, p.view.stats = stats.Seconds, stats.Seconds, stats
+		}
 	}
 	return p
 }
@@ -65,7 +71,7 @@ func (p *Progress) Update(stats store.Stats) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.history) == 0 {
-		p.view.began = stats.Seconds
+		p.history = append(p.history, p.view.stats.Sample())
 	}
 	p.history = append(p.history, stats.Sample())
 	for len(p.history) > 2 && stats.Seconds-p.history[1].Seconds >= rateWindow {
@@ -77,7 +83,7 @@ func (p *Progress) Update(stats store.Stats) {
 		return
 	}
 	if stats.Seconds >= p.nextLine {
-		fmt.Fprintln(p.out, p.view.line())
+		p.printLine()
 		p.nextLine = stats.Seconds + min(max(firstLinePause, (stats.Seconds-p.view.began)/10), lastLinePause)
 	}
 }
@@ -88,7 +94,9 @@ func (p *Progress) Finding(finding *store.Finding) {
 	defer p.mu.Unlock()
 	p.view.findings = slices.DeleteFunc(p.view.findings, func(old *store.Finding) bool { return old.ID == finding.ID })
 	p.view.findings = append(p.view.findings, finding)
-	if p.options.Results != nil {
+	// A real program has hundreds of low findings, which would push the others off the screen.
+	crowds := p.live && finding.Severity == program.Low && isTerminal(p.options.Results)
+	if p.options.Results != nil && !crowds {
 		p.above(func() { PrintFinding(p.options.Results, p.options.Folder, finding) })
 	}
 }
@@ -109,9 +117,16 @@ func (p *Progress) Close() {
 	case p.live:
 		p.above(func() {})
 	default:
-		fmt.Fprintln(p.out, p.view.line())
+		p.printLine()
 	}
 	p.closed, p.drawn = true, 0
+}
+
+func (p *Progress) printLine() {
+	if line := p.view.line(); line != p.lastLine {
+		fmt.Fprintln(p.out, line)
+		p.lastLine = line
+	}
 }
 
 // above lets write put lines where the live view is, and draws it again below

@@ -94,7 +94,7 @@ func TestPlainLinesElsewhere(t *testing.T) {
 	var log, results strings.Builder
 	runCampaign(&log, &results)
 	wantPlain(t, log.String()+results.String())
-	if strings.Count(log.String(), "runs ") != 6 || !strings.Contains(log.String(), "[20s] runs 2469135780 (123456789/s), edges 200") {
+	if strings.Count(log.String(), "runs ") != 5 || !strings.Contains(log.String(), "[20s] runs 2469135780 (123456789/s), edges 200") {
 		t.Errorf("the log is:\n%s", &log)
 	}
 	if strings.Count(results.String(), "lurcher replay") != 21 || !strings.HasPrefix(results.String(), "/src/parse.c:1: signed-overflow (medium) in ") {

@@ -41,6 +41,9 @@ type Examiner struct {
 	// Only Polish needs these, so they start on first use.
 	fuzzer *execute.Fuzzer
 	tracer *trace.Tracer
+	// halted ends with Interrupt, and takes the three programs with it.
+	halted context.Context
+	halt   context.CancelFunc
 }
 
 // Start makes an Examiner. The first one replays the findings of other builds,
@@ -53,6 +56,8 @@ func (r *Registry) Start(ctx context.Context, target execute.Target) (*Examiner,
 		return nil, err
 	}
 	ex := &Examiner{registry: r, target: target, sanitizer: sanitizer}
+	ex.halted, ex.halt = context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ex.halted, sanitizer.Interrupt)
 	r.mu.Lock()
 	r.examiners++
 	r.mu.Unlock()
@@ -69,8 +74,13 @@ func (r *Registry) Start(ctx context.Context, target execute.Target) (*Examiner,
 	return ex, nil
 }
 
+// Interrupt makes the present run and all later ones return execute.ErrInterrupted.
+// It may be called from any goroutine.
+func (ex *Examiner) Interrupt() { ex.halt() }
+
 // Close ends the Examiner's processes, and with the last Examiner the Registry's.
 func (ex *Examiner) Close() error {
+	defer ex.halt()
 	err := ex.sanitizer.Close()
 	if ex.fuzzer != nil {
 		err = errors.Join(err, ex.fuzzer.Close())
@@ -99,12 +109,14 @@ func (ex *Examiner) Examine(suspect Suspect) ([]*store.Finding, error) {
 		return nil, err
 	}
 	freshCheck := slices.ContainsFunc(suspect.Failed, r.isOpen)
+	limit := ex.patience()
 	switch suspect.Outcome.Status {
 	case execute.TimedOut, execute.OutOfMemory:
 		r.slow.offer(&suspect)
 		if !freshCheck {
 			return nil, nil
 		}
+		limit = ex.target.Timeout / glances // the run need only get as far as the check
 	case execute.Crashed:
 		if !r.crashes.isNew(suspect.Counters) && !freshCheck {
 			if !r.crashes.canAffordRepeat() {
@@ -113,8 +125,16 @@ func (ex *Examiner) Examine(suspect Suspect) ([]*store.Finding, error) {
 			defer r.crashes.charge(time.Now())
 		}
 	}
-	return ex.examine(&suspect)
+	findings, err := ex.examine(&suspect, limit)
+	if errors.Is(err, execute.ErrInterrupted) && (freshCheck || suspect.Outcome.Status == execute.Crashed) {
+		cut := failure{kind: program.Crash, fault: "a run failed while fuzzing"}
+		err = cmp.Or(r.setApart(&cut, &suspect, "the campaign ended before it was replayed"), err)
+	}
+	return findings, err
 }
+
+// patience is the time that the sanitize program gets for a run that ends.
+func (ex *Examiner) patience() time.Duration { return sanitizerSlowdown * ex.target.Timeout }
 
 // isOpen reports whether a failed check would be a new finding.
 func (r *Registry) isOpen(hit execute.Hit) bool {
@@ -122,8 +142,8 @@ func (r *Registry) isOpen(hit execute.Hit) bool {
 }
 
 // replay runs an input on the sanitize program.
-func (ex *Examiner) replay(input []byte) (*execute.Report, []failure, error) {
-	report, err := ex.sanitizer.Run(input, sanitizerSlowdown*ex.target.Timeout)
+func (ex *Examiner) replay(input []byte, limit time.Duration) (*execute.Report, []failure, error) {
+	report, err := ex.sanitizer.Run(input, limit)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -131,9 +151,9 @@ func (ex *Examiner) replay(input []byte) (*execute.Report, []failure, error) {
 	return report, failures, err
 }
 
-func (ex *Examiner) examine(suspect *Suspect) ([]*store.Finding, error) {
+func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) ([]*store.Finding, error) {
 	r := ex.registry
-	report, failures, err := ex.replay(suspect.Input)
+	report, failures, err := ex.replay(suspect.Input, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +162,7 @@ func (ex *Examiner) examine(suspect *Suspect) ([]*store.Finding, error) {
 		r.offerWitness(failures, suspect.Input)
 	}
 	news := slices.DeleteFunc(failures, func(f failure) bool { return !r.isNews(&f) })
-	if news, err = ex.confirm(news, suspect); err != nil {
+	if news, err = ex.confirm(news, suspect, limit); err != nil {
 		return nil, err
 	}
 	var findings []*store.Finding
@@ -159,14 +179,14 @@ func (ex *Examiner) examine(suspect *Suspect) ([]*store.Finding, error) {
 }
 
 // confirm keeps the failures that have happened twice, and sets the others apart.
-func (ex *Examiner) confirm(news []failure, suspect *Suspect) ([]failure, error) {
+func (ex *Examiner) confirm(news []failure, suspect *Suspect, limit time.Duration) ([]failure, error) {
 	seenTwice := func(f *failure) bool {
 		return f.fault == "" && slices.ContainsFunc(suspect.Failed, func(hit execute.Hit) bool { return hit.Check == f.hit.Check })
 	}
 	if !slices.ContainsFunc(news, func(f failure) bool { return !seenTwice(&f) }) {
 		return news, nil
 	}
-	_, again, err := ex.replay(suspect.Input)
+	_, again, err := ex.replay(suspect.Input, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -168,7 +168,7 @@ func TestOverflowIsRaisedByItsConsequence(t *testing.T) {
 	if finding := s.only(program.UnsignedOverflow, "wraps"); finding.Severity != program.Low || len(s.raised) > 0 {
 		t.Fatalf("a wrap that goes nowhere is %s", finding.Severity)
 	}
-	tr, err := s.trace([]byte("w\x40\x00\x00\x00! and more"))
+	tr, err := s.trace([]byte("w\x40\x00\x00\x00! and more"), time.Second)
 	must(t, err)
 	s.registry.Review(tr)
 	finding := s.only(program.UnsignedOverflow, "wraps")

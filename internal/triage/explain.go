@@ -1,11 +1,14 @@
 package triage
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"lurcher/internal/execute"
 	"lurcher/internal/expr"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
@@ -21,14 +24,25 @@ const (
 )
 
 // trace runs an input on the trace program. The trace is valid until the next.
-func (ex *Examiner) trace(input []byte) (*trace.Trace, error) {
+func (ex *Examiner) trace(input []byte, limit time.Duration) (*trace.Trace, error) {
 	if ex.tracer == nil {
 		var err error
 		if ex.tracer, err = trace.Start(ex.target, trace.Options{}); err != nil {
 			return nil, err
 		}
+		context.AfterFunc(ex.halted, ex.tracer.Interrupt)
 	}
-	return ex.tracer.Run(input, tracerSlowdown*ex.target.Timeout)
+	return ex.tracer.Run(input, limit)
+}
+
+// traceUpTo traces an input as far as a finding. Many inputs that fail a check
+// then run on for long, so a glance comes first.
+func (ex *Examiner) traceUpTo(finding *store.Finding, input []byte) (*trace.Trace, error) {
+	tr, err := ex.trace(input, ex.target.Timeout/glances)
+	if err != nil || tr.Outcome.Status != execute.TimedOut || ex.registry.failedCheck(tr, finding) != nil {
+		return tr, err
+	}
+	return ex.trace(input, tracerSlowdown*ex.target.Timeout)
 }
 
 // cause is the event of a trace that a failure comes down to.
@@ -49,7 +63,7 @@ func (ex *Examiner) explain(finding *store.Finding, input []byte) error {
 	if !r.traceable {
 		return nil
 	}
-	tr, err := ex.trace(input)
+	tr, err := ex.traceUpTo(finding, input)
 	if err != nil {
 		return err
 	}
@@ -84,7 +98,7 @@ func (ex *Examiner) hasConsequence(finding *store.Finding, input []byte) (bool, 
 	if !ex.registry.traceable {
 		return false, nil
 	}
-	tr, err := ex.trace(input)
+	tr, err := ex.traceUpTo(finding, input)
 	if err != nil {
 		return false, err
 	}

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"syscall"
@@ -93,7 +94,7 @@ func (r *Registry) failures(report *execute.Report) ([]failure, error) {
 func (r *Registry) faultOf(report *execute.Report) (failure, error) {
 	fault := report.Fault
 	if fault == nil {
-		fault = &execute.Fault{Description: strings.TrimPrefix(unix.SignalName(report.Signal), "SIG")}
+		fault = &execute.Fault{Description: strings.TrimPrefix(unix.SignalName(report.Signal), "SIG"), Address: math.MaxUint64}
 	}
 	stack, err := r.symbolizer.stack(fault.Stack)
 	frame := culprit(stack)
@@ -167,17 +168,20 @@ func faultKind(description string) program.Kind {
 func isSignal(description string) bool { return unix.SignalNum("SIG"+description) != syscall.Signal(0) }
 
 func faultText(fault *execute.Fault, stack []store.Frame) string {
-	text := fault.Description
+	const nullPage = 4096
+	text, access := fault.Description, "read"
+	if fault.Write {
+		access = "write"
+	}
 	switch {
 	case text == "":
 		text = "deadly signal"
 	case isSignal(text):
 		text = "SIG" + text
-	case fault.Size > 0:
-		access := "read"
-		if fault.Write {
-			access = "write"
+		if fault.Description == "SEGV" && fault.Address < nullPage {
+			text += ": " + access + " through a null pointer"
 		}
+	case fault.Size > 0:
 		text += fmt.Sprintf(": %s of %d byte", access, fault.Size)
 		if fault.Size > 1 {
 			text += "s"

@@ -81,6 +81,11 @@ func readFields(g *expr.Graph, input []byte, roots []expr.ID) *fields {
 }
 
 func (f *fields) addInteger(id expr.ID, input []byte, span store.Span, bigEndian bool) {
+	// In text, a word that the compiler compares as a number is still a word.
+	if data := input[span.Offset:][:span.Size]; isText(input) && !bigEndian {
+		f.listed = append(f.listed, store.Field{Span: span, Value: bytesText(data)})
+		return
+	}
 	order := "little"
 	if bigEndian {
 		order = "big"

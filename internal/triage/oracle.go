@@ -1,8 +1,10 @@
 package triage
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"lurcher/internal/execute"
 	"lurcher/internal/program"
@@ -18,14 +20,27 @@ type oracle struct {
 	// so it rejects most candidates; and asking two programs keeps out the inputs
 	// that fail only through memory that a shorter read leaves uninitialised.
 	screens bool
+	// limit is the time that the fuzz program gets for a candidate.
+	limit time.Duration
 }
+
+// A candidate that is far slower than the input in hand is no gain, and waiting
+// for such ones would take most of the time.
+const (
+	candidateSlowdown = 4
+	candidateSlack    = 10 * time.Millisecond
+	// reportTime is what ASan may need to describe a fault.
+	reportTime = 50 * time.Millisecond
+)
 
 func (ex *Examiner) startFuzzer() (err error) {
 	if ex.fuzzer == nil {
 		// No run may fail through what an earlier one left behind.
 		target := ex.target
 		target.AlwaysFork = true
-		ex.fuzzer, err = execute.StartFuzzer(target)
+		if ex.fuzzer, err = execute.StartFuzzer(target); err == nil {
+			context.AfterFunc(ex.halted, ex.fuzzer.Interrupt)
+		}
 	}
 	return err
 }
@@ -35,35 +50,42 @@ func (ex *Examiner) newOracle(finding *store.Finding, input []byte) (*oracle, er
 	if err != nil {
 		return nil, err
 	}
-	o := &oracle{ex: ex, finding: finding, checks: ex.registry.checksAt[findingKey(finding)]}
-	o.screens, err = o.screen(input)
-	return o, err
+	o := &oracle{ex: ex, finding: finding, checks: ex.registry.checksAt[findingKey(finding)], limit: ex.target.Timeout}
+	ex.fuzzer.SetTimeout(o.limit)
+	run, err := ex.fuzzer.Run(input)
+	if err != nil {
+		return nil, err
+	}
+	if o.screens = o.shows(run); !exhausts(finding.Kind) {
+		o.limit = min(o.limit, candidateSlowdown*run.Duration+candidateSlack)
+		ex.fuzzer.SetTimeout(o.limit)
+	}
+	return o, nil
 }
 
-func (o *oracle) screen(input []byte) (bool, error) {
-	if len(o.checks) == 0 && !exhausts(o.finding.Kind) {
-		return false, nil
+func (o *oracle) shows(run *execute.Run) bool {
+	switch o.finding.Kind {
+	case program.Hang:
+		return run.Status == execute.TimedOut
+	case program.OutOfMemory:
+		return run.Status == execute.OutOfMemory
+	default:
+		return run.Status != execute.TimedOut &&
+			slices.ContainsFunc(run.Failed, func(hit execute.Hit) bool { return slices.Contains(o.checks, hit.Check) })
 	}
-	run, err := o.ex.fuzzer.Run(input)
-	switch {
-	case err != nil:
-		return false, err
-	case o.finding.Kind == program.Hang:
-		return run.Status == execute.TimedOut, nil
-	case o.finding.Kind == program.OutOfMemory:
-		return run.Status == execute.OutOfMemory, nil
-	}
-	return run.Status != execute.TimedOut &&
-		slices.ContainsFunc(run.Failed, func(hit execute.Hit) bool { return slices.Contains(o.checks, hit.Check) }), nil
 }
 
 func (o *oracle) fails(input []byte) (bool, error) {
 	if o.screens {
-		if passed, err := o.screen(input); !passed || exhausts(o.finding.Kind) {
-			return passed, err
+		run, err := o.ex.fuzzer.Run(input)
+		if err != nil {
+			return false, err
+		}
+		if passed := o.shows(run); !passed || exhausts(o.finding.Kind) {
+			return passed, nil
 		}
 	}
-	report, failures, err := o.ex.replay(input)
+	report, failures, err := o.ex.replay(input, sanitizerSlowdown*o.limit+reportTime)
 	failed := findFailure(failures, findingKey(o.finding))
 	if failed == nil || report.Status == execute.TimedOut || faultName(failed.fault) != faultName(o.finding.Fault) && o.finding.Fault != "" {
 		return false, err

@@ -2,7 +2,9 @@ package triage
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"lurcher/internal/execute"
@@ -47,12 +49,20 @@ func (r *Registry) readable(output []byte) ([]byte, error) {
 
 // placeOfAccess is such as ", 0 bytes after a 16-byte region", or empty.
 func placeOfAccess(output []byte) string {
-	match := whereabouts().FindSubmatch(output)
-	if match == nil {
+	matches := whereabouts().FindAllSubmatch(output, -1)
+	if matches == nil {
 		return ""
 	}
+	// Between two globals ASan names both; the nearer is the likelier.
+	match := slices.MinFunc(matches, func(a, b [][]byte) int { return cmp.Compare(distance(a[1]), distance(b[1])) })
 	if size, ok := bytes.CutSuffix(match[2], []byte("-byte region")); ok {
 		return fmt.Sprintf(", %s a block of %s", match[1], size)
 	}
 	return fmt.Sprintf(", %s %s", match[1], match[2])
+}
+
+func distance(place []byte) int {
+	digits, _, _ := bytes.Cut(place, []byte(" "))
+	n, _ := strconv.Atoi(string(digits)) // too many digits give the largest number
+	return n
 }

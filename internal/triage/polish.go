@@ -2,9 +2,13 @@ package triage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
+	"lurcher/internal/execute"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 	"lurcher/internal/trace"
@@ -161,16 +165,17 @@ func (ex *Examiner) polish(ctx context.Context, floor int) (did bool, err error)
 		defer cancel()
 		finding, input, err = ex.shrink(sliceCtx, j)
 	}
-	if releaseErr := ex.registry.release(j, finding, input); err == nil {
-		err = releaseErr
+	if err != nil {
+		finding, input = nil, nil
 	}
-	return true, err
+	return true, cmp.Or(err, ex.registry.release(j, finding, input))
 }
 
 // Finish is for the end of a campaign. It explains every finding, since the exit
 // status rests on the severities, minimises until the allowance is spent, and
-// waits for a hang that is being confirmed. It stops early if ctx ends.
+// confirms the hangs that wait. It stops early if ctx ends, and says what is left.
 func (ex *Examiner) Finish(ctx context.Context, allowance time.Duration) error {
+	r := ex.registry
 	deadline := time.Now().Add(allowance)
 	for did := true; did && ctx.Err() == nil; {
 		floor := 0
@@ -178,12 +183,17 @@ func (ex *Examiner) Finish(ctx context.Context, allowance time.Duration) error {
 			floor = minimizing
 		}
 		var err error
-		if did, err = ex.polish(ctx, floor); err != nil {
+		if did, err = ex.polish(ctx, floor); errors.Is(err, execute.ErrInterrupted) {
+			break
+		} else if err != nil {
 			return err
 		}
 	}
-	ex.registry.slow.wait(ctx)
-	return ex.registry.slow.takeError()
+	if unexplained, _ := r.Backlog(); unexplained > 0 && r.folder.Locked() {
+		tell(r.options.OnNote, fmt.Sprintf("findings not explained yet: %d; 'lurcher minimize %s' completes them", unexplained, r.folder.Dir))
+	}
+	r.slow.wait(ctx)
+	return r.slow.takeError()
 }
 
 // Minimize shrinks a finding's input as far as it will go, or until ctx ends,

@@ -80,7 +80,7 @@ func exhausts(kind program.Kind) bool { return kind == program.Hang || kind == p
 // replayAs runs an input under the limits that a finding of its kind was confirmed under.
 func (ex *Examiner) replayAs(ctx context.Context, kind program.Kind, input []byte) ([]failure, []byte, error) {
 	if !exhausts(kind) {
-		report, failures, err := ex.replay(input)
+		report, failures, err := ex.replay(input, ex.patience())
 		if err != nil {
 			return nil, nil, err
 		}
@@ -153,7 +153,7 @@ func (ex *Examiner) recheckOtherBuilds(ctx context.Context) error {
 	// A fix may only have moved the failure. These come last, so that no new
 	// finding takes the place of an old one that has not been replayed yet.
 	for i := range inputs {
-		if _, err := ex.examine(&inputs[i]); err != nil {
+		if _, err := ex.examine(&inputs[i], ex.patience()); err != nil {
 			return err
 		}
 	}

@@ -29,8 +29,8 @@ type Options struct {
 	OnFinding, OnRaised func(*store.Finding)
 	// OnNote hears what else the user should know.
 	OnNote func(string)
-	// Patience is how long a run must last to be a hang. The default is ten
-	// seconds or five time-outs, whichever is longer.
+	// Patience is how long a run must last to be a hang. The default is two
+	// seconds or two time-outs, whichever is longer.
 	Patience time.Duration
 	// ManualRecheck leaves the findings of other builds to Examiner.Recheck.
 	ManualRecheck bool

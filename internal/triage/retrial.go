@@ -106,6 +106,7 @@ func (ex *Examiner) seedRetrials(ctx context.Context, retrials []*retrial) error
 	if err := ex.startFuzzer(); err != nil {
 		return err
 	}
+	ex.fuzzer.SetTimeout(ex.target.Timeout)
 	gates, near := make([][]program.EdgeID, len(retrials)), make([][][]byte, len(retrials))
 	for i, t := range retrials {
 		gates[i] = t.gates()
@@ -182,7 +183,7 @@ func (t *retrial) step(ctx context.Context) error {
 	if err := t.try(input); err != nil || !t.open() {
 		return err
 	}
-	tr, err := t.ex.trace(input)
+	tr, err := t.ex.trace(input, tracerSlowdown*t.ex.target.Timeout)
 	if err != nil {
 		return err
 	}
@@ -211,7 +212,7 @@ func (t *retrial) step(ctx context.Context) error {
 }
 
 func (t *retrial) try(input []byte) error {
-	_, err := t.ex.examine(&Suspect{Input: input, FoundBy: "solver"})
+	_, err := t.ex.examine(&Suspect{Input: input, FoundBy: "solver"}, t.ex.patience())
 	return err
 }
 

@@ -15,9 +15,11 @@ import (
 )
 
 const (
-	leastPatience = 10 * time.Second
+	leastPatience = 2 * time.Second
+	// glances is how many short runs, which only sample the stack, make a time-out.
+	glances = 8
 	// slowShare is the part of the time, one in so many, that confirming may take.
-	slowShare    = 20
+	slowShare    = 50
 	longestQueue = 8
 )
 
@@ -26,23 +28,24 @@ const (
 type slowLane struct {
 	registry *Registry
 	target   execute.Target // with the longer limits
-	glance   time.Duration  // the ordinary time-out
+	glance   time.Duration
 
 	mu     sync.Mutex
 	edges  edgeSet
 	queue  []*Suspect
 	cancel context.CancelFunc // nil while no goroutine runs
 	done   chan struct{}
-	hurry  chan struct{} // closed to end the goroutine when it would rest
+	hurry  chan struct{} // closed to make the goroutine go on without rest
 	rested time.Time     // no run starts before it
 	err    error
 }
 
 func (l *slowLane) open(r *Registry, target execute.Target) {
-	l.registry, l.target, l.glance = r, target, target.Timeout
+	l.registry, l.target, l.glance = r, target, target.Timeout/glances
 	l.target.MemoryLimit *= 2
+	l.target.AlwaysFork = true
 	if l.target.Timeout = r.options.Patience; l.target.Timeout == 0 {
-		l.target.Timeout = max(leastPatience, 5*target.Timeout)
+		l.target.Timeout = max(leastPatience, 2*target.Timeout)
 	}
 	// A head start lets a short campaign get past a few false alarms.
 	l.rested = time.Now().Add(-slowShare * l.target.Timeout / 2)
@@ -90,7 +93,6 @@ func (l *slowLane) next(ctx context.Context, hurry chan struct{}) *Suspect {
 		select {
 		case <-time.After(rest):
 		case <-hurry:
-			stop = true
 		case <-ctx.Done():
 			stop = true
 		}
@@ -105,7 +107,7 @@ func (l *slowLane) next(ctx context.Context, hurry chan struct{}) *Suspect {
 	return l.queue[0]
 }
 
-// wait returns when the lane is idle or due to rest, or ctx has.
+// wait returns when the lane is idle or ctx has ended.
 func (l *slowLane) wait(ctx context.Context) {
 	l.mu.Lock()
 	done := l.done
@@ -160,47 +162,75 @@ func (l *slowLane) confirm(ctx context.Context, suspect *Suspect) error {
 	return err
 }
 
-// run gives an input the longer limits. A short run comes first, as a second
-// sample of where the time goes; if known accepts its stack, that is all.
+// run gives an input the longer limits. The long run is the fuzz program's, which
+// is the nearest to the user's own in speed; two glances at the sanitize program
+// tell where the time goes. If known accepts the first stack, that is all.
 func (l *slowLane) run(ctx context.Context, input []byte, known func([]store.Frame) bool) (failures []failure, output []byte, err error) {
 	sanitizer, err := execute.StartSanitizer(l.target)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer func() { err = errors.Join(err, sanitizer.Close()) }()
+	defer func() { err = errors.Join(cmp.Or(ctx.Err(), err), sanitizer.Close()) }()
 	defer context.AfterFunc(ctx, sanitizer.Interrupt)()
 
 	var report *execute.Report
-	var stack, earlier []store.Frame
-	for _, timeout := range []time.Duration{l.glance, l.target.Timeout} {
-		if report, err = sanitizer.Run(input, timeout); err != nil || ctx.Err() != nil {
-			return nil, nil, cmp.Or(ctx.Err(), err)
+	var stack []store.Frame
+	sample := func(limit time.Duration) (err error) {
+		if report, err = sanitizer.Run(input, limit); err == nil {
+			stack, err = l.registry.symbolizer.stack(report.Interrupted)
 		}
-		earlier = stack
-		if stack, err = l.registry.symbolizer.stack(report.Interrupted); err != nil {
+		return err
+	}
+	if err := sample(l.glance); err != nil {
+		return nil, nil, err
+	}
+	status := report.Status
+	if earlier := stack; status == execute.TimedOut {
+		if known(stack) {
+			return nil, nil, nil
+		}
+		if status, err = l.endure(ctx, input); err != nil {
+			return nil, nil, err
+		}
+		limit := 2 * l.glance
+		if status == execute.Exited || status == execute.Crashed {
+			limit = sanitizerSlowdown * l.target.Timeout
+		}
+		if err := sample(limit); err != nil {
 			return nil, nil, err
 		}
 		if report.Status != execute.TimedOut {
-			break
-		}
-		if earlier == nil && known(stack) {
-			return nil, nil, nil
+			status = report.Status
+		} else if status == execute.TimedOut {
+			stack = commonOuter(stack, earlier)
 		}
 	}
 	failures, err = l.registry.failures(report)
-	exhausted := failure{stack: stack}
-	switch report.Status {
+	frame := culprit(stack)
+	exhausted := failure{pos: frame.Position, function: frameName(frame), stack: stack}
+	switch status {
 	case execute.TimedOut:
 		exhausted.kind, exhausted.fault = program.Hang, fmt.Sprintf("still running after %v", l.target.Timeout)
-		exhausted.stack = commonOuter(stack, earlier)
 	case execute.OutOfMemory:
 		exhausted.kind, exhausted.fault = program.OutOfMemory, fmt.Sprintf("uses more than %d MiB", l.target.MemoryLimit>>20)
 	default:
 		return failures, report.Stderr, err
 	}
-	frame := culprit(exhausted.stack)
-	exhausted.pos, exhausted.function = frame.Position, frameName(frame)
 	return append(failures, exhausted), report.Stderr, err
+}
+
+// endure tells how the fuzz program ends under the longer limits.
+func (l *slowLane) endure(ctx context.Context, input []byte) (status execute.Status, err error) {
+	fuzzer, err := execute.StartFuzzer(l.target)
+	if err != nil {
+		return 0, err
+	}
+	defer context.AfterFunc(ctx, fuzzer.Interrupt)()
+	run, err := fuzzer.Run(input)
+	if err == nil {
+		status = run.Status
+	}
+	return status, errors.Join(err, fuzzer.Close())
 }
 
 // isKnownLoop reports whether a run was stopped in the function of a known hang,

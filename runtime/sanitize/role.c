@@ -82,7 +82,9 @@ static const char *const deadly_signals[] = {
 static void on_deadly_signal(int number, siginfo_t *info, void *context) {
   enum { PAGE_FAULT_WRITE = 2, STACK_REACH = 1 << 16 };
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-  uintptr_t address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
+  // The kernel names no address for a pointer that is not canonical.
+  bool named = info->si_code > 0 && info->si_code != SI_KERNEL;
+  uintptr_t address = named ? (uintptr_t)info->si_addr : UINTPTR_MAX;
   const char *description = deadly_signals[number];
   bool write = false;
   if (number == SIGSEGV) {
