@@ -158,7 +158,7 @@ func use(dir string) bool {
 }
 
 // entryName guards the user's own files, should the cache be put among them.
-var entryName = regexp.MustCompile(`^(build|runtime)-[0-9a-f]{32}(-[0-9a-f])?(\.part)?$`)
+var entryName = regexp.MustCompile(`^(build|object|runtime)-[0-9a-f]{32}(-[0-9a-f])?(\.part)?$`)
 
 // trim removes abandoned work, and the longest unused entries beyond the limit.
 func (c *cache) trim(limit int64) error {

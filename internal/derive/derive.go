@@ -161,7 +161,7 @@ func (j *job) run(ctx context.Context) error {
 	}
 	branchOff(Sanitize, j.sanitizeProgram)
 	group.Go(func() error {
-		numbering, err := j.number(module)
+		numbering, err := j.number(ctx, module)
 		if err != nil {
 			return err
 		}
@@ -192,7 +192,7 @@ func withModule(bitcode []byte, use func(llvm.Module) error) error {
 }
 
 // number optimises the module and completes the manifest.
-func (j *job) number(module llvm.Module) (*instrument.Numbering, error) {
+func (j *job) number(ctx context.Context, module llvm.Module) (*instrument.Numbering, error) {
 	j.step("optimising, with %d checks", len(j.manifest.Checks))
 	if err := instrument.Optimise(module, j.units, j.manifest.Checks); err != nil {
 		return nil, err
@@ -210,7 +210,7 @@ func (j *job) number(module llvm.Module) (*instrument.Numbering, error) {
 		global.SetReadOnly(true)
 	}
 	var err error
-	if j.counts, err = j.emit("counts", counts, llvm.NoEffort); err != nil {
+	if j.counts, err = j.emit(ctx, "counts", counts, llvm.NoEffort); err != nil {
 		return nil, err
 	}
 	close(j.numbered)
@@ -254,7 +254,7 @@ func (j *job) sanitizeProgram(ctx context.Context, module llvm.Module) error {
 		return err
 	}
 	// This program runs few inputs, so the quick code generator serves.
-	object, err := j.emit("sanitize", module, llvm.NoEffort)
+	object, err := j.emit(ctx, "sanitize", module, llvm.NoEffort)
 	if err != nil {
 		return err
 	}

@@ -18,20 +18,36 @@ const (
 	smallestPartition = 40_000
 	// mostPartitions bounds the copies in memory.
 	mostPartitions = 8
+	// smallestCached is, in bytes of bitcode, the least module that is slow to generate.
+	smallestCached = 32 << 10
 )
 
-// emit generates a module's code into one object file.
-func (j *job) emit(name string, module llvm.Module, effort llvm.Effort) (string, error) {
-	// The code generator may end the process on a malformed module.
-	if err := module.Verify(); err != nil {
-		return "", fmt.Errorf("a fault in Lurcher made the %s module malformed; please report it: %.2000s", name, err.Error())
+// emit generates a module's code into one object file. That is most of the work
+// of deriving, so a large module's object is cached by the module's content: it
+// then serves a later command that needs more programs, or another runtime.
+func (j *job) emit(ctx context.Context, name string, module llvm.Module, effort llvm.Effort) (string, error) {
+	file := name + ".o"
+	create := func(dir, _ string) error {
+		// The code generator may end the process on a malformed module.
+		if err := module.Verify(); err != nil {
+			return fmt.Errorf("a fault in Lurcher made the %s module malformed; please report it: %.2000s", name, err.Error())
+		}
+		code, err := module.Object(effort)
+		if err != nil {
+			return fmt.Errorf("generating the %s program: %w", name, err)
+		}
+		return os.WriteFile(filepath.Join(dir, file), code, 0o644)
 	}
-	code, err := module.Object(effort)
-	if err != nil {
-		return "", fmt.Errorf("generating the %s program: %w", name, err)
+	bitcode := module.Bitcode()
+	if len(bitcode) < smallestCached {
+		return filepath.Join(j.scratch, file), create(j.scratch, "")
 	}
-	path := filepath.Join(j.scratch, name+".o")
-	return path, os.WriteFile(path, code, 0o644)
+	key := newKey(j.clang)
+	key.addFiles(llvm.Sources, isProductFile)
+	fmt.Fprintln(key, file, effort)
+	key.Write(bitcode)
+	dir, err := j.cache.entry(ctx, "object-"+key.String(), create)
+	return filepath.Join(dir, file), err
 }
 
 // generate makes objects of a module without its debug information, on several
@@ -42,12 +58,12 @@ func (j *job) generate(ctx context.Context, name string, module llvm.Module, eff
 	}
 	module.StripDebugInfo()
 	homes, count := planPartitions(module, min(runtime.GOMAXPROCS(0), mostPartitions), smallestPartition)
-	return j.emitPartitions(name, module, effort, homes, count)
+	return j.emitPartitions(ctx, name, module, effort, homes, count)
 }
 
-func (j *job) emitPartitions(name string, module llvm.Module, effort llvm.Effort, homes []int, count int) ([]string, error) {
+func (j *job) emitPartitions(ctx context.Context, name string, module llvm.Module, effort llvm.Effort, homes []int, count int) ([]string, error) {
 	if count == 1 {
-		object, err := j.emit(name, module, effort)
+		object, err := j.emit(ctx, name, module, effort)
 		return []string{object}, err
 	}
 	publish(module)
@@ -59,7 +75,7 @@ func (j *job) emitPartitions(name string, module llvm.Module, effort llvm.Effort
 			if err := keepPartition(own, homes, partition); err != nil {
 				return err
 			}
-			objects[partition], err = j.emit(fmt.Sprint(name, "-", partition), own, effort)
+			objects[partition], err = j.emit(ctx, fmt.Sprint(name, "-", partition), own, effort)
 			return err
 		}
 		group.Go(func() error {

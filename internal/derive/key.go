@@ -8,11 +8,11 @@ import (
 	"hash"
 	"io/fs"
 	"os"
-	"path"
 	"strings"
 
 	"lurcher/internal/compile"
 	"lurcher/internal/instrument"
+	"lurcher/internal/llvm"
 	"lurcher/internal/reach"
 	"lurcher/runtime"
 )
@@ -56,11 +56,13 @@ func (k key) addFiles(files embed.FS, wanted func(name string) bool) {
 	})
 }
 
+func isProductFile(name string) bool { return !strings.HasSuffix(name, "_test.go") }
+
 // key names the job's build in the cache.
 func (j *job) key() string {
 	k := newKey(j.clang)
-	for _, files := range []embed.FS{sources, instrument.Sources, reach.Sources, runtime.Sources} {
-		k.addFiles(files, func(name string) bool { return !strings.HasSuffix(path.Base(name), "_test.go") })
+	for _, files := range []embed.FS{sources, llvm.Sources, instrument.Sources, reach.Sources, runtime.Sources} {
+		k.addFiles(files, isProductFile)
 	}
 	for _, part := range j.parts {
 		fmt.Fprintln(k, part.exports, part.rpath)

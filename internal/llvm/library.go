@@ -6,6 +6,7 @@
 package llvm
 
 import (
+	"embed"
 	"fmt"
 	"maps"
 	"strings"
@@ -15,6 +16,11 @@ import (
 
 	"github.com/ebitengine/purego"
 )
+
+// Sources is this package's text. Cached code is valid while it stays the same.
+//
+//go:embed *.go
+var Sources embed.FS
 
 // OldestVersion is the first major version with all that this package calls.
 const OldestVersion = 16
