@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-  LURCHER_PROTOCOL = 1,
+  LURCHER_PROTOCOL = 2,
   LURCHER_TRACE_DESCRIPTOR = 196,
   LURCHER_SHARED_DESCRIPTOR = 197,
 
@@ -47,7 +47,7 @@ enum { LURCHER_FORKED, LURCHER_PERSISTENT, LURCHER_REWOUND };
 // custom mutator first rewrites the input in place.
 struct lurcher_slot {
   uint32_t offset, size, capacity, seed;
-  uint64_t path_hash; // set by the run
+  uint64_t path_hash, duration_ns; // set by the run
 };
 
 // The first failure of a check in a run.
@@ -102,8 +102,8 @@ struct lurcher_control {
   uint32_t refusing; // the input was refused, so its next child must not rewind
   uint32_t parking;  // the child stops so that a fresh one can run
   uint64_t inode;    // of the input file that the server has open
+  uint64_t overdue;  // the serial of the last run that passed its time-out
 
-  uint64_t duration_ns;
   uint32_t status, code; // code is the exit status or the signal
   uint32_t novelty, hit_count, compare_count, module_count;
   uint32_t error; // errno of a failure in the server itself

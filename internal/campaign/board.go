@@ -113,7 +113,7 @@ func (b *board) take(ctx context.Context, c *campaign) (*task, error) {
 			schedule.Mutate:   !b.config.NoMutate,
 			schedule.Solve:    b.queue.Len() > 0 && (b.config.NoMutate || b.config.Policy != schedule.Stalled || time.Since(b.lastFind) > stallTime),
 			schedule.Sanitize: b.suspects.unsanitized() > 0,
-			schedule.Await:    len(b.suspects.slow) > 0,
+			schedule.Await:    b.slowIsDue(),
 		}
 		if ready == (schedule.Ready{}) && b.busy == 0 && len(b.config.Partners) == 0 || b.allChecksTriggered() {
 			return nil, errDone

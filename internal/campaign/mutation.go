@@ -11,14 +11,11 @@ import (
 )
 
 const (
-	// A round mutates one input for about roundRuns runs, within these times.
-	roundRuns  = 192
-	leastRound = 2 * time.Millisecond
-	mostRound  = 40 * time.Millisecond
+	// stageTime bounds the trimming of one input, and its replacements.
+	stageTime = 100 * time.Millisecond
 	// A batch is short, so that a parent whose children are slow is soon left.
-	batchTime  = 2 * time.Millisecond
-	leastBatch = 8
-	mostBatch  = 256
+	batchTime = 2 * time.Millisecond
+	mostBatch = 512
 
 	// The parts of the mutation time that trimming and replacing may take.
 	trimPart    = 0.06
@@ -50,6 +47,7 @@ type mutation struct {
 	// total includes trimming and replacing.
 	total, trimming, replacing time.Duration
 	lengthLimit, barrenRuns    int
+	thrift                     thrift
 }
 
 // round is one parent's turn.
@@ -59,6 +57,8 @@ type round struct {
 	cost   time.Duration
 	hints  *mutate.Hints
 	finds  int
+	// patience is the time-out of a child that shows promise.
+	patience time.Duration
 }
 
 // mutate does one round on the input that the power schedule picks.
@@ -72,11 +72,13 @@ func (w *worker) mutate(ctx context.Context) (err error) {
 	for i := range m.donors {
 		m.donors[i] = b.corpus.Any().Data
 	}
-	trim := !notes.trimmed && len(r.parent) >= leastTrimmed && m.trimming.Seconds() <= trimPart*m.total.Seconds()
-	compare := !notes.compared && m.replacing.Seconds() <= replacePart*m.total.Seconds()
+	trim := !notes.trimmed && len(r.parent) >= leastTrimmed && m.affords(m.trimming, trimPart)
+	compare := !notes.compared && m.affords(m.replacing, replacePart)
 	notes.trimmed, notes.compared = notes.trimmed || trim, notes.compared || compare
 	w.prepare(r.cost)
 	b.Unlock()
+	r.patience = w.limit
+	w.setLimit(tightLimit(r.cost))
 
 	if trim {
 		err = w.trim(r)
@@ -104,7 +106,7 @@ func (w *worker) trim(r *round) error {
 	if err != nil || run.Status != execute.Exited {
 		return err
 	}
-	path, deadline := run.PathHash, time.Now().Add(4*mostRound)
+	path, deadline := run.PathHash, time.Now().Add(stageTime)
 	shorter := mutate.Trim(r.parent, func(input []byte) bool {
 		if err != nil || time.Now().After(deadline) {
 			return false
@@ -142,7 +144,7 @@ func (w *worker) replace(ctx context.Context, r *round) error {
 	r.hints = w.board.addHints(r.entry, len(r.parent), mutate.Hints{Tokens: mutate.Tokens(compares)})
 	batch := w.fuzzer.Batch()
 	batch.Reset()
-	left, deadline := maxReplacements, time.Now().Add(4*mostRound)
+	left, deadline := maxReplacements, time.Now().Add(stageTime)
 	mutate.Replacements(r.parent, compares, func(input []byte) bool {
 		if len(input) > max(w.MaxLen, len(r.parent)) {
 			return true
@@ -168,7 +170,8 @@ func (w *worker) havoc(ctx context.Context, r *round) error {
 	m, batch := &w.mutation, w.fuzzer.Batch()
 	m.lengthLimit = max(m.lengthLimit, startLen)
 	maxLen := min(w.MaxLen, max(m.lengthLimit, len(r.parent)+len(r.parent)/4+64))
-	deadline := time.Now().Add(min(max(roundRuns*r.cost, leastRound), mostRound))
+	hints := m.thrift.spare(r)
+	deadline := time.Now().Add(schedule.RoundTime)
 	for ctx.Err() == nil && time.Now().Before(deadline) {
 		batch.Reset()
 		m.tactics = m.tactics[:0]
@@ -179,12 +182,15 @@ func (w *worker) havoc(ctx context.Context, r *round) error {
 				added = batch.AddCustom(r.parent, maxLen, w.random.Uint32())
 				continue
 			}
-			m.buffer = m.mutator.Havoc(m.buffer, r.parent, m.donors[batch.Len()%len(m.donors)], r.hints, maxLen)
+			m.buffer = m.mutator.Havoc(m.buffer, r.parent, m.donors[batch.Len()%len(m.donors)], hints, maxLen)
 			m.tactics = append(m.tactics, m.mutator.Tactic())
 			added = batch.Add(m.buffer)
 		}
 		finds := r.finds
 		if err := w.runBatch(r, m.tactics); err != nil {
+			return err
+		}
+		if err := w.reviewCosts(r); err != nil {
 			return err
 		}
 		if m.barrenRuns += batch.Len(); r.finds > finds {
@@ -198,10 +204,7 @@ func (w *worker) havoc(ctx context.Context, r *round) error {
 }
 
 func batchSize(cost time.Duration) int {
-	if cost > mostRound/leastBatch {
-		return 1
-	}
-	return min(max(int(batchTime/(cost+1)), leastBatch), mostBatch)
+	return min(1+int(batchTime/(cost+1)), mostBatch)
 }
 
 // runBatch judges the batch's runs. tactics, if any, made the inputs.
@@ -209,7 +212,7 @@ func (w *worker) runBatch(r *round, tactics []mutate.Tactic) error {
 	batch := w.fuzzer.Batch()
 	return w.fuzzer.RunBatch(func(run *execute.Run) error {
 		index := run.Index
-		kept, err := w.judge(batch.Input(index), run, fromMutation)
+		kept, err := w.judgeChild(r, batch.Input(index), run)
 		if kept {
 			r.finds++
 			if index < len(tactics) {

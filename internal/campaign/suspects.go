@@ -2,8 +2,10 @@ package campaign
 
 import (
 	"slices"
+	"time"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/schedule"
 )
 
 // maxSlow bounds the inputs that wait for the full time limit.
@@ -23,7 +25,9 @@ type suspects struct {
 	// paths has a bit for each path hash that was given to the sanitize program.
 	paths []uint64
 
-	slow []suspect
+	// slow starts with the inputs that failed a check, and failing counts them.
+	slow    []suspect
+	failing int
 	// slowEdges marks the edges of the slow inputs so far.
 	slowEdges []bool
 }
@@ -56,21 +60,29 @@ func (s *suspects) isNewPath(hash uint64) bool {
 // offerSlow keeps an input that timed out, if it did so somewhere new or after a
 // check had newly failed.
 func (s *suspects) offerSlow(input []byte, run *execute.Run, from origin) {
-	if len(s.slow) == maxSlow {
-		return
-	}
-	isNew := run.Novelty&execute.NewFailure != 0 && len(s.slow) < maxSlow/8
+	isNew := false
 	for count := range run.Taken() {
 		isNew = isNew || !s.slowEdges[count.Edge]
 		s.slowEdges[count.Edge] = true
 	}
-	if isNew {
+	if run.Novelty&execute.NewFailure != 0 && s.failing < maxSlow/8 {
+		s.slow = slices.Insert(s.slow, s.failing, suspect{slices.Clone(input), from})
+		s.failing++
+	} else if isNew && len(s.slow) < maxSlow {
 		s.slow = append(s.slow, suspect{slices.Clone(input), from})
 	}
 }
 
 func (s *suspects) nextSlow() suspect {
 	next := s.slow[0]
-	s.slow = s.slow[1:]
+	s.slow, s.failing = s.slow[1:], max(s.failing-1, 0)
 	return next
+}
+
+// slowIsDue keeps inputs that are merely slow waiting while a young campaign finds
+// something every moment: to confirm one hang takes many seconds of a core.
+func (b *board) slowIsDue() bool {
+	const lull, youth = 2 * time.Second, 2 * time.Minute
+	return len(b.suspects.slow) > 0 && (b.suspects.failing > 0 || b.config.NoMutate ||
+		time.Since(b.lastFind) > lull || b.share.Spent(schedule.Mutate) > youth)
 }

@@ -1,5 +1,7 @@
 package execute
 
+import "time"
+
 // Batch is a list of inputs in the memory that the fuzz program reads.
 type Batch struct {
 	memory *memory
@@ -49,3 +51,6 @@ func (b *Batch) Input(i int) []byte {
 
 // PathHash returns Run.PathHash for input i, once RunBatch has run it.
 func (b *Batch) PathHash(i int) uint64 { return b.memory.slots[i].pathHash }
+
+// Duration returns the time that input i took, once RunBatch has run it.
+func (b *Batch) Duration(i int) time.Duration { return time.Duration(b.memory.slots[i].duration) }

@@ -27,11 +27,11 @@ const (
 )
 
 // Compares runs input and returns the comparisons that it made, a few for each
-// place in the program. It leaves out those whose other side has been seen. The
-// result is the caller's to keep.
+// place in the program. It leaves out those whose other side has been seen, and
+// expects the input's own edges to have been. The result is the caller's to keep.
 func (f *Fuzzer) Compares(input []byte) ([]Compare, error) {
 	f.server.memory.control.compareCount = 0
-	if _, err := f.server.runFresh(input, optionCompare, 2*f.timeout); err != nil {
+	if _, err := f.server.runFresh(input, optionCompare, f.freshTimeout()); err != nil {
 		return nil, err
 	}
 	f.runs++

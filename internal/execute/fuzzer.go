@@ -34,6 +34,14 @@ func StartFuzzer(target Target) (*Fuzzer, error) {
 // SetTimeout replaces the target's time-out for later runs.
 func (f *Fuzzer) SetTimeout(timeout time.Duration) { f.timeout = timeout }
 
+// freshTimeout allows for the page faults of a new process, and for breakpoints.
+func (f *Fuzzer) freshTimeout() time.Duration {
+	if f.timeout <= 0 {
+		return 0
+	}
+	return f.timeout + 50*time.Millisecond
+}
+
 // Runs is the number of inputs run so far.
 func (f *Fuzzer) Runs() uint64 { return f.runs }
 

@@ -16,7 +16,7 @@ import (
 // program can overwrite any of them, so no value read here is trusted.
 
 const (
-	protocol         = 1
+	protocol         = 2
 	traceDescriptor  = 196
 	sharedDescriptor = 197
 
@@ -41,7 +41,7 @@ const (
 
 type slot struct {
 	offset, size, capacity, seed uint32
-	pathHash                     uint64
+	pathHash, duration           uint64
 }
 
 type sharedHit struct{ check, left, right uint64 }
@@ -77,9 +77,8 @@ type control struct {
 	dirty, retire, mode, refused uint32
 	refusals                     uint64
 	refusing, parking            uint32
-	inode                        uint64
+	inode, overdue               uint64
 
-	duration                                     uint64
 	status, code                                 uint32
 	novelty, hitCount, compareCount, moduleCount uint32
 	errno                                        uint32

@@ -76,7 +76,8 @@ func explainRefusal(call int) string {
 }
 
 // doubts tells whether a rewound run should be repeated in a fresh process.
-func (r *rewinding) doubts(outcome Outcome, novel bool) bool {
+func (r *rewinding) doubts(outcome Outcome, novelty Novelty) bool {
+	novel := novelty&^NewCount != 0 // new counts are many, and audits sample them
 	switch outcome.Status {
 	case Exited:
 		return novel
@@ -105,7 +106,7 @@ func (f *Fuzzer) verdictOf(index int, outcome Outcome) verdict {
 func (f *Fuzzer) confirm(index int, rewound Outcome) (Outcome, error) {
 	r, c := &f.rewinding, &f.server.memory.control
 	audit := f.runs >= r.nextAudit && rewound.Status == Exited
-	if !r.doubts(rewound, c.novelty != 0) && !audit {
+	if !r.doubts(rewound, Novelty(c.novelty)) && !audit {
 		return rewound, nil
 	}
 	if audit {
@@ -113,16 +114,17 @@ func (f *Fuzzer) confirm(index int, rewound Outcome) (Outcome, error) {
 		r.nextAudit = f.runs + min(1+f.runs/2, 8192)
 	}
 	claimed := f.verdictOf(index, rewound)
-	_, fresh, err := f.server.runSlots(index, index+1, optionFresh, f.timeout)
+	_, fresh, err := f.server.runSlots(index, index+1, optionFresh, f.freshTimeout())
 	if first := f.verdictOf(index, fresh); err == nil && first != claimed {
 		// Rewinding is not to blame if fresh runs differ among themselves.
-		_, fresh, err = f.server.runSlots(index, index+1, optionFresh, f.timeout)
+		_, fresh, err = f.server.runSlots(index, index+1, optionFresh, f.freshTimeout())
 		if f.verdictOf(index, fresh) == first {
 			r.dispute(audit, f.runs)
 			c.retire = 1 // and so the next child is of the kind now wanted
 		}
 	}
 	fresh.Duration = rewound.Duration // what the input will cost to mutate
+	f.server.memory.slots[index].duration = uint64(rewound.Duration)
 	return fresh, err
 }
 

@@ -6,24 +6,28 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestRewindLeavesNoTrace(t *testing.T) {
 	for _, way := range []string{"rewound", "stdin"} {
 		f := start(t, misbehaving(t, way))
 		// The server is asked directly, so that no fresh run can hide a mistake.
-		rewound := func(input string) Outcome {
+		rewound := func(input string, timeout time.Duration) Outcome {
 			must(t, f.server.place([]byte(input)))
-			_, outcome, err := f.server.runSlots(single, single+1, optionRewind, 0)
+			_, outcome, err := f.server.runSlots(single, single+1, optionRewind, timeout)
 			must(t, err)
 			return outcome
 		}
 		for i := range 200 {
-			if outcome := rewound(fmt.Sprint("soil ", i*37%500)); outcome.Status != Exited || outcome.ExitCode != 0 {
+			if outcome := rewound(fmt.Sprint("soil ", i*37%500), 0); outcome.Status != Exited || outcome.ExitCode != 0 {
 				t.Fatalf("%s: run %d %v", way, i, outcome)
 			}
-			if i%10 == 0 && rewound(fmt.Sprint("soil-crash ", i)).Signal != syscall.SIGSEGV {
+			if i%10 == 0 && rewound(fmt.Sprint("soil-crash ", i), 0).Signal != syscall.SIGSEGV {
 				t.Fatalf("%s: run %d did not crash", way, i)
+			}
+			if i%50 == 0 && rewound(fmt.Sprint("soil-spin ", i), 20*time.Millisecond).Status != TimedOut {
+				t.Fatalf("%s: run %d did not time out", way, i)
 			}
 		}
 		if c := &f.server.memory.control; Mode(c.mode) != Rewound || c.refusals != 0 {

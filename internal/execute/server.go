@@ -247,7 +247,7 @@ func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration)
 		}
 	}
 	s.restarts = 0
-	outcome := Outcome{Status: Status(c.status), Duration: time.Duration(c.duration)}
+	outcome := Outcome{Status: Status(c.status), Duration: time.Duration(s.memory.slots[index].duration)}
 	switch outcome.Status {
 	case Exited:
 		outcome.ExitCode = int(c.code)

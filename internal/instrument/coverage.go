@@ -36,6 +36,7 @@ func (n *Numbering) Cover() {
 		builder.Store(builder.Binary(llvm.Add, old, builder.Resize(room, count, false)), address)
 	}
 	lowerMarkers(module)
+	redirectFormatters(module)
 
 	// afl-fuzz looks for this text in a program that can run many inputs.
 	if len(module.Calls("__afl_persistent_loop")) > 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -131,6 +132,7 @@ func TestRewardFavoursATacticAndStarvesNone(t *testing.T) {
 	for i := range 40000 {
 		m.Havoc(nil, []byte{0, 1, 2, 3}, nil, nil, 8)
 		uses[min(i/10000, 1)][m.Tactic()]++
+		m.Charge(m.Tactic(), time.Millisecond)
 		if i >= 10000 && m.Tactic() == paying && i%20 == 0 {
 			m.Reward(paying)
 		}

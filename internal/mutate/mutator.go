@@ -4,6 +4,7 @@ package mutate
 
 import (
 	"math/bits"
+	"time"
 )
 
 // Span is a run of bytes in an input.
@@ -18,6 +19,8 @@ type Hints struct {
 	Hot []int
 	// Tokens are the constants that the program compares the input with.
 	Tokens [][]byte
+	// Costly are the offsets of bytes that are seldom to be changed.
+	Costly []int
 }
 
 // Mutator is a seeded source of mutations. It is not safe for concurrent use.
@@ -34,6 +37,7 @@ type Mutator struct {
 	// near is the place of the previous edit, or -1.
 	near    int
 	scratch []byte
+	spared  []spared
 }
 
 // New returns a Mutator. dictionary may be nil, and may grow while in use.
@@ -61,6 +65,7 @@ func (m *Mutator) Havoc(dst, parent, spliceWith []byte, hints *Hints, maxLen int
 	if len(spliceWith) == 0 {
 		m.other = parent
 	}
+	m.planSparing(parent)
 	m.last = m.tactics.pick(&m.random, m.looksLikeText(parent))
 	menu := menus[m.last.style()]
 	// More edits than bytes would leave nothing of the parent.
@@ -74,6 +79,7 @@ func (m *Mutator) Havoc(dst, parent, spliceWith []byte, hints *Hints, maxLen int
 			edits--
 		}
 	}
+	m.restoreSpared()
 	result := m.data
 	m.data, m.other, m.hints = nil, nil, nil
 	return result
@@ -81,6 +87,11 @@ func (m *Mutator) Havoc(dst, parent, spliceWith []byte, hints *Hints, maxLen int
 
 // Tactic returns how the last Havoc worked, for Reward.
 func (m *Mutator) Tactic() Tactic { return m.last }
+
+// Charge reports the time that a mutation by tactic took to run.
+func (m *Mutator) Charge(tactic Tactic, cost time.Duration) {
+	m.tactics.spent[tactic] += float64(cost + editTime*time.Duration(tactic.edits()))
+}
 
 // Reward reports that a mutation by tactic found something new, so that the
 // tactics that suit the program are used more.
@@ -155,6 +166,7 @@ func (m *Mutator) resize(span Span, n int) []byte {
 		m.data = append(make([]byte, 0, 2*newLen), m.data...)
 	}
 	if n != span.Len {
+		m.moveSpared(span, n)
 		rest := m.data[span.Offset+span.Len : oldLen]
 		m.data = m.data[:newLen]
 		copy(m.data[span.Offset+n:], rest)

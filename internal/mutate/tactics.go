@@ -1,6 +1,9 @@
 package mutate
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // An edit changes the input, which is not empty, or returns false.
 type edit func(*Mutator) bool
@@ -69,6 +72,8 @@ type Tactic uint8
 const (
 	depths       = 7
 	tacticsCount = styles * depths
+	// editTime is about what one edit takes.
+	editTime = 100 * time.Nanosecond
 )
 
 func (t Tactic) style() int { return int(t) / depths }
@@ -80,9 +85,10 @@ var (
 	stylePrior = [2][styles]float64{{5, 4, 0.4}, {0.7, 3, 6}}
 )
 
-// tactics draws each tactic in proportion to its prior share and recent yield.
+// tactics draws each tactic in proportion to its prior share and to what it has
+// lately found for its time.
 type tactics struct {
-	uses, finds [tacticsCount]float64
+	spent, finds [tacticsCount]float64
 	// wheels holds each tactic as often as it should be drawn, for binary and text.
 	wheels [2][512]Tactic
 }
@@ -92,15 +98,13 @@ func (t *tactics) pick(r *random, text bool) Tactic {
 	if text {
 		wheel = &t.wheels[1]
 	}
-	tactic := wheel[r.below(len(wheel))]
-	t.uses[tactic]++
-	return tactic
+	return wheel[r.below(len(wheel))]
 }
 
 func (t *tactics) reward(tactic Tactic) {
 	const memory = 0.998 // about 500 finds
-	for i := range t.uses {
-		t.uses[i] *= memory
+	for i := range t.spent {
+		t.spent[i] *= memory
 		t.finds[i] *= memory
 	}
 	t.finds[tactic]++
@@ -108,18 +112,18 @@ func (t *tactics) reward(tactic Tactic) {
 }
 
 func (t *tactics) rebalance() {
-	// A tactic is taken for average until it has had this many finds' worth of uses.
+	// A tactic is taken for average until it has had this many finds' worth of time.
 	const doubt = 4
-	allUses, allFinds := 1.0, 0.0
-	for i := range t.uses {
-		allUses += t.uses[i]
+	allSpent, allFinds := 1.0, 0.0
+	for i := range t.spent {
+		allSpent += t.spent[i]
 		allFinds += t.finds[i]
 	}
 	for kind := range t.wheels {
 		var shares [tacticsCount]float64
 		total := 0.0
 		for i := range shares {
-			yield := (t.finds[i] + doubt) / (t.uses[i]*allFinds/allUses + doubt)
+			yield := (t.finds[i] + doubt) / (t.spent[i]*allFinds/allSpent + doubt)
 			shares[i] = depthPrior[i%depths] * stylePrior[kind][i/depths] * max(yield*yield, 0.1)
 			total += shares[i]
 		}

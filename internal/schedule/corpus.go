@@ -22,6 +22,9 @@ type Corpus struct {
 	stale int
 }
 
+// RoundTime is the length of a round, so a slow input gets fewer runs in it.
+const RoundTime = 4 * time.Millisecond
+
 // baseWeight is the weight of a fresh input that no edge favours.
 const baseWeight = 0.15
 
@@ -104,7 +107,8 @@ func (c *Corpus) reweigh() {
 	c.running = c.running[:0]
 	var sum float64
 	for _, entry := range c.entries {
-		sum += float64(entry.weight)
+		// A round of a few slow runs finds little, and overruns its time.
+		sum += float64(entry.weight) / (1 + float64(entry.Cost)/float64(RoundTime/8))
 		c.running = append(c.running, sum)
 	}
 	// This keeps the cost of weighing at a few microseconds a pick.

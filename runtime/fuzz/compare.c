@@ -51,6 +51,12 @@ static int64_t open_side(const struct probe *probe) {
   return probe->sides[0] || probe->sides[1] ? -1 : 0;
 }
 
+// A breakpoint costs a copy of its page, so code that no input reaches gets none.
+static bool may_be_reached(const struct probe *probe) {
+  const uint8_t *seen = __lurcher_shared->seen;
+  return !probe->sides[0] || !probe->sides[1] || seen[probe->sides[0]] || seen[probe->sides[1]];
+}
+
 // Reads the source or the destination register of an encoded move.
 static uint64_t operand(const greg_t *registers, const uint8_t move[3], bool source) {
   static const uint8_t places[16] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
@@ -140,7 +146,7 @@ void __lurcher_log_compares(void) {
             NULL);
   for (const struct probe *probe = __start_lurcher_probes; probe < __stop_lurcher_probes; probe++) {
     uint8_t *place = place_of(probe);
-    if (open_side(probe) >= 0 && *place == NOP) {
+    if (open_side(probe) >= 0 && may_be_reached(probe) && *place == NOP) {
       find(place)->probe = probe;
       *place = BREAKPOINT;
     }

@@ -8,7 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { MAX_OWNED = 1024, SIGNALS = 64, STANDARD_STREAMS = 3 };
+enum { MAX_OWNED = 1024, SMALL_MAPPING = 64 << 10, SIGNALS = 64, STANDARD_STREAMS = 3 };
 
 // The kernel's struct sigaction.
 struct action {
@@ -51,7 +51,9 @@ static bool change_memory(long call, const long *arguments, long *result) {
   if ((placed && !__lurcher_snapshot_is_foreign(range)) || effects->owned_count == MAX_OWNED ||
       (call == SYS_mremap && (arguments[3] & ~MREMAP_MAYMOVE)))
     return false;
-  *result = __lurcher_untrapped(call, arguments);
+  bool small = call == SYS_mmap && (size_t)arguments[1] <= SMALL_MAPPING;
+  *result =
+      small ? __lurcher_snapshot_map_at_once(arguments) : __lurcher_untrapped(call, arguments);
   if (*result >= 0 && (call == SYS_munmap || call == SYS_mremap))
     disown(range);
   if (call == SYS_mmap || call == SYS_mremap)
@@ -77,7 +79,7 @@ static void on_crash(int number) { __lurcher_rewind(LURCHER_CRASHED, (uint32_t)n
 
 static bool change_action(const long *arguments, long *result) {
   uint32_t index = (uint32_t)arguments[0] - 1;
-  if (index + 1 == SIGSYS)
+  if (index + 1 == SIGSYS || (index + 1 == LURCHER_SIGNAL && arguments[1]))
     return false;
   if (index < SIGNALS && arguments[1] && !(effects->changed_actions >> index & 1)) {
     UNTRAPPED(SYS_rt_sigaction, index + 1, 0, (long)&effects->actions[index], sizeof(uint64_t));
@@ -172,7 +174,12 @@ bool __lurcher_effects_trap(void) {
       sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_NODEFER},
                 NULL);
   }
+  sigaction(LURCHER_SIGNAL,
+            &(struct sigaction){.sa_handler = __lurcher_rewind_if_overdue, .sa_flags = SA_RESTART},
+            NULL);
+  // A time-out must not come between a call and the note of how to undo it.
   struct sigaction trap = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO | SA_NODEFER};
+  sigaddset(&trap.sa_mask, LURCHER_SIGNAL);
   return sigaction(SIGSYS, &trap, NULL) == 0 && __lurcher_filter_install(effects->first_free);
 }
 

@@ -12,7 +12,7 @@ struct point {
   uint32_t status, code;
   uint32_t sse_control;
   uint16_t x87_control;
-  bool running; // the program's code, rather than ours
+  volatile bool running; // the program's code, rather than ours
 };
 
 // Set before the snapshot, so that restoring does not change it.
@@ -52,6 +52,12 @@ void __lurcher_rewind(uint32_t status, uint32_t code) {
                    : "r"(point->stack + STACK_SIZE), "r"(undo_and_go_on)
                    : "memory");
   __builtin_unreachable();
+}
+
+void __lurcher_rewind_if_overdue(int number) {
+  (void)number;
+  if (point->running && __lurcher_shared->control.overdue == __lurcher_shared->control.serial)
+    __lurcher_rewind(LURCHER_TIMED_OUT, 0);
 }
 
 // Not inlined, so that its frame lies below all that must be kept.

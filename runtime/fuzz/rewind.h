@@ -31,6 +31,9 @@ bool __lurcher_snapshot_restore(void);
 bool __lurcher_snapshot_is_foreign(struct range range);
 // Stands in for brk. Returns 0 if the heap outgrows what can be restored.
 uintptr_t __lurcher_snapshot_set_break(uintptr_t wanted);
+// Stands in for mmap, and takes the page faults now, so that they are not
+// mistaken for changes to the memory that is restored.
+long __lurcher_snapshot_map_at_once(const long arguments[6]);
 // Memory that is never restored, and that the program may not unmap.
 void *__lurcher_snapshot_reserve(size_t size);
 
@@ -46,6 +49,8 @@ long __lurcher_untrapped(long number, const long arguments[6]);
 
 // Ends the run, from a signal handler.
 _Noreturn void __lurcher_rewind(uint32_t status, uint32_t code);
+// Handles LURCHER_SIGNAL, which may come when the slow run is over.
+void __lurcher_rewind_if_overdue(int number);
 
 #pragma GCC visibility pop
 

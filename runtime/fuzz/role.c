@@ -3,6 +3,7 @@
 #include "fuzz/fuzz.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,6 +27,11 @@ static void economise(void) {
   static char buffers[2][LURCHER_PAGE];
   setvbuf(stdout, buffers[0], _IOFBF, sizeof buffers[0]);
   setvbuf(stderr, buffers[1], _IOFBF, sizeof buffers[1]);
+  // Locales and the time zone stay loaded, so no run has to read their files.
+  if (!__lurcher_is_harness) {
+    newlocale(LC_ALL_MASK, "", (locale_t)0);
+    tzset();
+  }
   // Memory that goes back to the kernel costs a page fault to get again.
   if (mallopt) {
     mallopt(M_MMAP_THRESHOLD, 16 << 20);

@@ -7,8 +7,10 @@
 #include "fuzz/rewind.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 enum {
@@ -138,6 +140,7 @@ static bool reserve_copies(void) {
 bool __lurcher_snapshot_plan(void) {
   if (!(snapshot = reserve(sizeof *snapshot)) || !read_mappings() || !reserve_copies())
     return false;
+  SYS(SYS_prctl, PR_SET_THP_DISABLE, 1); // or one changed byte would cost 2 MiB a run
   snapshot->first_break = snapshot->seen_break = snapshot->real_break = (uintptr_t)SYS(SYS_brk, 0);
   add_mapping(snapshot->first_break, MAX_HEAP);
   long file = SYS(SYS_open, "/proc/self/pagemap", O_RDONLY);
@@ -200,6 +203,14 @@ static long count_faults(void) {
   return usage.ru_minflt + usage.ru_majflt;
 }
 
+long __lurcher_snapshot_map_at_once(const long arguments[6]) {
+  long before = count_faults();
+  long address = UNTRAPPED(SYS_mmap, arguments[0], arguments[1], arguments[2],
+                           arguments[3] | MAP_POPULATE, arguments[4], arguments[5]);
+  snapshot->faults += count_faults() - before;
+  return address;
+}
+
 static void find_changes(void) {
   long faults = count_faults();
   if (faults == snapshot->faults)
@@ -250,7 +261,7 @@ uintptr_t __lurcher_snapshot_set_break(uintptr_t wanted) {
     snapshot->real_break = (uintptr_t)UNTRAPPED(SYS_brk, (long)wanted);
     if (snapshot->real_break != wanted)
       return 0;
-    snapshot->faults = 0;
+    snapshot->faults = LONG_MIN;
   }
   return snapshot->seen_break = wanted;
 }

@@ -32,13 +32,16 @@ static long number_in_proc(int child) {
   return line ? strtol(line + strlen("\nPid:"), NULL, 10) : child;
 }
 
-struct lurcher_usage __lurcher_usage(int child) {
-  enum { STATE_FIELD = 3, RESIDENT_FIELD = 24, PROCESS_CPU_CLOCK = 2 };
-  struct lurcher_usage usage = {0};
+uint64_t __lurcher_cpu_time(int child) {
+  enum { PROCESS_CPU_CLOCK = 2 };
   struct timespec cpu = {0};
   SYS(SYS_clock_gettime, (int)(~(unsigned)child << 3 | PROCESS_CPU_CLOCK), &cpu);
-  usage.cpu_ns = nanoseconds(cpu);
+  return nanoseconds(cpu);
+}
 
+struct lurcher_usage __lurcher_usage(int child) {
+  enum { STATE_FIELD = 3, RESIDENT_FIELD = 24 };
+  struct lurcher_usage usage = {0};
   char path[64], text[1024];
   snprintf(path, sizeof path, "/proc/%ld/stat", number_in_proc(child));
   const char *field = read_text(path, text, sizeof text) ? strrchr(text, ')') : NULL;

@@ -36,7 +36,7 @@ void __lurcher_begin_run(void) {
 
 void __lurcher_finish_run(uint32_t status, uint32_t code) {
   struct lurcher_control *control = &__lurcher_shared->control;
-  uint64_t started = control->started;
+  current_slot()->duration_ns = now() - control->started;
   __atomic_store_n(&control->started, 0, __ATOMIC_RELEASE);
   bool stop = status != LURCHER_EXITED || control->cursor + 1 >= control->end;
   uint32_t novelty = __lurcher_role.judge ? __lurcher_role.judge(stop) : 0;
@@ -45,7 +45,6 @@ void __lurcher_finish_run(uint32_t status, uint32_t code) {
     control->cursor++;
     return;
   }
-  control->duration_ns = now() - started;
   control->status = status;
   control->code = code;
   control->novelty = novelty;

@@ -11,7 +11,7 @@
 #pragma GCC visibility push(hidden)
 
 // Tells the server that its driver has gone or that time has passed, and a
-// child of the sanitize program that it is about to be killed.
+// child that it is about to be killed.
 enum { LURCHER_SIGNAL = 63 };
 
 // Above the descriptors that programs use, so that theirs are numbered as usual.
@@ -55,8 +55,9 @@ bool __lurcher_watch_parked(void);
 // processes.c
 struct lurcher_usage {
   bool runnable;
-  uint64_t cpu_ns, resident;
+  uint64_t resident;
 };
+uint64_t __lurcher_cpu_time(int child);
 struct lurcher_usage __lurcher_usage(int child);
 void __lurcher_kill_strays(void);
 

@@ -9,11 +9,14 @@
 #include <sys/wait.h>
 
 enum {
-  TICK_NS = 5000000,
+  // A tick is a third of the time-out, within these bounds.
+  LEAST_TICK_NS = 1000000,
+  MOST_TICK_NS = 5000000,
   // Ticks between two looks at the memory of a child whose runs are short.
   MEMORY_TICKS = 20,
-  // Ticks that a child gets to record its stack.
-  GRACE_TICKS = 40,
+  // Ticks that a child gets to record its stack, or to rewind.
+  STACK_TICKS = 40,
+  REWIND_TICKS = 3,
 };
 
 static int driver, server, timer;
@@ -21,7 +24,7 @@ static volatile int watched;
 // A long-lived child that has stopped while fresh ones run, and its mode.
 static int parked;
 static uint32_t parked_mode;
-static bool ticking;
+static uint64_t tick_ns;
 // Processes started before the fork point serve every run, and must live.
 static bool has_helpers;
 
@@ -55,16 +58,21 @@ void __lurcher_watch_setup(void) {
     __lurcher_fail("create a timer", error);
 }
 
-static void set_ticking(bool on) {
-  if (ticking == on)
+static void set_tick(uint64_t period_ns) {
+  if (tick_ns == period_ns)
     return;
-  ticking = on;
-  struct timespec period = {.tv_nsec = on ? TICK_NS : 0};
+  tick_ns = period_ns;
+  struct timespec period = {.tv_nsec = (long)period_ns};
   struct itimerspec setting = {period, period};
   SYS(SYS_timer_settime, timer, 0, &setting);
 }
 
-void __lurcher_watch_pause(void) { set_ticking(false); }
+static void keep_ticking(void) {
+  uint64_t period = __lurcher_shared->control.timeout_ns / 3 / LEAST_TICK_NS * LEAST_TICK_NS;
+  set_tick(period < LEAST_TICK_NS ? LEAST_TICK_NS : period > MOST_TICK_NS ? MOST_TICK_NS : period);
+}
+
+void __lurcher_watch_pause(void) { set_tick(0); }
 
 void __lurcher_watch_adopt(void) {
   // As the first process of a namespace the server takes all others with it,
@@ -77,65 +85,78 @@ void __lurcher_watch_adopt(void) {
 
 struct watch {
   uint64_t serial;          // the run that was under way at the last tick
-  uint64_t wall_ns, cpu_ns; // the clocks at that tick; cpu_ns is 0 if unread
+  uint64_t wall_ns, cpu_ns; // the clocks at that tick
   uint64_t spent_ns;
   uint32_t ticks;
   uint32_t verdict; // LURCHER_EXITED until the run has met a limit
   uint32_t grace;
+  bool killed;
 };
 
 // A run is charged for computing and for sleeping, but not for waiting for a
 // core, so a loaded machine causes no time-outs.
 static uint32_t examine(struct watch *watch, int child) {
   struct lurcher_control *control = &__lurcher_shared->control;
-  bool running = __atomic_load_n(&control->started, __ATOMIC_ACQUIRE) != 0;
-  uint64_t serial = control->serial, wall_ns = now();
-  if (!running || serial != watch->serial) {
-    *watch = (struct watch){.serial = serial, .wall_ns = wall_ns, .ticks = watch->ticks + running};
+  uint64_t started = __atomic_load_n(&control->started, __ATOMIC_ACQUIRE);
+  uint64_t serial = control->serial, wall_ns = now(), cpu_ns = __lurcher_cpu_time(child);
+  uint64_t passed = wall_ns - watch->wall_ns, computed = cpu_ns - watch->cpu_ns;
+  watch->wall_ns = wall_ns;
+  watch->cpu_ns = cpu_ns;
+  if (!started || serial != watch->serial) {
+    // Of what the child has computed since the last tick, this run has done at
+    // least what does not fit into the time before its start.
+    uint64_t before = started && wall_ns - started < passed ? passed - (wall_ns - started) : passed;
+    watch->spent_ns = computed > before ? computed - before : 0;
+    watch->serial = serial;
+    watch->verdict = LURCHER_EXITED;
     // Leaks add up in a long-lived child, and are no fault of one input.
-    if (running && watch->ticks % MEMORY_TICKS == 0 &&
+    if (started && ++watch->ticks % MEMORY_TICKS == 0 &&
         __lurcher_usage(child).resident > control->memory_limit / 2)
       control->retire = true;
     return LURCHER_EXITED;
   }
+  if (watch->verdict != LURCHER_EXITED)
+    return watch->verdict;
   struct lurcher_usage usage = __lurcher_usage(child);
-  if (!usage.runnable)
-    watch->spent_ns += wall_ns - watch->wall_ns;
-  else if (watch->cpu_ns)
-    watch->spent_ns += usage.cpu_ns - watch->cpu_ns;
-  watch->wall_ns = wall_ns;
-  watch->cpu_ns = usage.cpu_ns;
+  watch->spent_ns += usage.runnable ? computed : passed;
   if (usage.resident > control->memory_limit)
     return LURCHER_OUT_OF_MEMORY;
   return watch->spent_ns >= control->timeout_ns ? LURCHER_TIMED_OUT : LURCHER_EXITED;
 }
 
 static void tick(struct watch *watch, int child) {
+  struct lurcher_control *control = &__lurcher_shared->control;
+  keep_ticking();
+  uint32_t verdict = examine(watch, child);
+  if (verdict == LURCHER_EXITED)
+    return;
   if (watch->verdict == LURCHER_EXITED) {
-    watch->verdict = examine(watch, child);
-    if (watch->verdict == LURCHER_EXITED)
-      return;
-    if (__lurcher_role.records_stack) {
-      watch->grace = GRACE_TICKS;
+    watch->verdict = verdict;
+    bool rewinds = control->mode == LURCHER_REWOUND && verdict == LURCHER_TIMED_OUT;
+    watch->grace = __lurcher_role.records_stack ? STACK_TICKS : rewinds ? REWIND_TICKS : 0;
+    control->overdue = watch->serial;
+    if (watch->grace)
       SYS(SYS_kill, child, LURCHER_SIGNAL);
-    }
   }
-  if (watch->grace)
+  if (watch->grace) {
     watch->grace--;
-  else
-    SYS(SYS_kill, child, SIGKILL);
+    return;
+  }
+  watch->killed = true;
+  SYS(SYS_kill, child, SIGKILL);
 }
 
 void __lurcher_watch(int child, uint64_t first_serial) {
   struct lurcher_control *control = &__lurcher_shared->control;
-  struct watch watch = {0};
+  struct watch watch = {.wall_ns = now(), .cpu_ns = first_serial ? 0 : __lurcher_cpu_time(child)};
   int status = 0;
   watched = child;
-  set_ticking(true);
+  keep_ticking();
   for (long ended;
        (ended = SYS(SYS_wait4, -1, &status, WUNTRACED)) != child || WIFSTOPPED(status);) {
     if (ended == -EINTR) {
-      tick(&watch, child);
+      if (!watch.killed)
+        tick(&watch, child);
     } else if (ended < 0) {
       __lurcher_fail("wait for a child", ended);
     } else if (ended == parked) {
@@ -154,9 +175,9 @@ void __lurcher_watch(int child, uint64_t first_serial) {
   // A child that ended between runs, or was killed for a run that it then
   // finished, leaves its input for the next child. It may have died in the
   // middle of a reply. Memory is blamed only on a child's first run.
-  bool limited = watch.verdict != LURCHER_EXITED;
+  bool limited = watch.verdict != LURCHER_EXITED && watch.serial == control->serial;
   bool leaked = watch.verdict == LURCHER_OUT_OF_MEMORY && watch.serial != first_serial;
-  if (!control->started || (limited && watch.serial != control->serial) || leaked) {
+  if (!control->started || (watch.killed && !limited) || leaked) {
     control->started = 0;
     SYS(SYS_futex, &control->reply, FUTEX_WAKE, 1);
   } else if (limited) {

@@ -172,6 +172,9 @@ static int obey(const char *input, size_t size) {
     sink = soil((size_t)n);
     *block = 1;
   }
+  if (IS("soil-spin"))
+    for (sink = soil((size_t)n);;)
+      munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
   // A file named by the pid is state that no rewind undoes.
   if (IS("remember")) {
     char name[PATH_MAX];
