@@ -93,6 +93,9 @@ func (w *worker) mutate(ctx context.Context) (err error) {
 		err = w.havoc(ctx, r)
 	}
 	m.total += time.Since(began)
+	if _, reason := w.fuzzer.Mode(); reason != "" {
+		w.forkNote.Do(func() { w.Display.Note("each run now gets a new process, which is slower: " + reason) })
+	}
 	b.Lock()
 	b.corpus.Credit(entry, r.finds)
 	b.Unlock()

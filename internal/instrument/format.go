@@ -7,8 +7,7 @@ import (
 )
 
 // formatters have quicker stand-ins in runtime/fuzz/format.c.
-var formatters = strings.Fields(`printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf
-	__printf_chk __fprintf_chk __sprintf_chk __snprintf_chk __vfprintf_chk __vsprintf_chk __vsnprintf_chk`)
+var formatters = strings.Fields("printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf")
 
 // redirectFormatters leaves alone a program that gives conversions a meaning of its own.
 func redirectFormatters(module llvm.Module) {

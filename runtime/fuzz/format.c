@@ -2,7 +2,6 @@
 // of their time. They write the same bytes, and leave to the C library whatever
 // is unusual or does not fit. internal/instrument/format.go redirects the calls.
 #define _GNU_SOURCE
-#undef _FORTIFY_SOURCE
 #include <limits.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -11,10 +10,6 @@
 #include <string.h>
 
 __attribute__((weak)) extern char __libc_single_threaded;
-int __vfprintf_chk(FILE *stream, int flag, const char *format, va_list list);
-int __vsprintf_chk(char *text, int flag, size_t room, const char *format, va_list list);
-int __vsnprintf_chk(char *text, size_t limit, int flag, size_t room, const char *format,
-                    va_list list);
 
 enum { MAX_WIDTH = 1 << 16, MAX_DIGITS = 22 };
 
@@ -189,25 +184,14 @@ static int put_string(char *text, size_t room, const char *format, va_list list)
 
 // This fills the stream's buffer as glibc's putc_unlocked macro does. A stream
 // that must be flushed sooner shows no room.
-int __lurcher___vfprintf_chk(FILE *stream, int flag, const char *format, va_list list) {
+int __lurcher_vfprintf(FILE *stream, const char *format, va_list list) {
   long room = stream->_IO_write_end - stream->_IO_write_ptr;
   if (room > 0 && stream->_mode < 0 && &__libc_single_threaded && __libc_single_threaded) {
     int size = put_all(stream->_IO_write_ptr, (size_t)room, format, list);
     if (size >= 0)
       return stream->_IO_write_ptr += size, size;
   }
-  return __vfprintf_chk(stream, flag, format, list);
-}
-
-int __lurcher___vsnprintf_chk(char *text, size_t limit, int flag, size_t room, const char *format,
-                              va_list list) {
-  int size = limit <= room ? put_string(text, limit, format, list) : -1;
-  return size >= 0 ? size : __vsnprintf_chk(text, limit, flag, room, format, list);
-}
-
-int __lurcher___vsprintf_chk(char *text, int flag, size_t room, const char *format, va_list list) {
-  int size = put_string(text, room, format, list);
-  return size >= 0 ? size : __vsprintf_chk(text, flag, room, format, list);
+  return vfprintf(stream, format, list);
 }
 
 int __lurcher_vsprintf(char *text, const char *format, va_list list) {
@@ -216,11 +200,8 @@ int __lurcher_vsprintf(char *text, const char *format, va_list list) {
 }
 
 int __lurcher_vsnprintf(char *text, size_t limit, const char *format, va_list list) {
-  return __lurcher___vsnprintf_chk(text, limit, 0, SIZE_MAX, format, list);
-}
-
-int __lurcher_vfprintf(FILE *stream, const char *format, va_list list) {
-  return __lurcher___vfprintf_chk(stream, 0, format, list);
+  int size = put_string(text, limit, format, list);
+  return size >= 0 ? size : vsnprintf(text, limit, format, list);
 }
 
 int __lurcher_vprintf(const char *format, va_list list) {
@@ -241,9 +222,3 @@ VARIADIC(printf, vprintf(format, list))
 VARIADIC(fprintf, vfprintf(stream, format, list), FILE *stream)
 VARIADIC(sprintf, vsprintf(text, format, list), char *text)
 VARIADIC(snprintf, vsnprintf(text, limit, format, list), char *text, size_t limit)
-VARIADIC(__printf_chk, __vfprintf_chk(stdout, flag, format, list), int flag)
-VARIADIC(__fprintf_chk, __vfprintf_chk(stream, flag, format, list), FILE *stream, int flag)
-VARIADIC(__sprintf_chk, __vsprintf_chk(text, flag, room, format, list), char *text, int flag,
-         size_t room)
-VARIADIC(__snprintf_chk, __vsnprintf_chk(text, limit, flag, room, format, list), char *text,
-         size_t limit, int flag, size_t room)
