@@ -117,16 +117,12 @@ func open(config Config, fail context.CancelCauseFunc) (*campaign, error) {
 	c.earlier = time.Duration(stats.Seconds * float64(time.Second))
 	c.board = newBoard(&c.Config, stats, progress)
 	c.registry, err = triage.NewRegistry(c.Folder, c.Target.Build, triage.Options{
-		Filter: c.Filter, OnFinding: c.announce, OnRaised: c.Display.Finding, OnNote: c.Display.Note,
+		Filter: c.Filter, OnFinding: c.announce, OnRaised: c.announceAgain, OnNote: c.Display.Note,
 	})
 	if err != nil {
 		return nil, err
 	}
-	for _, finding := range c.registry.Findings() {
-		if err := c.exportFinding(finding); err != nil {
-			return nil, err
-		}
-	}
+	c.recall(progress)
 	if reason := execute.Isolation(); reason != nil && !c.Target.AllowNetwork {
 		c.Display.Note("the program runs with the network: " + reason.Error())
 	}
@@ -147,6 +143,9 @@ func (c *campaign) work(ctx context.Context, workers []*worker) error {
 		}
 		for _, partner := range c.Partners {
 			group.Go(func() error { return c.importFrom(ctx, partner) })
+		}
+		if c.Cluster != nil {
+			group.Go(func() error { return c.importFindings(ctx) })
 		}
 		for _, w := range workers {
 			group.Go(func() error { return w.loop(ctx) })
@@ -169,19 +168,11 @@ func (c *campaign) age() time.Duration { return c.earlier + time.Since(c.began) 
 // announce passes on a finding that is new.
 func (c *campaign) announce(finding *store.Finding) {
 	c.board.countFinding(finding)
-	c.Display.Finding(finding)
-	if err := c.exportFinding(finding); err != nil {
-		c.fail(err)
-	}
+	c.announceAgain(finding)
 }
 
-func (c *campaign) exportFinding(finding *store.Finding) error {
-	if c.Cluster == nil {
-		return nil
-	}
-	input, err := c.Folder.FindingInput(finding.ID)
-	if err != nil {
-		return err
-	}
-	return c.Cluster.ExportFinding(finding, input)
+// announceAgain passes on a finding whose input has changed for a worse one.
+func (c *campaign) announceAgain(finding *store.Finding) {
+	c.Display.Finding(finding)
+	c.exportFinding(finding)
 }

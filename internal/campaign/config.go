@@ -76,32 +76,3 @@ type Partner interface {
 	// keep data, and may block while the workers are behind.
 	Import(visit func(name string, data []byte) error) error
 }
-
-// Claim is the answer to a node that asks for a solving job.
-type Claim uint8
-
-const (
-	// Granted gives the job to this node until it calls Finish or dies.
-	Granted Claim = iota
-	// Busy means that another node is at it; ask again later.
-	Busy
-	// Finished means that the job has been done.
-	Finished
-)
-
-// Cluster is the other nodes of a campaign. A node that cannot reach them works
-// alone: no method fails, or blocks for long, on that account.
-type Cluster interface {
-	// Partner's Import also brings the inputs of the other nodes' findings.
-	Partner
-	// ExportFinding offers a finding's input. Each is offered once a session.
-	ExportFinding(finding *store.Finding, input []byte) error
-	// Claim asks for the solving job of the given name.
-	Claim(job string) Claim
-	// Finish ends a granted job, which made one attempt on each of the sides.
-	Finish(job string, sides []program.EdgeID)
-	// Attempts visits the attempts of other nodes since the last call.
-	Attempts(visit func(side program.EdgeID, count uint32))
-	// Report offers this node's totals, and returns every node's.
-	Report(store.Stats) []store.Node
-}

@@ -98,6 +98,7 @@ func (c *campaign) totals(withProgress bool) (store.Stats, store.Progress) {
 func (c *campaign) save(last bool) (store.Stats, error) {
 	if last {
 		c.board.closeSettledChecks(c.registry)
+		c.hearCluster()
 	}
 	stats, progress := c.totals(true)
 	c.Display.Update(stats)
@@ -124,29 +125,6 @@ func (c *campaign) reweigh() {
 	defer b.Unlock()
 	b.blockWeights = weights
 	b.frontier.Reweigh(weights)
-}
-
-// hearCluster takes in the other nodes' attempts, and asks again for the jobs that
-// they were at, in case one of them has died.
-func (c *campaign) hearCluster() {
-	if c.Cluster == nil {
-		return
-	}
-	b := c.board
-	c.Cluster.Attempts(func(side program.EdgeID, count uint32) {
-		if int(side) < len(b.manifest.Edges) {
-			b.Lock()
-			defer b.Unlock()
-			b.frontier.AddAttempts(side, count)
-		}
-	})
-	b.Lock()
-	defer b.Unlock()
-	for _, job := range b.postponed {
-		b.queue.Return(job)
-	}
-	b.postponed = nil
-	b.changed.Broadcast()
 }
 
 // watchProgram returns a function that says, once, that the user's program has

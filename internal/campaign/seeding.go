@@ -33,6 +33,9 @@ type arrival struct {
 	origin origin
 	// resumed is set for an input that the folder's corpus already holds.
 	resumed bool
+	// sanitized is set for an input that its sender gives to the sanitize program,
+	// and finding for one that failed there.
+	sanitized, finding bool
 }
 
 // seeding tallies the seeds that cannot join the corpus.
@@ -183,15 +186,21 @@ func (b *board) endSeeding() {
 
 // importFrom passes what a partner sends to the workers, until ctx ends.
 func (c *campaign) importFrom(ctx context.Context, partner Partner) error {
-	for {
-		err := partner.Import(func(_ string, data []byte) error {
+	_, isCluster := partner.(Cluster)
+	return poll(ctx, func() error {
+		return partner.Import(func(_ string, data []byte) error {
 			if len(data) > execute.MaxInput {
 				return nil
 			}
 			defer c.board.wake()
-			return send(ctx, c.arrivals, arrival{input: data, origin: fromImport})
+			return send(ctx, c.arrivals, arrival{input: data, origin: fromImport, sanitized: isCluster})
 		})
-		if err != nil {
+	})
+}
+
+func poll(ctx context.Context, ask func() error) error {
+	for {
+		if err := ask(); err != nil {
 			return err
 		}
 		select {
@@ -206,6 +215,12 @@ func (c *campaign) importFrom(ctx context.Context, partner Partner) error {
 func (w *worker) receive() error {
 	select {
 	case next := <-w.arrivals:
+		if next.finding {
+			// Past the sieve of known crashes, which could take it for a repeat.
+			if _, err := w.examine(next.input, nil, next.origin); err != nil {
+				return err
+			}
+		}
 		b := w.board
 		b.Lock()
 		known := b.entries[store.Hash(next.input)] != nil
@@ -216,7 +231,7 @@ func (w *worker) receive() error {
 		}
 		w.setLimit(w.Target.Timeout)
 		run, kept, err := w.try(next.input, next.origin)
-		if err == nil && !kept && run.Status == execute.Exited {
+		if err == nil && !kept && run.Status == execute.Exited && !next.sanitized && !next.finding {
 			// It may show a memory error that only the sanitize program sees.
 			b.Lock()
 			b.suspects.newEdges = append(b.suspects.newEdges, suspect{next.input, next.origin})

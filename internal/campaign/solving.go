@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -85,10 +84,7 @@ func (w *worker) solve(ctx context.Context, job *schedule.Job) error {
 	if job.Entry != nil && !w.NoMutate {
 		b.addHints(job.Entry, len(job.Input), s.hints())
 	}
-	sides := s.record()
-	if w.Cluster != nil && job.Entry != nil {
-		w.Cluster.Finish(jobName(job), sides)
-	}
+	s.share(s.record())
 	if err := w.solver.Err(); err != nil {
 		w.solverNote.Do(func() { w.Display.Note("solving goes on without Z3: " + err.Error()) })
 	}
@@ -202,26 +198,6 @@ func countTask(totals *store.SolverStats, status solve.Status) {
 	default:
 		totals.Unknown++
 	}
-}
-
-func jobName(job *schedule.Job) string { return fmt.Sprintf("%s-%d", job.Entry.Hash, job.Depth) }
-
-// claim reports whether this node is to do the job. Stones never leave their node.
-func (w *worker) claim(job *schedule.Job) bool {
-	if w.Cluster == nil || job.Entry == nil {
-		return true
-	}
-	claim, b := w.Cluster.Claim(jobName(job)), w.board
-	b.Lock()
-	defer b.Unlock()
-	switch claim {
-	case Busy:
-		b.postponed = append(b.postponed, job)
-	case Finished:
-		b.ledger.traced[job.Entry.Hash] = true
-		b.queue.Done(job, false)
-	}
-	return claim == Granted
 }
 
 // blindTraces is how many seeds must give no symbolic branch before the user is told.

@@ -136,6 +136,9 @@ func (w *worker) do(ctx context.Context, next *task) error {
 // finish gives the last inputs to the sanitize program and completes the
 // findings, as far as it gets before ctx ends.
 func (w *worker) finish(ctx context.Context) error {
+	if err := w.confirmLastFindings(ctx); err != nil && !errors.Is(err, execute.ErrInterrupted) {
+		return err
+	}
 	// The other workers have stopped, so the board needs no lock.
 	for began := time.Now(); w.board.suspects.unsanitized() > 0 && time.Since(began) < closingTime/3 && ctx.Err() == nil; {
 		next := w.board.suspects.nextUnsanitized()

@@ -18,6 +18,7 @@ func init() { register(newFuzzCommand) }
 // fuzzFlags are the flags that only `lurcher fuzz` has.
 type fuzzFlags struct {
 	session           sessionFlags
+	cluster           clusterFlags
 	config            campaign.Config
 	dictionaries      []string
 	policy            string
@@ -33,7 +34,9 @@ func newFuzzCommand() *cobra.Command {
 			"the input goes to standard input, or to LLVMFuzzerTestOneInput. The same -o resumes.\n\n" +
 			"Exit status: 1 if the folder holds a finding at or above --fail-on, 2 on trouble, else 0.",
 		Example: `  lurcher fuzz -i seeds -o out --time 10m -- ./readelf -a @@
-  lurcher fuzz --no-mutate --sync afl-out -o out -- ./readelf -a @@`,
+  lurcher fuzz --no-mutate --sync afl-out -o out -- ./readelf -a @@
+  lurcher fuzz --listen 127.0.0.1:4222 -i seeds -o out -- ./readelf -a @@
+  lurcher fuzz --join nats://127.0.0.1:4222 -o out2 -- ./readelf -a @@`,
 		RunE: f.run,
 	}
 	f.session.add(cmd)
@@ -51,6 +54,7 @@ func newFuzzCommand() *cobra.Command {
 	completeWith(cmd, "policy", policies...)
 	flags.StringVar(&f.syncDir, "sync", "", "exchange inputs with the AFL++ campaign in this output `folder`")
 	flags.StringVar(&f.syncName, "sync-name", "lurcher", "this campaign's `name` in the --sync folder")
+	f.cluster.add(cmd)
 	return cmd
 }
 
@@ -70,11 +74,15 @@ func (f *fuzzFlags) run(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 	}
+	if err := f.cluster.prepare(cmd); err != nil {
+		return err
+	}
+	defer func() { err = firstTrouble(err, f.cluster.close()) }()
 	return f.session.run(cmd, args, f.config, func(config *campaign.Config) (func() error, error) {
 		if err := f.useSideFiles(cmd, config); err != nil {
 			return nil, err
 		}
-		return f.joinPartners(config)
+		return f.joinPartners(cmd, config)
 	})
 }
 
@@ -96,14 +104,14 @@ func (f *fuzzFlags) useSideFiles(cmd *cobra.Command, config *campaign.Config) er
 }
 
 // joinPartners connects the campaign to other fuzzers, and returns how to leave them.
-func (f *fuzzFlags) joinPartners(config *campaign.Config) (leave func() error, err error) {
-	if f.syncDir == "" {
-		return func() error { return nil }, nil
+func (f *fuzzFlags) joinPartners(cmd *cobra.Command, config *campaign.Config) (leave func() error, err error) {
+	if leave, err = f.cluster.join(cmd, config); err != nil || f.syncDir == "" {
+		return leave, err
 	}
 	sync, err := seeds.OpenSync(f.syncDir, f.syncName)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, leave())
 	}
 	config.Partners = append(config.Partners, sync)
-	return sync.Close, nil
+	return func() error { return errors.Join(sync.Close(), leave()) }, nil
 }

@@ -110,7 +110,7 @@ func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
 	colors := paletteFor(w)
 	v := view{colors: colors, stats: c.Stats, rate: float64(c.Stats.Execs) / max(c.Stats.Seconds, 1), lastEdge: c.lastEdge()}
 	fmt.Fprintf(w, "%s, for %s\n\n", colors.bold(ShellCommand(c.Folder.Campaign.Command...)), clock(c.Stats.Seconds))
-	for _, line := range slices.Concat(v.totals(), []string{""}, v.yields(), []string{"", colors.bold(Tally(c.Findings))}) {
+	for _, line := range slices.Concat(v.totals(), []string{""}, v.yields(), []string{""}, v.nodes(len(c.Stats.Nodes)), []string{colors.bold(Tally(c.Findings))}) {
 		fmt.Fprintln(w, line)
 	}
 	if c.Coverage == nil {

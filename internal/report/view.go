@@ -42,14 +42,15 @@ func (v *view) line() string {
 	s := v.stats
 	return fmt.Sprintf("[%s] runs %d (%.0f/s), edges %d, corpus %d, checks reached %d, triggered %d, findings %d; inputs by mutation %d, by solving %d",
 		clock(s.Seconds), s.Execs, v.rate, s.Edges, s.Corpus, s.ChecksReached, s.ChecksTriggered, s.Findings,
-		s.Mutation.Inputs, s.Solving.Inputs)
+		s.Mutation.Inputs, s.Solving.Inputs) + v.nodesInLine()
 }
 
 // render lays the view out. No line reaches the last column and the lines never
 // fill the screen: either would make the terminal scroll under the next redraw.
 func (v *view) render(width, height int) []string {
 	width = min(width-1, widestView)
-	lines := slices.Concat([]string{""}, v.heading(width), v.totals(), []string{""}, v.yields(), []string{""}, v.latest())
+	lines := slices.Concat([]string{""}, v.heading(width), v.totals(), []string{""}, v.yields(), []string{""},
+		v.nodes(max(height-23, 3)), v.latest())
 	lines = lines[:min(len(lines), max(height-1, 1))]
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, width, "…")
@@ -77,12 +78,9 @@ func (v *view) totals() []string {
 	row := func(name, figure, rest string) string {
 		return v.colors.faint(pad(name, 9)) + v.colors.bold(fmt.Sprintf("%13s", figure)) + "  " + rest
 	}
-	runs := count(int(v.rate)) + " a second, " + plural(s.Workers, "worker")
-	if len(s.Nodes) > 1 {
-		runs += " on " + plural(len(s.Nodes), "machine")
-	}
+	runs, pace := v.runs()
 	return []string{
-		row("runs", count(s.Execs), runs),
+		row("runs", runs, pace),
 		row("edges", count(s.Edges), fmt.Sprintf("%s of %s, the last new one %s ago",
 			percent(float64(s.Edges), float64(s.EdgesTotal)), count(s.EdgesTotal), clock(s.Seconds-v.lastEdge))),
 		row("corpus", count(s.Corpus), fmt.Sprintf("inputs; runs that crashed %s, timed out %s", count(s.Crashes), count(s.Timeouts))),

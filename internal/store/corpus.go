@@ -15,6 +15,12 @@ func Hash(data []byte) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// IsHash reports whether Hash could have given the name.
+func IsHash(name string) bool {
+	sum, err := hex.DecodeString(name)
+	return err == nil && len(sum) == 16
+}
+
 // CorpusDir is the folder that holds the inputs and nothing else.
 func (f *Folder) CorpusDir() string { return f.path(corpusDir) }
 

@@ -57,6 +57,8 @@ type SolverStats struct {
 
 // Node is one machine's share of a campaign.
 type Node struct {
+	// ID stays the same when the node resumes.
+	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Workers int    `json:"workers"`
 	Execs   uint64 `json:"execs"`
