@@ -32,7 +32,9 @@ func newSpeedCommand(cache *Cache) *cobra.Command {
 		Short: "Compare runs a second with AFL++ on the same inputs",
 		Long: `Both sides go round one list of inputs, at once and each on its own core. Each
 run's coverage is judged as in a campaign, but nothing is mutated: afl-fuzz takes
-its inputs from a custom mutator, and Lurcher's executor takes them in batches.`,
+its inputs from a custom mutator, and Lurcher's executor takes them in batches.
+AFL++ runs a harness in persistent mode, and forks any other program. Lurcher runs
+those both rewound, which is its default, and forked.`,
 		Args: cobra.NoArgs,
 	}
 	names := addTargetsFlag(cmd)
@@ -44,22 +46,27 @@ its inputs from a custom mutator, and Lurcher's executor takes them in batches.`
 		if err != nil {
 			return err
 		}
-		table := newTable("Runs a second", "Mode", "Lurcher", "AFL++", "Ratio")
-		ratios := map[string][]float64{}
+		table := newTable("Runs a second", "Lurcher's mode", "Lurcher", "AFL++", "Ratio")
+		ratios := map[execute.Mode][]float64{}
 		for _, target := range targets {
-			rates, err := cache.measureSpeed(cmd.Context(), target, *race, *trials, *limit)
-			if err != nil {
-				return fmt.Errorf("%s: %w", target.Name, err)
-			}
-			mode, ratio := "fork server", median(rates[0])/median(rates[1])
+			modes := []execute.Mode{execute.Rewound, execute.Forked}
 			if target.Harness() {
-				mode = "persistent"
+				modes = []execute.Mode{execute.Persistent}
 			}
-			ratios[mode] = append(ratios[mode], ratio)
-			table.Add(target.Name, mode, spread(rates[0]), spread(rates[1]), formatRatio(ratio))
+			for _, mode := range modes {
+				rates, err := cache.measureSpeed(cmd.Context(), target, mode, *race, *trials, *limit)
+				if err != nil {
+					return fmt.Errorf("%s: %w", target.Name, err)
+				}
+				ratio := median(rates[0]) / median(rates[1])
+				ratios[mode] = append(ratios[mode], ratio)
+				table.Add(target.Name, mode.String(), spread(rates[0]), spread(rates[1]), formatRatio(ratio))
+			}
 		}
-		for _, mode := range []string{"fork server", "persistent"} {
-			table.Add("Geometric mean", mode, "", "", formatRatio(geometricMean(ratios[mode])))
+		for _, mode := range []execute.Mode{execute.Rewound, execute.Forked, execute.Persistent} {
+			if len(ratios[mode]) > 0 {
+				table.Add("Geometric mean", mode.String(), "", "", formatRatio(geometricMean(ratios[mode])))
+			}
 		}
 		table.Print(os.Stdout)
 		return nil
@@ -68,7 +75,7 @@ its inputs from a custom mutator, and Lurcher's executor takes them in batches.`
 }
 
 // measureSpeed returns Lurcher's and the peer's rate in each trial.
-func (c *Cache) measureSpeed(ctx context.Context, target Target, race string, trials int, limit time.Duration) (rates [2][]float64, err error) {
+func (c *Cache) measureSpeed(ctx context.Context, target Target, mode execute.Mode, race string, trials int, limit time.Duration) (rates [2][]float64, err error) {
 	cores, err := usableCores()
 	if err != nil || len(cores) < 2 {
 		return rates, errors.Join(err, errors.New("two cores are needed"))
@@ -90,10 +97,10 @@ func (c *Cache) measureSpeed(ctx context.Context, target Target, race string, tr
 		return rates, err
 	}
 	for trial := range trials {
-		progress("%s, trial %d", target.Name, trial+1)
+		progress("%s, %v, trial %d", target.Name, mode, trial+1)
 		results := [2]string{filepath.Join(dir, fmt.Sprint("lurcher", trial)), filepath.Join(dir, fmt.Sprint("afl", trial))}
 		commands := [2][]string{
-			{self, "cycle", "--time", limit.String(), "--", c.Path("derived", target.Name), inputs, results[0]},
+			{self, "cycle", "--time", limit.String(), "--mode", mode.String(), "--", c.Path("derived", target.Name), inputs, results[0]},
 			slices.Concat([]string{"env"}, peerEnvironment(dir), []string{
 				"AFL_CUSTOM_MUTATOR_LIBRARY=" + mutator, "AFL_CUSTOM_MUTATOR_ONLY=1", "AFL_DISABLE_TRIM=1",
 				"CYCLE_INPUTS=" + inputs + "/*", fmt.Sprint("CYCLE_SECONDS=", limit.Seconds()), "CYCLE_RESULT=" + results[1],
@@ -145,16 +152,20 @@ func (c *Cache) sampleInputs(ctx context.Context, target Target, race, dir strin
 func newCycleCommand(*Cache) *cobra.Command {
 	cmd := &cobra.Command{Use: "cycle -- BUILD INPUTS RESULT ARGS", Hidden: true, Args: cobra.MinimumNArgs(3)}
 	limit := cmd.Flags().Duration("time", time.Second, "how long to run")
+	mode := cmd.Flags().String("mode", "", "the mode that the runs must have")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		build, err := program.Open(args[0])
 		if err != nil {
 			return err
 		}
-		fuzzer, err := execute.StartFuzzer(execute.Target{Build: build, Args: args[3:]})
+		fuzzer, err := execute.StartFuzzer(execute.Target{Build: build, Args: args[3:], AlwaysFork: *mode == execute.Forked.String()})
 		if err != nil {
 			return err
 		}
 		rate, err := cycleInputs(fuzzer, args[1], *limit)
+		if used, reason := fuzzer.Mode(); err == nil && used.String() != *mode {
+			err = fmt.Errorf("the runs were %v, not %s: %s", used, *mode, reason)
+		}
 		if err := errors.Join(err, fuzzer.Close()); err != nil {
 			return err
 		}
