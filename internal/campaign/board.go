@@ -29,6 +29,7 @@ type board struct {
 	corpus   *schedule.Corpus
 	planner  *schedule.Planner
 	queue    *schedule.Queue
+	odds     *schedule.Odds
 	share    schedule.Share
 	ledger   ledger
 
@@ -72,6 +73,7 @@ func newBoard(config *Config, stats store.Stats, progress store.Progress) *board
 		corpus:      schedule.NewCorpus(frontier, config.RandomSeed),
 		planner:     planner,
 		queue:       schedule.NewQueue(config.Policy, deepest, planner, config.RandomSeed),
+		odds:        schedule.NewOdds(manifest),
 		entries:     make(map[string]*entryNotes),
 		seen:        make([]uint8, len(manifest.Edges)),
 		unconfirmed: make(map[program.CheckID]int),

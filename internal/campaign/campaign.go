@@ -73,7 +73,8 @@ func Run(ctx context.Context, config Config) (stats store.Stats, err error) {
 	}
 	defer context.AfterFunc(ctx, hurry)()
 	if c.Duration > 0 {
-		defer time.AfterFunc(c.Duration-time.Since(c.began), hurry).Stop()
+		timer := time.AfterFunc(c.Duration-time.Since(c.began), hurry)
+		defer timer.Stop()
 	}
 	for _, w := range workers {
 		context.AfterFunc(closing, w.examiner.Interrupt)

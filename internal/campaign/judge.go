@@ -27,7 +27,7 @@ const (
 	gainNewCount = 0.1
 	gainNewEdge  = 1
 	gainEachEdge = 0.1
-	gainFinding  = 3
+	gainFinding  = 12
 )
 
 // confirmTries is how often a check may fail in the fuzz program alone before it

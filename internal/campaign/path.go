@@ -17,8 +17,8 @@ func newLazyPath(solver *solve.Solver, traced *trace.Trace) *lazyPath {
 	return &lazyPath{trace: traced, path: solver.Path(traced.Graph, traced.Input)}
 }
 
-// solve solves a task under the conditions that precede the event.
-func (p *lazyPath) solve(event int, task solve.Task) solve.Result {
+// extend gives the solver the conditions that precede the event.
+func (p *lazyPath) extend(event int) {
 	for len(p.prefixes) <= event {
 		next := p.trace.Events[len(p.prefixes)]
 		p.prefixes = append(p.prefixes, int32(p.path.Len()))
@@ -26,6 +26,11 @@ func (p *lazyPath) solve(event int, task solve.Task) solve.Result {
 			p.path.Assume(cond, soft)
 		}
 	}
+}
+
+// solve solves a task under the conditions that precede the event.
+func (p *lazyPath) solve(event int, task solve.Task) solve.Result {
+	p.extend(event)
 	task.Prefix = int(p.prefixes[event])
 	return p.path.Solve(task)
 }

@@ -2,8 +2,6 @@ package campaign
 
 import (
 	"context"
-	"slices"
-	"time"
 
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
@@ -12,20 +10,6 @@ import (
 	"lurcher/internal/solve"
 	"lurcher/internal/store"
 	"lurcher/internal/trace"
-)
-
-// jobTime bounds each stage of a job, by depth.
-var jobTime = [...]time.Duration{
-	schedule.Quick:    300 * time.Millisecond,
-	schedule.Thorough: 2 * time.Second,
-	schedule.Paths:    2 * time.Second,
-}
-
-// Z3 is a thousand times dearer than the other rungs, so in the first pass it gets
-// this part of the solving time, and a head start.
-const (
-	smtPart      = 0.2
-	smtHeadStart = 400 * time.Millisecond
 )
 
 // solving is one job: a trace, and the goals along it.
@@ -37,6 +21,9 @@ type solving struct {
 	path  *lazyPath
 	// hard holds the goals that only Z3 might settle.
 	hard []hardGoal
+	// aim and outcome describe the goal in hand.
+	aim     schedule.Aim
+	outcome schedule.Outcome
 	// infeasible tells, by check tried, whether every try was refuted.
 	infeasible map[program.CheckID]bool
 	// reasons tells why each side that was tried is still uncovered.
@@ -46,19 +33,12 @@ type solving struct {
 	totals  store.SolverStats
 }
 
-// hardGoal is a goal to try again with more effort.
-type hardGoal struct {
-	tries uint32
-	retry func(solve.Effort) error
-}
-
 // solve traces a job's input and solves its checks, and then its branches.
 func (w *worker) solve(ctx context.Context, job *schedule.Job) error {
 	b := w.board
 	if !w.claim(job) {
 		return nil
 	}
-	began := time.Now()
 	b.Lock()
 	openSides, cost := 0, b.quickLimit/4
 	if job.Entry != nil {
@@ -88,70 +68,6 @@ func (w *worker) solve(ctx context.Context, job *schedule.Job) error {
 	if err := w.solver.Err(); err != nil {
 		w.solverNote.Do(func() { w.Display.Note("solving goes on without Z3: " + err.Error()) })
 	}
-	w.solveTime += time.Since(began)
-	return nil
-}
-
-func (s *solving) solveGoals() error {
-	plan := s.plan()
-	stages := []struct {
-		goals []schedule.Goal
-		solve func(schedule.Goal, solve.Effort) error
-		limit time.Duration
-	}{
-		{plan.checks, s.solveCheck, jobTime[s.job.Depth]},
-		{plan.accesses, s.solveAccess, jobTime[s.job.Depth] / 2},
-		{plan.uncovered, s.solveUncovered, jobTime[s.job.Depth]},
-		{plan.pins, s.solvePin, s.sideLineTime()},
-		{plan.repeated, s.solveRepeated, s.sideLineTime()},
-	}
-	for _, stage := range stages {
-		began := time.Now()
-		for _, goal := range stage.goals {
-			// A goal that was never tried is worth overrunning for.
-			spent := time.Since(began)
-			if s.ctx.Err() != nil || spent > 4*stage.limit {
-				break
-			}
-			if spent > stage.limit && goal.Tries > 0 {
-				continue
-			}
-			if err := stage.solve(goal, solve.Low); err != nil {
-				return err
-			}
-		}
-	}
-	return s.solveHardGoals()
-}
-
-// sideLineTime bounds the goals that aim at no new edge or check. Beside
-// mutation, which does such things well, they get little.
-func (s *solving) sideLineTime() time.Duration {
-	if s.NoMutate || s.job.Depth > schedule.Quick {
-		return jobTime[s.job.Depth] / 8
-	}
-	return 2 * time.Millisecond
-}
-
-func (s *solving) solveHardGoals() error {
-	slices.SortStableFunc(s.hard, func(a, b hardGoal) int { return int(a.tries) - int(b.tries) })
-	began := time.Now()
-	for _, goal := range s.hard {
-		effort := solve.Normal
-		switch {
-		case s.ctx.Err() != nil, time.Since(began) > jobTime[s.job.Depth]:
-			return nil
-		case s.job.Depth == schedule.Quick && s.smtTime > smtHeadStart+time.Duration(smtPart*float64(s.solveTime)):
-			return nil
-		case s.job.Depth == schedule.Paths && s.job.Entry != nil:
-			effort = solve.High
-		}
-		since := time.Now()
-		if err := goal.retry(effort); err != nil {
-			return err
-		}
-		s.smtTime += time.Since(since)
-	}
 	return nil
 }
 
@@ -163,14 +79,17 @@ func (s *solving) ask(event int, task solve.Task) solve.Result {
 		s.totals.Unknown--
 	}
 	countTask(&s.totals, result.Status)
-	return result
-}
-
-// postpone keeps a goal that the fast rungs could not settle.
-func (s *solving) postpone(goal schedule.Goal, effort solve.Effort, retry func(solve.Effort) error) {
-	if effort == solve.Low {
-		s.hard = append(s.hard, hardGoal{goal.Tries, retry})
+	switch {
+	case result.Status == solve.Sat:
+		s.outcome = schedule.Answered
+	case result.Status == solve.Unknown:
+		s.outcome = schedule.Undecided
+	case result.GoalUnsat:
+		s.outcome = schedule.Impossible
+	default:
+		s.outcome = schedule.Blocked
 	}
+	return result
 }
 
 // replay runs an answer. hit, which may be nil, sees the run before it is judged.

@@ -24,9 +24,6 @@ type worker struct {
 	// tracer and solver are nil if the session does not solve.
 	tracer *trace.Tracer
 	solver *solve.Solver
-	// solveTime and smtTime are what this worker has spent on jobs, and on the
-	// tasks within them that went to Z3.
-	solveTime, smtTime time.Duration
 
 	// seenCounts and seenFailed are how far the board's logs have been replayed.
 	seenCounts, seenFailed int

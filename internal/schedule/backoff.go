@@ -67,7 +67,7 @@ func (b *Backoff) Plan(visits []Visit, job *Job, weight func(id uint32) float32)
 		chosen := b.choose(byID[id], due, visitLimit(job.Depth))
 		for rank, visit := range chosen {
 			goals = append(goals, Goal{
-				Event: visit.Event, ID: id, Tries: state.tries + uint32(rank),
+				Event: visit.Event, ID: id, Fresh: visit.fresh, Tries: state.tries + uint32(rank),
 				Worth: weight(id) / float32(1+state.tries) / float32(1+4*rank),
 			})
 		}
@@ -91,14 +91,13 @@ func (b *Backoff) choose(visits []Visit, due bool, limit int) []Visit {
 	var chosen []Visit
 	stride := (len(visits) + limit - 2) / (limit - 1)
 	for i, visit := range visits {
-		if due && (i%stride == 0 || i == len(visits)-1) {
-			chosen = append(chosen, visit)
-		} else if len(chosen) >= 2*limit || b.triples.taken(b.contextSlot(visit)) {
-			continue
-		} else {
+		spread := due && (i%stride == 0 || i == len(visits)-1)
+		if spread || len(chosen) < 2*limit {
+			visit.fresh = b.triples.first(b.contextSlot(visit))
+		}
+		if spread || visit.fresh {
 			chosen = append(chosen, visit)
 		}
-		b.triples.take(b.contextSlot(visit))
 	}
 	return chosen
 }

@@ -18,6 +18,8 @@ type Visit struct {
 	Taken      int
 	Context    uint64
 	Occurrence uint32
+
+	fresh bool
 }
 
 // Goal is a side to take, or a check or an access to make fail.
@@ -30,6 +32,8 @@ type Goal struct {
 	Edge   program.EdgeID
 	// Last is set at the final visit of a branch in its context.
 	Last bool
+	// Fresh is set if the goal was never planned in this calling context.
+	Fresh bool
 	// Tries counts the earlier attempts on this side, check or site.
 	Tries uint32
 	Worth float32
@@ -146,12 +150,14 @@ func (p *Planner) Sides(visits []Visit, job *Job, callers func(Visit) uint32) (u
 			if edge != program.NoEdge && !p.frontier.covered[edge] {
 				if rank := planned[edge]; rank < visitLimit(job.Depth) && p.dueUncovered(goal, job.Depth) {
 					planned[edge]++
+					goal.Fresh = p.triples.first(p.triples.slot(p.sideKey(visit, side)|1<<31, visit.Context, 0))
 					goal.Last, goal.Tries = isLast(), p.frontier.attempts[edge]+uint32(rank)
 					goal.Worth = p.frontier.promise(edge, callers(visit)) / float32(1+4*rank)
 					uncovered = append(uncovered, goal)
 				}
 			} else if p.dueRepeated(&goal, job.Depth, p.sideKey(visit, side), prefix) {
 				goal.Last, goal.Tries = isLast(), p.repeats[visit.ID]
+				goal.Fresh = visit.Occurrence == 0
 				goal.Worth = 1 / float32(1+goal.Tries) / float32(1+bits.Len32(visit.Occurrence))
 				if goal.Last {
 					goal.Worth *= 8

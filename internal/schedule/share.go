@@ -88,10 +88,8 @@ func (s *Share) Part(work Work) float64 {
 	case Polish:
 		return polishShare
 	}
-	// Squaring favours the better of the two more than in proportion, and the
-	// prior lets mutation, which is never out of work, win a drought.
-	solving := square((s.gain[Solve] + 0.1) / (s.spent[Solve] + 0.05))
-	mutating := square((s.gain[Mutate] + 0.3) / (s.spent[Mutate] + 0.05))
+	// Squaring favours the better of the two more than in proportion.
+	solving, mutating := square(s.rate(Solve)), square(s.rate(Mutate))
 	part := min(max(solving/(solving+mutating), solveFloor), 1-mutateFloor)
 	switch {
 	case !s.ready[Solve] || !s.ready[Mutate]:
@@ -100,6 +98,24 @@ func (s *Share) Part(work Work) float64 {
 		part = 1 - part
 	}
 	return part * (1 - sanitizeShare - awaitShare - polishShare)
+}
+
+// rate is what a kind of work has lately found in a second. The prior lets
+// mutation, which is never out of work, win a drought.
+func (s *Share) rate(work Work) float64 {
+	prior := [works]float64{Solve: 0.1, Mutate: 0.3}
+	return (s.gain[work] + prior[work]) / (s.spent[work] + 0.05)
+}
+
+// Bar is the gain a second below which a goal is not worth its time, since the
+// next trace or round of mutation promises more. It is set below what they find,
+// because they exhaust their own chances too.
+func (s *Share) Bar() float64 {
+	const part = 0.4
+	if !s.ready[Mutate] {
+		return part * s.rate(Solve)
+	}
+	return part * max(s.rate(Solve), s.rate(Mutate))
 }
 
 func square(x float64) float64 { return x * x }

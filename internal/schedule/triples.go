@@ -33,6 +33,13 @@ func (t *tripleTable) take(slot uint32) {
 	t.slots[slot] |= takenBit
 }
 
+// first takes a slot, and reports whether it was free.
+func (t *tripleTable) first(slot uint32) bool {
+	free := !t.taken(slot)
+	t.take(slot)
+	return free
+}
+
 // count adds one to the slot's count and returns it. The count passes 64 again
 // and again, so a back-off by powers of two never stops for good.
 func (t *tripleTable) count(slot uint32) uint8 {

@@ -1,0 +1,166 @@
+package schedule
+
+import (
+	"math/bits"
+	"time"
+
+	"lurcher/internal/program"
+)
+
+// Aim is a kind of goal.
+type Aim uint8
+
+// The aims.
+const (
+	FailCheck Aim = iota
+	LeaveObject
+	TakeNewSide
+	MoveAddress
+	RetakeSide
+	aims
+)
+
+// Outcome is how an attempt on a goal ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Untried Outcome = iota
+	// Impossible means that no input satisfies the goal, whatever the path.
+	Impossible
+	// Blocked means that the path rules the goal out.
+	Blocked
+	Undecided
+	Answered
+	outcomes
+)
+
+const (
+	// triesClasses parts the counts of earlier attempts by powers of four.
+	triesClasses = 5
+	// hope is the gain that a class is credited with before it has shown any. It
+	// bounds what exploring a barren class can cost, in gain forgone elsewhere.
+	hope = 0.25
+	// recalledGain bounds a class's memory, which is so the shorter the better it yields.
+	recalledGain = 12
+	// guessedHardCost stands for the time of Z3 until that has been measured.
+	guessedHardCost = 20 * time.Millisecond
+)
+
+// Odds learns what an attempt on a goal is likely to gain and to cost. Yields
+// differ a thousandfold between a first attempt and the hundredth on a goal that
+// was impossible each time, so attempts are classed by the goal's history.
+type Odds struct {
+	histories [aims][]history
+	// fast is indexed by aim, last outcome, tries, and whether the context is new.
+	fast [aims][outcomes][triesClasses][2]class
+	// hard is for Z3, by aim and its own tries.
+	hard [aims][triesClasses]class
+}
+
+// history is what is known of one check, site or side.
+type history struct {
+	last       Outcome
+	fast, hard tally
+}
+
+type tally struct {
+	tries uint32
+	// seconds is a running mean of an attempt's time.
+	seconds float32
+}
+
+type class struct{ tries, gain, seconds float32 }
+
+// NewOdds starts with no attempt made.
+func NewOdds(manifest *program.Manifest) *Odds {
+	o := new(Odds)
+	sizes := [aims]int{
+		FailCheck: len(manifest.Checks), LeaveObject: len(manifest.Sites), TakeNewSide: len(manifest.Edges),
+		MoveAddress: len(manifest.Sites), RetakeSide: len(manifest.Branches),
+	}
+	for aim, size := range sizes {
+		o.histories[aim] = make([]history, size)
+	}
+	return o
+}
+
+func (o *Odds) history(aim Aim, goal Goal) *history {
+	switch aim {
+	case TakeNewSide:
+		return &o.histories[aim][goal.Edge]
+	case RetakeSide:
+		return &o.histories[aim][goal.Branch]
+	}
+	return &o.histories[aim][goal.ID]
+}
+
+func (t tally) class() int { return min((bits.Len32(t.tries)+1)/2, triesClasses-1) }
+
+func (o *Odds) fastClass(aim Aim, goal Goal) *class {
+	h, fresh := o.history(aim, goal), 0
+	if goal.Fresh {
+		fresh = 1
+	}
+	return &o.fast[aim][h.last][h.fast.class()][fresh]
+}
+
+// Untried reports whether no attempt was ever made on the goal's check, site or side.
+func (o *Odds) Untried(aim Aim, goal Goal) bool { return o.history(aim, goal).fast.tries == 0 }
+
+// Rate is the gain a second to expect of an attempt. It allows for Z3 where the
+// fast rungs left the last attempt undecided.
+func (o *Odds) Rate(aim Aim, goal Goal) float64 {
+	h := o.history(aim, goal)
+	rate := o.fastClass(aim, goal).rate(h.fast, 0)
+	if h.last == Undecided {
+		rate = max(rate, o.HardRate(aim, goal))
+	}
+	return rate
+}
+
+// HardRate is the gain a second to expect of giving a goal to Z3.
+func (o *Odds) HardRate(aim Aim, goal Goal) float64 {
+	h := o.history(aim, goal)
+	return o.hard[aim][h.hard.class()].rate(h.hard, guessedHardCost)
+}
+
+// Record learns from an attempt without Z3.
+func (o *Odds) Record(aim Aim, goal Goal, outcome Outcome, cost time.Duration, gain float64) {
+	o.fastClass(aim, goal).add(cost, gain)
+	h := o.history(aim, goal)
+	h.fast.add(cost)
+	h.last = outcome
+}
+
+// RecordHard learns from an attempt with Z3.
+func (o *Odds) RecordHard(aim Aim, goal Goal, cost time.Duration, gain float64) {
+	h := o.history(aim, goal)
+	o.hard[aim][h.hard.class()].add(cost, gain)
+	h.hard.add(cost)
+}
+
+// rate takes the gain from the class, and the cost from the goal if it has one.
+func (c *class) rate(goal tally, guess time.Duration) float64 {
+	seconds := goal.seconds
+	if goal.tries == 0 {
+		seconds = (c.seconds + float32(guess.Seconds())) / (c.tries + 1)
+	}
+	return float64((c.gain + hope) / (c.tries + 1) / (seconds + 1e-6))
+}
+
+func (c *class) add(cost time.Duration, gain float64) {
+	c.tries++
+	c.seconds += float32(cost.Seconds())
+	// One lucky attempt must not wipe out the memory of all the others.
+	c.gain += float32(gain)
+	if c.gain > recalledGain {
+		keep := max(recalledGain/c.gain, 0.5)
+		c.tries, c.gain, c.seconds = c.tries*keep, c.gain*keep, c.seconds*keep
+	}
+}
+
+func (t *tally) add(cost time.Duration) {
+	t.tries++
+	t.seconds += (float32(cost.Seconds()) - t.seconds) / float32(min(t.tries, 4))
+}
