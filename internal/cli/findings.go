@@ -28,7 +28,7 @@ one, show that finding's source, explanation and stack. The campaign may be runn
 	gate.addFilter(cmd)
 	gate.addBaseline(cmd)
 	asJSON := addJSONFlag(cmd)
-	all := cmd.Flags().Bool("all", false, "list the fixed findings too")
+	all := cmd.Flags().Bool("all", false, "list the fixed findings too, and the inputs set apart")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		campaign, err := gate.loadCampaign(cmd, args[0])
 		if err != nil {
@@ -49,12 +49,17 @@ one, show that finding's source, explanation and stack. The campaign may be runn
 		for _, finding := range listed {
 			report.PrintFinding(cmd.OutOrStdout(), campaign.Folder, finding)
 		}
+		if *all {
+			for _, flaky := range campaign.Flaky {
+				fmt.Fprintf(cmd.OutOrStdout(), "set apart: %s\n    %s\n", report.Text(flaky.Message), report.Text(campaign.Folder.FlakyPath(flaky.ID)))
+			}
+		}
 		tally := report.Tally(listed)
 		if hidden := len(campaign.Findings) - len(listed); hidden > 0 {
 			tally += fmt.Sprintf("; fixed or in the baseline: %d", hidden)
 		}
 		if len(campaign.Flaky) > 0 {
-			tally += fmt.Sprintf("; set apart as flaky: %d", len(campaign.Flaky))
+			tally += fmt.Sprintf("; set apart, unconfirmed: %d", len(campaign.Flaky))
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), tally)
 		return nil

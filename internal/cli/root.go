@@ -94,10 +94,15 @@ func addJSONFlag(cmd *cobra.Command) *bool {
 
 // printJSON writes a command's results to standard output.
 func printJSON(cmd *cobra.Command, results any) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(results)
+	if err := encoder.Encode(results); err != nil {
+		return err
+	}
+	_, err := fmt.Fprint(cmd.OutOrStdout(), report.SafeJSON(text.String()))
+	return err
 }
 
 // splitAtProgram parts a command's own arguments from the program and its

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -88,17 +89,33 @@ func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, har
 		fmt.Fprintf(w, "    %s %s\n", colors.faint(fmt.Sprintf("%-10s", name)), value)
 	}
 	if explanation := finding.Explanation; explanation != nil && explanation.Condition != "" {
-		row("fails if", Text(explanation.Condition))
+		row(conditionTitle(explanation), Text(explanation.Condition))
 	}
 	name := "stack"
-	for _, frame := range finding.Stack {
+	for _, frame := range shownStack(finding.Stack) {
 		row(name, frameText(frame, Position))
 		name = ""
 	}
 	row("input", Text(folder.InputPath(finding.ID))+" ("+sizeText(finding)+")")
+	if path := folder.OutputPath(finding.ID); path != "" {
+		row("output", Text(path))
+	}
 	row("found by", Text(finding.FoundBy)+", after "+clock(finding.Seconds))
 	row("replay", ReplayCommand(folder, finding))
 	row("run", TargetCommand(folder, finding, harness))
+}
+
+func conditionTitle(explanation *store.Explanation) string {
+	if explanation.Indirect {
+		return "last test"
+	}
+	return "fails if"
+}
+
+// shownStack leaves out the inside of the library function that a stack starts in.
+func shownStack(stack []store.Frame) []store.Frame {
+	user := slices.IndexFunc(stack, func(frame store.Frame) bool { return !frame.Library })
+	return stack[max(user-1, 0):]
 }
 
 func frameText(frame store.Frame, position func(program.Position) string) string {

@@ -142,7 +142,7 @@ func (p *page) newCard(finding *store.Finding) (findingCard, error) {
 	if finding.Explanation != nil && finding.Explanation.Consequence != nil {
 		card.Sink = p.link(finding.Explanation.Consequence.Position)
 	}
-	for _, frame := range finding.Stack {
+	for _, frame := range shownStack(finding.Stack) {
 		card.Frames = append(card.Frames, frameRow{frameText(frame, p.position), frame.Library})
 	}
 	var text []string

@@ -83,6 +83,9 @@ type Explanation struct {
 	Fields []Field `json:"fields,omitempty"`
 	// Condition is what must hold of those bytes for the failure to happen.
 	Condition string `json:"condition,omitempty"`
+	// Indirect is set if the failing operation's own values were not traced, so that
+	// Fields and Condition are those of the last test of the input.
+	Indirect bool `json:"indirect,omitempty"`
 	// Guards are the other bytes that the branches on the way test.
 	Guards []Span `json:"guards,omitempty"`
 	// Concrete is set if the failed check's operands were not seen to depend on the input.

@@ -94,6 +94,15 @@ func (f *Folder) UpdateFinding(finding *Finding, input []byte) error {
 	return f.writeJSON(f.path(findingsDir, finding.ID, findingName), finding)
 }
 
+// OutputPath is the file that holds what the target printed when it failed, or
+// empty if there is none.
+func (f *Folder) OutputPath(id string) string {
+	if path := f.path(findingsDir, id, outputName); f.Dir != "" && exists(path) {
+		return path
+	}
+	return ""
+}
+
 // SaveOutput replaces what the target printed when it failed.
 func (f *Folder) SaveOutput(id string, output []byte) error {
 	return f.write(f.path(findingsDir, id, outputName), output)

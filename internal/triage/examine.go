@@ -158,6 +158,8 @@ func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) ([]*store.Fin
 		return nil, err
 	}
 	outcome, output := report.Outcome, report.Stderr
+	// A wild index may jump ASan's red zones, and yet kill the fuzz program later.
+	wild := slices.ContainsFunc(failures, func(f failure) bool { return f.kind == program.ArrayBounds })
 	if outcome.Status == execute.Crashed {
 		r.offerWitness(failures, suspect.Input)
 	}
@@ -174,6 +176,9 @@ func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) ([]*store.Fin
 		if finding != nil {
 			findings = append(findings, finding)
 		}
+	}
+	if wild && suspect.Outcome.Status == execute.Crashed {
+		return findings, nil
 	}
 	return findings, ex.reconcile(suspect, outcome)
 }
@@ -220,7 +225,7 @@ func (ex *Examiner) reconcile(suspect *Suspect, replayed execute.Outcome) error 
 		return nil
 	case suspect.Outcome.Status == execute.Crashed:
 		crash := failure{kind: program.Crash, fault: fmt.Sprintf("%s while fuzzing", unix.SignalName(suspect.Outcome.Signal))}
-		return r.setApart(&crash, suspect, "not in a fresh process")
+		return r.setApart(&crash, suspect, "not when replayed under AddressSanitizer")
 	}
 	for _, hit := range suspect.Failed {
 		if r.isOpen(hit) {

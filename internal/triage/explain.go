@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -70,12 +71,15 @@ func (ex *Examiner) explain(finding *store.Finding, input []byte) error {
 	explanation := &store.Explanation{Text: finding.Message}
 	if found := r.findCause(tr, finding); found != nil {
 		fields := readFields(tr.Graph, input, found.values)
+		if explanation.Indirect = !found.direct; explanation.Indirect {
+			fields.spellWords(input)
+		}
 		explanation.Fields, explanation.Condition = fields.listed, fields.format(found.condition)
 		explanation.Guards = guards(tr, found.index)
 		switch said := fields.sentence(); {
 		case said == "":
 		case !found.direct:
-			explanation.Text += fmt.Sprintf("; the last test of the input, at %s, saw %s", shortPosition(tr.Position(tr.Events[found.index])), said)
+			explanation.Text += fmt.Sprintf("; the last test of the input, at %s, saw %s", r.placeOfTest(tr, found.index, finding), said)
 		case finding.Operator == "":
 			explanation.Text = said + ", which leads to " + finding.Message
 		default:
@@ -116,15 +120,60 @@ func (r *Registry) findCause(tr *trace.Trace, finding *store.Finding) *cause {
 	if found := badAccess(tr, finding); found != nil {
 		return found
 	}
+	return lastTest(tr)
+}
+
+// lastTest finds the last branch on the input's bytes, or else on its length.
+func lastTest(tr *trace.Trace) *cause {
+	var last *cause
 	for i, event := range slices.Backward(tr.Events) {
-		if event.Kind != trace.Branch {
-			continue
+		if last != nil && last.index-i > guardEvents {
+			break
 		}
-		if condition, _, ok := tr.Condition(event); ok {
-			return &cause{index: i, values: []expr.ID{condition}, condition: condition}
+		if condition, _, ok := tr.Condition(event); ok && event.Kind == trace.Branch {
+			found := &cause{index: i, values: []expr.ID{condition}, condition: condition}
+			if len(tr.Graph.Bytes(condition)) > 0 {
+				return found
+			}
+			last = cmp.Or(last, found)
 		}
 	}
-	return nil
+	return last
+}
+
+// userPosition is where an event is in the user's code: inside a library, the
+// place to look is the call of it.
+func userPosition(tr *trace.Trace, event trace.Event, manifest *program.Manifest) program.Position {
+	pos := tr.Position(event)
+	for _, site := range tr.CallSites(event.Context) {
+		if pos.File != "" && !IsSystemSource(pos.File) {
+			break
+		}
+		pos = manifest.Sites[site].Pos
+	}
+	return pos
+}
+
+func (r *Registry) placeOfTest(tr *trace.Trace, index int, finding *store.Finding) string {
+	pos := tr.Position(tr.Events[index])
+	if IsSystemSource(pos.File) && onTop(finding.Stack, pos.File, -1) {
+		return shortPosition(finding.Position) // in library code that was inlined there
+	}
+	return shortPosition(userPosition(tr, tr.Events[index], r.build.Manifest))
+}
+
+// onTop reports whether a stack has this line, or any line of the file if line is
+// negative, in the user's innermost function, the calls it is inlined at or its callees.
+func onTop(stack []store.Frame, file string, line int) bool {
+	for _, frame := range stack {
+		if frame.File == file && (line < 0 || frame.Line == line) {
+			return true
+		}
+		if !frame.Library && !frame.Inlined {
+			break
+		}
+	}
+	return false
 }
 
 // failedCheck finds the first failure of the finding's check, or the first that has a consequence.
@@ -168,7 +217,7 @@ func badAccess(tr *trace.Trace, finding *store.Finding) *cause {
 		if event.Kind != trace.Access && event.Kind != trace.Copy {
 			continue
 		}
-		if pos := tr.Position(event); pos.File != finding.File || pos.Line != finding.Line {
+		if pos := tr.Position(event); !onTop(finding.Stack, pos.File, pos.Line) {
 			continue
 		}
 		last = &cause{index: i, values: []expr.ID{tr.Value(event)}, direct: true}
@@ -197,15 +246,7 @@ func guards(tr *trace.Trace, index int) []store.Span {
 
 func consequenceAt(tr *trace.Trace, sink trace.Event, manifest *program.Manifest) *store.Consequence {
 	uses := map[trace.Kind]string{trace.Alloc: "allocation size", trace.Copy: "copy length", trace.Access: "index"}
-	pos := tr.Position(sink)
-	// Inside a library, the place to look is the user's call of it.
-	for _, site := range tr.CallSites(sink.Context) {
-		if pos.File != "" && !IsSystemSource(pos.File) {
-			break
-		}
-		pos = manifest.Sites[site].Pos
-	}
-	return &store.Consequence{Use: uses[sink.Kind], Position: pos}
+	return &store.Consequence{Use: uses[sink.Kind], Position: userPosition(tr, sink, manifest)}
 }
 
 func (r *Registry) consequenceText(consequence *store.Consequence) string {

@@ -101,10 +101,11 @@ func (r *Registry) faultOf(report *execute.Report) (failure, error) {
 	if fault.Description == "stack-overflow" {
 		frame = recursion(stack)
 	}
-	return failure{
-		kind: faultKind(fault.Description), pos: frame.Position, function: frameName(frame),
-		fault: faultText(fault, stack) + placeOfAccess(report.Stderr), stack: stack,
-	}, err
+	text := faultText(fault, stack) + placeOfAccess(report.Stderr) + r.placeOfFree(report.Stderr)
+	if fault.Description == "ABRT" {
+		text += uncaught(report.Stderr)
+	}
+	return failure{kind: faultKind(fault.Description), pos: frame.Position, function: frameName(frame), fault: text, stack: stack}, err
 }
 
 func frameName(frame store.Frame) string {

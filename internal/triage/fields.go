@@ -81,19 +81,24 @@ func readFields(g *expr.Graph, input []byte, roots []expr.ID) *fields {
 }
 
 func (f *fields) addInteger(id expr.ID, input []byte, span store.Span, bigEndian bool) {
-	// In text, a word that the compiler compares as a number is still a word.
-	if data := input[span.Offset:][:span.Size]; isText(input) && !bigEndian {
-		f.listed = append(f.listed, store.Field{Span: span, Value: bytesText(data)})
-		return
-	}
 	order := "little"
 	if bigEndian {
 		order = "big"
 		f.names[id] = fmt.Sprintf("big_endian(input[%d..%d])", span.Offset, span.Offset+span.Size-1)
 	}
 	f.listed = append(f.listed, store.Field{
-		Span: span, Type: fmt.Sprintf("u%d, %s-endian", 8*span.Size, order), Value: fmt.Sprintf("%#x", integer(input, span, bigEndian)),
+		Span: span, Type: fmt.Sprintf("u%d, %s-endian", 8*span.Size, order), Value: fmt.Sprintf("%#0*x", 2*span.Size, integer(input, span, bigEndian)),
 	})
+}
+
+// spellWords shows the integers that are text as text: a compiler compares a
+// short word as one number.
+func (f *fields) spellWords(input []byte) {
+	for i, field := range f.listed {
+		if data := input[field.Offset:][:field.Size]; field.Size > 1 && isText(data) && isText(input) {
+			f.listed[i] = store.Field{Span: field.Span, Value: fmt.Sprintf("%+q", data[:min(len(data), 3*spokenBytes)])}
+		}
+	}
 }
 
 func integer(input []byte, span store.Span, bigEndian bool) (value uint64) {

@@ -318,7 +318,7 @@ func (r *Registry) setApart(f *failure, suspect *Suspect, why string) error {
 	first := added && r.flaky == 1
 	r.mu.Unlock()
 	if first {
-		tell(r.options.OnNote, fmt.Sprintf("%s: such inputs are no findings, and are set apart as %s", finding.Message, r.folder.FlakyPath(finding.ID)))
+		tell(r.options.OnNote, fmt.Sprintf("%s: not a finding; its input is set apart as %s", finding.Message, r.folder.FlakyPath(finding.ID)))
 	}
 	return err
 }

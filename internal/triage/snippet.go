@@ -39,6 +39,10 @@ func operationAt(line string, column int, operator string) string {
 	}
 	operation := left + " " + line[at:after] + " " + right
 	whole := end < len(line) && (start > 0 || left != strings.TrimSpace(line[:at]) || after > at+len(operator))
+	// The brackets of a template's arguments look like comparisons.
+	if start > 0 && strings.HasPrefix(line[start-1:], ">(") || end < len(line) && line[end] == '<' && line[end-1] != ' ' {
+		return ""
+	}
 	if left == "" || right == "" || !whole || len(operation) > longestSnippet || strings.ContainsAny(operation, `"'`) ||
 		strings.Contains(operation, "/*") || isStatement(left) {
 		return ""

@@ -17,7 +17,7 @@ const deepestStack = 32
 var (
 	systemModule = lazyPattern(`^(libc|libm|libdl|librt|libpthread|libgcc_s|libstdc\+\+|libc\+\+|libc\+\+abi|libunwind|libclang_rt|ld-linux|linux-vdso)[-.]`)
 	// Code in the system's headers is compiled into the program, but is not the user's to mend.
-	systemSource = lazyPattern(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/compiler-rt/|(^|/)lurcher/runtime/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
+	systemSource = lazyPattern(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/compiler-rt/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
 	// mergeSuffix tells apart the static functions of one name in several files.
 	mergeSuffix = lazyPattern(`(\.\d+)+$| \((\.\d+)+\)$`)
 	// reporter matches the functions that only tell of a failure.
@@ -36,7 +36,9 @@ func isLibrary(module string, symbol symbol) bool {
 }
 
 // IsSystemSource reports whether a file belongs to the system's libraries or the compiler.
-func IsSystemSource(path string) bool { return systemSource().MatchString(filepath.Clean(path)) }
+func IsSystemSource(path string) bool {
+	return systemSource().MatchString(filepath.Clean(path)) || ownSource().MatchString(path)
+}
 
 func moduleName(frame store.Frame) string {
 	name, _, _ := strings.Cut(frame.Module, "+0x")
