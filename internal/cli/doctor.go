@@ -15,8 +15,9 @@ func init() { register(newDoctorCommand) }
 
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Check this machine, and say how to mend it",
+		Use:     "doctor",
+		Short:   "Check this machine, and say how to mend it",
+		Example: "  lurcher doctor\n  LURCHER_CLANG=clang-16 lurcher doctor",
 		Long: "Looks for each tool and library that Lurcher uses, then builds and runs a small program.\n" +
 			"The exit status is 2 if something that Lurcher needs is missing. A warning costs only a feature or speed.",
 		Args: cobra.NoArgs,

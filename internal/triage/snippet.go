@@ -79,7 +79,7 @@ func calleeAt(line string, column int) string {
 		return ""
 	}
 	call := line[column-1:]
-	rest := strings.TrimLeftFunc(call, isNameRune)
+	rest := strings.TrimLeftFunc(call, func(r rune) bool { return r == ':' || isNameRune(r) })
 	if !strings.HasPrefix(strings.TrimSpace(rest), "(") {
 		return ""
 	}
