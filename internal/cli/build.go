@@ -8,6 +8,7 @@ import (
 
 	"lurcher/internal/derive"
 	"lurcher/internal/program"
+	"lurcher/internal/report"
 )
 
 func init() { register(newBuildCommand) }
@@ -59,7 +60,7 @@ func newBuildCommand() *cobra.Command {
 		fmt.Fprintf(out, "%d functions, %d edges, %d checks (%d more optimised away, %d pruned), %d tokens\n",
 			summary.Functions, summary.Edges, summary.Checks, summary.Optimised, summary.Pruned, summary.Tokens)
 		for _, name := range summary.Uninstrumented {
-			fmt.Fprintf(out, "not instrumented: %q\n", name)
+			fmt.Fprintf(out, "not instrumented: %s\n", report.Text(name))
 		}
 		return nil
 	}

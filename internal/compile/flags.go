@@ -3,6 +3,7 @@ package compile
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -31,6 +32,9 @@ var (
 		"-D__AFL_LOOP(n)=__extension__({ int lurcher_loop(unsigned) __asm__(\"__afl_persistent_loop\"); lurcher_loop(n); })",
 	}
 )
+
+// engineArchive matches the libraries that $LIB_FUZZING_ENGINE may name.
+var engineArchive = regexp.MustCompile(`(^|/)lib(FuzzingEngine|Fuzzer|AFLDriver|clang_rt\.fuzzer(-x86_64)?)\.a$`)
 
 // checkTarget refuses code for anything but x86-64.
 func (args arguments) checkTarget() error {
@@ -64,7 +68,7 @@ func (args arguments) forClang() (kept arguments, harness bool) {
 			arg.words = []string{"-fsanitize=" + strings.Join(names, ",")}
 		case arg.is("-fno-sanitize=*") && slices.Contains(strings.Split(arg.value("-fno-sanitize"), ","), "fuzzer"):
 			harness = false
-		case arg.is("-l*") && arg.value("-l") == "FuzzingEngine", arg.input && strings.HasSuffix(arg.name(), "/libFuzzingEngine.a"):
+		case arg.is("-l*") && arg.value("-l") == "FuzzingEngine", arg.input && engineArchive.MatchString(arg.name()):
 			harness = true
 			continue
 		}

@@ -92,6 +92,7 @@ type job struct {
 
 	// Set by merge.
 	units        instrument.Units
+	objects      []foreignObject
 	surroundings reach.Surroundings
 	internal     []string // the functions that were public in the user's build
 	loadsCode    bool     // the program calls dlopen or dlsym
@@ -193,12 +194,12 @@ func withModule(bitcode []byte, use func(llvm.Module) error) error {
 
 // number optimises the module and completes the manifest.
 func (j *job) number(ctx context.Context, module llvm.Module) (*instrument.Numbering, error) {
-	j.step("optimising, with %d checks", len(j.manifest.Checks))
+	j.step("optimising")
 	if err := instrument.Optimise(module, j.units, j.manifest.Checks); err != nil {
 		return nil, err
 	}
 	numbering := instrument.Number(module, j.manifest)
-	j.step("finding the checks within reach of %d edges", len(j.manifest.Edges)-1)
+	j.step("finding the checks within reach of each edge")
 	reach.Analyse(numbering, j.manifest, j.surroundings)
 	j.manifest.BuildID = j.buildID(numbering)
 

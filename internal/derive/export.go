@@ -11,14 +11,22 @@ import (
 	"lurcher/internal/program"
 )
 
+// exportedLibraries is the folder, beside the programs, where they first look for
+// the manifest's Libraries.
+const exportedLibraries = "lib"
+
 // Export copies a build of all three programs to a folder, which Derive then
 // accepts in place of the user's program.
 func Export(build *program.Build, dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
 	exported := &program.Build{Dir: dir, Manifest: build.Manifest}
 	copies := [][2]string{{build.Fuzz(), exported.Fuzz()}, {build.Trace(), exported.Trace()}, {build.Sanitize(), exported.Sanitize()}}
+	for _, library := range build.Libraries {
+		relative := filepath.Join(exportedLibraries, filepath.Base(library))
+		if earlier := filepath.Join(build.Dir, relative); exists(earlier) {
+			library = earlier
+		}
+		copies = append(copies, [2]string{library, filepath.Join(dir, relative)})
+	}
 	for _, paths := range copies {
 		if exists(paths[1]) && !exists(filepath.Join(dir, program.ManifestName)) {
 			return fmt.Errorf("%s is in the way and is no part of an earlier export: choose another folder", paths[1])
@@ -27,6 +35,9 @@ func Export(build *program.Build, dir string) error {
 	for _, paths := range copies {
 		content, err := os.ReadFile(paths[0])
 		if err != nil {
+			return err
+		}
+		if err := os.MkdirAll(filepath.Dir(paths[1]), 0o755); err != nil {
 			return err
 		}
 		// Renaming replaces a program even while it runs.

@@ -97,5 +97,8 @@ func (im *image) isStandard() bool {
 	}, im.stem())
 }
 
+// isInstalled tells a library that the loader finds by itself.
+func (im *image) isInstalled() bool { return slices.Contains(systemFolders(), filepath.Dir(im.path)) }
+
 // isSanitizer tells a sanitizer's runtime, which the user's own flags brought in.
 func (im *image) isSanitizer() bool { return strings.HasPrefix(im.stem(), "libclang_rt.") }

@@ -71,7 +71,11 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 	var libraries []string
 	for _, frame := range j.frames() {
 		if frame.Link != nil {
-			args, libraries, cxx = append(args, frame.Link.Flags...), append(libraries, frame.Link.Libraries...), cxx || frame.Link.CXX
+			args, cxx = append(args, frame.Link.Flags...), cxx || frame.Link.CXX
+			// CMake gives libm.so by its path, which would rule out a static link.
+			libraries = append(libraries, slices.DeleteFunc(slices.Clone(frame.Link.Libraries), func(path string) bool {
+				return strings.HasSuffix(path, ".so") && (&image{path: path}).isStandard()
+			})...)
 		}
 	}
 	args = append(args, j.standardLibraryFlags()...)
@@ -133,11 +137,13 @@ func (j *job) sharedLibraries() (flags, paths []string) {
 		if library.isStandard() || library.isSanitizer() {
 			continue
 		}
+		folder, name := filepath.Split(library.path)
 		if !library.indirect {
-			paths = append(paths, library.path)
+			// Given by its path, a library without a soname would be needed by that path.
+			paths = append(paths, "-L"+folder, "-l:"+name)
 		}
-		if folder := filepath.Dir(library.path); !slices.Contains(systemFolders(), folder) {
-			folders = append(folders, folder)
+		if !library.isInstalled() {
+			folders = append(folders, "$ORIGIN/"+exportedLibraries, folder)
 		}
 	}
 	for _, part := range j.parts {
@@ -147,8 +153,10 @@ func (j *job) sharedLibraries() (flags, paths []string) {
 	}
 	// The old kind of search path also serves the libraries' own needs.
 	flags = []string{"-Wl,--disable-new-dtags,--allow-shlib-undefined"}
-	for _, folder := range folders {
-		flags = append(flags, "-Xlinker", "-rpath="+folder)
+	for i, folder := range folders {
+		if slices.Index(folders, folder) == i {
+			flags = append(flags, "-Xlinker", "-rpath="+folder)
+		}
 	}
 	return flags, paths
 }

@@ -106,37 +106,17 @@ func (j *job) dropUnused(module llvm.Module, outside nameSet) error {
 	return nil
 }
 
-// describe fills the manifest's facts about the whole program.
-func (j *job) describe(module llvm.Module) {
-	defines := func(name string) bool { return module.Function(name) != 0 && !module.Function(name).IsDeclaration() }
-	j.manifest.Name = j.name
-	j.manifest.Harness = defines("LLVMFuzzerTestOneInput") && !defines("main")
-	j.manifest.CustomMutator = defines("LLVMFuzzerCustomMutator")
-	for _, library := range j.natives {
-		if !library.isStandard() && !library.isSanitizer() && !library.indirect {
-			j.manifest.Uninstrumented = append(j.manifest.Uninstrumented, filepath.Base(library.path))
-		}
-	}
-	for _, frame := range j.frames() {
-		if frame.Object != nil && frame.Object.Problem != "" {
-			j.manifest.Uninstrumented = append(j.manifest.Uninstrumented, fmt.Sprintf("%s (%s)", frame.Object.Name, frame.Object.Problem))
-		}
-	}
-	if module.Function("dlopen") != 0 || module.Function("dlmopen") != 0 {
-		j.manifest.Uninstrumented = append(j.manifest.Uninstrumented, "code loaded by dlopen")
-	}
-}
-
 // objectSymbols lists what the objects without bitcode define or use.
 func (j *job) objectSymbols() (nameSet, error) {
 	names := nameSet{}
-	addObject := func(content []byte) {
+	addObject := func(object compile.Object, content []byte) {
 		defined, undefined := symbolsOf(content)
+		j.objects = append(j.objects, foreignObject{object, defined})
 		names.add(defined, undefined)
 	}
 	for _, frame := range j.frames() {
 		if frame.Object != nil {
-			addObject(frame.Data)
+			addObject(*frame.Object, frame.Data)
 		}
 		if frame.Link == nil {
 			continue
@@ -155,7 +135,7 @@ func (j *job) objectSymbols() (nameSet, error) {
 			}
 			members, _ := compile.ReadArchive(path, content)
 			for _, member := range members {
-				addObject(member.Content)
+				addObject(compile.Object{Name: filepath.Base(path)}, member.Content)
 			}
 			unmap()
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
+	"slices"
 
 	"lurcher/internal/llvm"
 )
@@ -14,10 +15,12 @@ import (
 // was built; a hash of the bitcode would not be.
 func (n *Numbering) Fingerprint() []byte {
 	f := fingerprinter{Hash: sha256.New(), serials: map[llvm.Value]uint64{}}
+	paths := map[llvm.Value]bool{}
 	for _, global := range n.Module.Globals() {
 		f.operand(global)
 		if text, ok := constantString(global); ok && namesSource(text) {
 			f.Write(text[bytes.LastIndexByte(text, '/')+1:])
+			paths[global] = true
 		} else if content := global.Initializer(); content != 0 {
 			f.operand(content)
 		}
@@ -30,8 +33,13 @@ func (n *Numbering) Fingerprint() []byte {
 			if op == llvm.ICmp || op == llvm.FCmp {
 				f.number(uint64(instruction.Predicate()))
 			}
-			for _, operand := range instruction.Operands() {
-				f.operand(operand)
+			// The optimiser passes a known text's length along with it.
+			operands := instruction.Operands()
+			passesPath := instruction.IsCall() && slices.ContainsFunc(operands, func(v llvm.Value) bool { return paths[v] })
+			for _, operand := range operands {
+				if !passesPath || operand.Kind() != llvm.IntValue {
+					f.operand(operand)
+				}
 			}
 		}
 	}

@@ -1,11 +1,16 @@
 package instrument
 
-import "lurcher/internal/llvm"
+import (
+	"slices"
+
+	"lurcher/internal/llvm"
+)
 
 // Sanitize turns a module with markers into the sanitize program's. It optimises
 // as the user's build did and no further, because optimising deletes bad accesses.
 func Sanitize(module llvm.Module, units Units) error {
 	optimised := false
+	var hidden []string
 	for _, function := range module.Definitions() {
 		// Stacks must be whole, and quick to walk.
 		function.SetTextAttribute(llvm.OnFunction, "frame-pointer", "all")
@@ -17,8 +22,11 @@ func Sanitize(module llvm.Module, units Units) error {
 		} else if units.of(function) != nil {
 			optimised = true
 		}
-		if !function.Linkage().IsLocal() && function.Linkage() != llvm.LinkOnceODR {
-			forbidInliningAcrossUnits(function, units)
+		// Callers in other units could not see this body in the user's build, and
+		// nothing is inferred from a weak symbol's.
+		if function.Linkage() == llvm.External && isCalledAcrossUnits(function, units) {
+			function.SetLinkage(llvm.Weak)
+			hidden = append(hidden, function.Name())
 		}
 	}
 	var err error
@@ -29,6 +37,10 @@ func Sanitize(module llvm.Module, units Units) error {
 	}
 	if err != nil {
 		return err
+	}
+	// Left weak, they would lose to their own copies in an object from `ld -r`.
+	for _, name := range hidden {
+		module.Function(name).SetLinkage(llvm.External)
 	}
 	lowerMarkers(module)
 	return module.RunPasses("asan")
@@ -44,13 +56,9 @@ func forbidOptimising(function llvm.Value) {
 	}
 }
 
-// forbidInliningAcrossUnits hides a function from callers that could not see it
-// in the user's build. As a weak symbol, nothing is inferred from its body.
-func forbidInliningAcrossUnits(function llvm.Value, units Units) {
+func isCalledAcrossUnits(function llvm.Value, units Units) bool {
 	home := units.of(function)
-	for _, user := range function.Users() {
-		if function.Linkage() == llvm.External && user.IsCall() && units.of(user.Block().Function()) != home {
-			function.SetLinkage(llvm.Weak)
-		}
-	}
+	return slices.ContainsFunc(function.Users(), func(user llvm.Value) bool {
+		return user.IsCall() && units.of(user.Block().Function()) != home
+	})
 }

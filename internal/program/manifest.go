@@ -44,8 +44,11 @@ type Manifest struct {
 
 	// Tokens are the constant strings that the program compares memory with.
 	Tokens [][]byte
-	// Uninstrumented names the shared libraries that hold no bitcode.
+	// Uninstrumented names the libraries and objects that hold no bitcode.
 	Uninstrumented []string
+	// Libraries are the paths of the shared libraries that the derived programs
+	// load from outside the system's folders.
+	Libraries []string
 }
 
 // Func is a function that survived optimisation.

@@ -1,0 +1,4 @@
+package instrument
+
+// Prune lets a test run the pruning on code that the optimiser has not yet cleared.
+var Prune = prune

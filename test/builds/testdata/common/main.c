@@ -1,0 +1,6 @@
+#include "lib.h"
+#include <stdio.h>
+int main(void) {
+  printf("%d\n", scale(getchar()));
+  return 0;
+}
