@@ -105,13 +105,14 @@ func (f *fuzzFlags) useSideFiles(cmd *cobra.Command, config *campaign.Config) er
 
 // joinPartners connects the campaign to other fuzzers, and returns how to leave them.
 func (f *fuzzFlags) joinPartners(cmd *cobra.Command, config *campaign.Config) (leave func() error, err error) {
-	if leave, err = f.cluster.join(cmd, config); err != nil || f.syncDir == "" {
-		return leave, err
+	leaveCluster, err := f.cluster.join(cmd, config)
+	if err != nil || f.syncDir == "" {
+		return leaveCluster, err
 	}
 	sync, err := seeds.OpenSync(f.syncDir, f.syncName)
 	if err != nil {
-		return nil, errors.Join(err, leave())
+		return nil, errors.Join(err, leaveCluster())
 	}
 	config.Partners = append(config.Partners, sync)
-	return func() error { return errors.Join(sync.Close(), leave()) }, nil
+	return func() error { return errors.Join(sync.Close(), leaveCluster()) }, nil
 }
