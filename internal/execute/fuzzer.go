@@ -20,7 +20,7 @@ type Fuzzer struct {
 
 // StartFuzzer starts the fuzz program. Nothing has been seen yet.
 func StartFuzzer(target Target) (*Fuzzer, error) {
-	server, err := startServer(&Server{target: target, path: target.Build.Fuzz()})
+	server, err := startServer(&Server{target: target, path: target.Build.Fuzz(), brisk: true})
 	if err != nil {
 		return nil, err
 	}

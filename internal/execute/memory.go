@@ -141,6 +141,14 @@ func sleepWhile(word *atomic.Uint32, value uint32, limit time.Duration) {
 		uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
+// dozeWhile is sleepWhile for a moment, unknown to Go's scheduler. That would hand
+// our processor to another thread and back, on the core that the program needs.
+func dozeWhile(word *atomic.Uint32, value uint32) {
+	timeout := unix.NsecToTimespec(int64(6 * time.Millisecond))
+	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(value),
+		uintptr(unsafe.Pointer(&timeout)), 0, 0)
+}
+
 func wake(word *atomic.Uint32) {
 	unix.RawSyscallNoError(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1)
 }

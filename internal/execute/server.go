@@ -37,6 +37,7 @@ type Server struct {
 	env     []string
 	extra   *os.File // the trace memory
 	options uint32   // those that hold for every request
+	brisk   bool     // most replies come within a few milliseconds
 
 	memory  *memory
 	stderr  *tail
@@ -186,6 +187,9 @@ func (s *Server) failure() error {
 func (s *Server) await(patience time.Duration) bool {
 	const nap = time.Second
 	c := &s.memory.control
+	if s.brisk {
+		dozeWhile(&c.reply, s.request-1)
+	}
 	serial, waited := c.serial.Load(), time.Duration(0)
 	for {
 		reply := c.reply.Load()
