@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
 	"lurcher/internal/program"
 	"lurcher/internal/store"
+	"lurcher/internal/triage"
 )
 
 // Blocker is a side of a branch that has run but never took that side.
 type Blocker struct {
 	program.Position
+	// Function holds the branch, or else the inlined call that does.
 	Function string `json:"function"`
 	// Side is "one side", "default" or such as "case 7".
 	Side string `json:"side"`
@@ -23,6 +27,8 @@ type Blocker struct {
 }
 
 const untried store.Reason = "untried"
+
+const oneSide = "one side"
 
 // Why says why the side was not taken, and what may help.
 func (b Blocker) Why() string {
@@ -38,6 +44,23 @@ func (b Blocker) Why() string {
 		return "the solver's answers went another way when replayed (" + attempts + ")"
 	}
 	return "not tried yet: a longer campaign will get to it"
+}
+
+// place names the blocker's function and, for a switch, its side. The function is
+// left out where the branch was inlined from another.
+func (b Blocker) place(sources *triage.Sources) string {
+	var parts []string
+	if sources.MayBeIn(b.Position, b.Function) {
+		parts = append(parts, Text(b.Function))
+	}
+	if b.Side != oneSide {
+		parts = append(parts, b.Side)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (b Blocker) code(sources *triage.Sources) string {
+	return strings.TrimSpace(sourceText(sources.Line(b.Position)))
 }
 
 // Blockers returns up to most blockers, one for each position, those that guard
@@ -77,9 +100,11 @@ func (c *Coverage) Blockers(most int) []Blocker {
 func sideName(branch *program.Branch, side int) string {
 	switch {
 	case branch.Kind != program.Switch || side > len(branch.Cases):
-		return "one side"
+		return oneSide
 	case side == 0:
 		return "default"
+	case branch.Cases[side-1] > ' ' && branch.Cases[side-1] < unicode.MaxASCII:
+		return fmt.Sprintf("case %d (%[1]q)", rune(branch.Cases[side-1]))
 	case branch.Cases[side-1] < 256:
 		return fmt.Sprint("case ", branch.Cases[side-1])
 	}

@@ -7,9 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"lurcher/internal/program"
 	"lurcher/internal/store"
+	"lurcher/internal/triage"
 )
 
 // Campaign is all that the reports are made from.
@@ -116,12 +120,16 @@ func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
 	if c.Coverage == nil {
 		return
 	}
+	var sources triage.Sources
 	for i, blocker := range c.Coverage.Blockers(blockers) {
 		if i == 0 {
 			fmt.Fprintf(w, "\n%s\n", colors.bold("Blockers: the sides never taken that guard the most unreached checks"))
 		}
-		fmt.Fprintf(w, "%7s  %s in %s, %s\n         %s\n", count(blocker.Checks), Position(blocker.Position),
-			Text(blocker.Function), blocker.Side, colors.faint(blocker.Why()))
+		fmt.Fprintf(w, "%7s  %s\n", count(blocker.Checks), strings.TrimSpace(colors.bold(Position(blocker.Position))+" "+blocker.place(&sources)))
+		if code := blocker.code(&sources); code != "" {
+			fmt.Fprintf(w, "         | %s\n", ansi.Truncate(code, widestView, "…"))
+		}
+		fmt.Fprintf(w, "         %s\n", colors.faint(blocker.Why()))
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"html/template"
 	"io"
 	"path/filepath"
-	"strings"
 
 	"lurcher/internal/program"
 	"lurcher/internal/store"
@@ -55,8 +54,8 @@ type frameRow struct {
 
 type blockerRow struct {
 	Blocker
-	Where link
-	Code  string
+	Where       link
+	Place, Code string
 }
 
 // link is a position, with the anchor of its line if that is listed.
@@ -99,11 +98,7 @@ func (c *Campaign) newPage() (*page, error) {
 			return nil, err
 		}
 		for _, blocker := range c.Coverage.Blockers(listedBlockers) {
-			row := blockerRow{Blocker: blocker, Where: p.link(blocker.Position)}
-			if lines := sources.Lines(blocker.File); blocker.Line > 0 && blocker.Line <= len(lines) {
-				row.Code = strings.TrimSpace(sourceText(lines[blocker.Line-1]))
-			}
-			p.Blockers = append(p.Blockers, row)
+			p.Blockers = append(p.Blockers, blockerRow{blocker, p.link(blocker.Position), blocker.place(&sources), blocker.code(&sources)})
 		}
 	}
 	return p, p.groupFindings()

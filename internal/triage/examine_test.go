@@ -86,7 +86,7 @@ func (s *session) only(kind program.Kind, comment string) *store.Finding {
 }
 
 func (s *session) standsAt(pos program.Position, comment string) bool {
-	return strings.HasSuffix(s.registry.sources.line(pos), comment)
+	return strings.HasSuffix(s.registry.sources.Line(pos), comment)
 }
 
 func (s *session) input(finding *store.Finding) string {

@@ -254,7 +254,7 @@ func (r *Registry) consequenceText(consequence *store.Consequence) string {
 	if strings.HasPrefix(consequence.Use, "c") {
 		target = "a " + consequence.Use
 	}
-	if callee := calleeAt(r.sources.line(consequence.Position), consequence.Column); callee != "" && consequence.Use != "index" {
+	if callee := calleeAt(r.sources.Line(consequence.Position), consequence.Column); callee != "" && consequence.Use != "index" {
 		target = callee
 	}
 	return "it reaches " + target + " at " + shortPosition(consequence.Position)

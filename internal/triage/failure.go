@@ -206,7 +206,7 @@ func (r *Registry) describe(f *failure) (*store.Finding, error) {
 	if f.hit != nil {
 		check := &r.build.Checks[f.hit.Check]
 		finding.Operator = check.Operator
-		finding.Message = checkText(check, f.hit.Hit, r.sources.line(f.pos))
+		finding.Message = checkText(check, f.hit.Hit, r.sources.Line(f.pos))
 		if f.fault != "" && check.Kind != program.Abort {
 			finding.Message += ", then " + f.fault
 		}

@@ -39,10 +39,12 @@ func readFields(g *expr.Graph, input []byte, roots []expr.ID) *fields {
 	var order []expr.ID
 	g.Walk(func(id expr.ID, node *expr.Node) {
 		reach := extent{len(input), -1}
-		if node.Op == expr.Input {
+		switch node.Op {
+		case expr.Input:
 			reach = extent{int(node.Value), int(node.Value) + int(node.Width/8) - 1}
-		} else if node.Op == expr.Length {
+		case expr.Length:
 			f.length = len(input)
+		default:
 		}
 		for _, operand := range node.Operands() {
 			if below, ok := extents[operand]; ok {

@@ -24,9 +24,10 @@ var (
 )
 
 // readable gives a target's standard error with names in ASan's stacks, and
-// without the dump of shadow memory.
+// without the summary and the dump of shadow memory, which name only addresses.
 func (r *Registry) readable(output []byte) ([]byte, error) {
 	output, _, _ = bytes.Cut(output, []byte("Shadow bytes around the buggy address:"))
+	output, _, _ = bytes.Cut(output, []byte("SUMMARY: AddressSanitizer:"))
 	var out []byte
 	for line := range bytes.Lines(output) {
 		number, frames, err := r.framesOf(line)
@@ -39,7 +40,7 @@ func (r *Registry) readable(output []byte) ([]byte, error) {
 		for _, frame := range frames {
 			place := frame.Module
 			if frame.File != "" {
-				place = frame.Position.String()
+				place = frame.String()
 			}
 			if !ownSource().MatchString(frame.File) {
 				out = fmt.Appendf(out, "%s %s\n", number, strings.TrimSpace(frame.Function+" "+place))

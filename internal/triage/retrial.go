@@ -284,7 +284,7 @@ func (t *retrial) inFunction(pos program.Position) bool {
 	}
 	inside, known := t.inside[pos]
 	if !known {
-		inside = t.ex.registry.sources.mayBeIn(pos, bareName(t.finding.Function))
+		inside = t.ex.registry.sources.MayBeIn(pos, t.finding.Function)
 		t.inside[pos] = inside
 	}
 	return inside

@@ -70,8 +70,8 @@ func (s *Sources) anchor(pos program.Position) store.Anchor {
 	return anchor
 }
 
-// line is the text of a position's line, or empty.
-func (s *Sources) line(pos program.Position) string {
+// Line is the text of a position's line, or empty.
+func (s *Sources) Line(pos program.Position) string {
 	if lines := s.Lines(pos.File); pos.Line >= 1 && pos.Line <= len(lines) {
 		return lines[pos.Line-1]
 	}
@@ -100,9 +100,10 @@ func (s *Sources) holdsNear(pos program.Position, anchor store.Anchor) bool {
 	return slices.ContainsFunc(s.around(pos), func(line string) bool { return squeeze(line) == anchor.Text })
 }
 
-// mayBeIn is false only if pos is known to lie outside the named function.
-func (s *Sources) mayBeIn(pos program.Position, function string) bool {
-	name := function[strings.LastIndex(function, ":")+1:]
+// MayBeIn is false only if pos is known to lie outside the named function.
+func (s *Sources) MayBeIn(pos program.Position, function string) bool {
+	name := bareName(function)
+	name = name[strings.LastIndex(name, ":")+1:]
 	lines := s.around(pos)
 	return lines == nil || slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, name) })
 }
