@@ -73,8 +73,9 @@ var projects = []project{
 			`$CC $CFLAGS -Iinclude "$HARNESS" out/libfreetype.a -fsanitize=fuzzer -o harness` + "\n" +
 			`printf '%s\n' 'STARTFONT 2.1' 'FONT dot' 'SIZE 8 72 72' 'FONTBOUNDINGBOX 8 1 0 0' 'CHARS 1' 'STARTCHAR A' ` +
 			`'ENCODING 65' 'SWIDTH 500 0' 'DWIDTH 8 0' 'BBX 8 1 0 0' BITMAP 18 ENDCHAR ENDFONT >input`,
-		// Its test suite downloads fonts; this is the test that needs none.
-		test:    "$CC $CFLAGS -Iinclude src/tools/test_trig.c out/libfreetype.a -lm -o test_trig; ./test_trig",
+		// Its test suite downloads fonts; this test needs none. Its exit status is inverted.
+		test: "$CC $CFLAGS -Wno-implicit-int -Iinclude src/tools/test_trig.c out/libfreetype.a -lm -o test_trig\n" +
+			"./test_trig | grep 'test ok'",
 		command: []string{"./harness"},
 	},
 }
