@@ -10,7 +10,7 @@ import (
 )
 
 // claimTime is how long a worker waits for a lease before it does the job regardless.
-const claimTime = 2 * time.Second
+var claimTime = 2 * time.Second
 
 // jobBook knows, by name, the solving jobs that any node has taken.
 type jobBook struct {
