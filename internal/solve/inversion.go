@@ -9,9 +9,18 @@ import (
 // to the input, one constraint after another.
 type inversion struct {
 	steps       int  // left
+	pivots      int  // left to search
 	exploring   bool // choices are random, not the least disturbing
 	careful     bool // bytes set for earlier constraints may not change
 	frozenStamp uint32
+	guards      []guard
+}
+
+// guard keeps a byte within the values that select the arm being worked on, as a digit must stay a
+// digit while the number after it is changed.
+type guard struct {
+	offset  int32
+	allowed byteSet
 }
 
 const (
@@ -21,6 +30,8 @@ const (
 	stepsPerConjunct = 4
 	// maxIterations bounds the search for a fixed point when both operands read the changed bytes.
 	maxIterations = 24
+	// Searching above a pivot costs as much as a whole attempt, so only odd attempts do it.
+	pivotsPerAttempt = 4
 )
 
 func (j *job) invert() {
@@ -38,6 +49,7 @@ func (j *job) invert() {
 func (j *job) attempt(number int) {
 	j.restart()
 	j.steps, j.exploring = laterAttemptSteps, number > 1
+	j.pivots = number % 2 * pivotsPerAttempt
 	if number == 0 {
 		j.steps = firstAttemptSteps
 	}
@@ -135,6 +147,7 @@ func (j *job) achieve(id expr.ID, want *expr.Range, target uint64) bool {
 		j.achieveWide(id, expr.Wide{Low: target}, &g)
 	case n.Op == expr.Ite:
 		j.throughIte(n, &g)
+	case j.pivots > 0 && j.throughPivot(&g):
 	default:
 		j.throughOperands(n, &g)
 	}
@@ -279,8 +292,18 @@ func (j *job) throughIte(n *expr.Node, g *goal) {
 	}
 	throughArm := func(arm expr.ID) bool {
 		want := g.want
-		want.Intersect(j.known(arm))
-		return !want.Empty() && j.achieve(arm, &want, want.Nearest(g.target))
+		if want.Intersect(j.known(arm)); want.Empty() {
+			return false
+		}
+		target := want.Nearest(g.target)
+		if j.pivots > 0 && !want.Contains(j.value(arm)) {
+			want = expr.Exactly(int(want.Width), target) // sums cannot split a range with gaps
+		}
+		if shape := j.shapeOf(n.A); shape != noShape {
+			j.guards = append(j.guards, guard{j.nodes[n.A].first, j.shapes.preimage(shape, truthRange(arm != n.B, arm == n.B))})
+			defer func() { j.guards = j.guards[:len(j.guards)-1] }()
+		}
+		return j.achieve(arm, &want, target)
 	}
 	mark := len(j.changes)
 	stayFirst := !g.want.Contains(j.value(idle)) && (!j.exploring || j.random.Uint64()&1 == 0)

@@ -12,6 +12,12 @@ func (j *job) chooseByte(offset int32, id shapeID, want *expr.Range, target uint
 		return
 	}
 	table, allowed := j.shapes.tables[id], j.setAt(offset)
+	for i := range j.guards {
+		if guard := &j.guards[i]; guard.offset == offset {
+			guarded := allowed.and(&guard.allowed)
+			allowed = &guarded
+		}
+	}
 	if v := byte(target); table.width > 1 && table.values[v] == target && allowed.has(v) {
 		j.setByte(offset, v)
 		return
