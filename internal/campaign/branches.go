@@ -5,6 +5,7 @@ import (
 
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
+	"lurcher/internal/program"
 	"lurcher/internal/schedule"
 	"lurcher/internal/solve"
 	"lurcher/internal/store"
@@ -34,15 +35,17 @@ func (s *solving) solveUncovered(goal schedule.Goal, effort solve.Effort) error 
 		s.postpone(goal, effort, func(effort solve.Effort) error { return s.solveUncovered(goal, effort) })
 	}
 	flipped := false
-	for _, answer := range result.Inputs {
+	for _, answer := range s.readings(result) {
 		var status execute.Status
+		took := false
 		kept, err := s.replay(answer, func(run *execute.Run) {
-			flipped, status = run.Counters[goal.Edge] != 0, run.Status
+			took, status = run.Counters[goal.Edge] != 0, run.Status
 		})
 		if err != nil {
 			return err
 		}
-		if flipped && status == execute.Crashed {
+		flipped = flipped || took
+		if took && status == execute.Crashed {
 			// No entry will cover the side, yet it needs no more answers. What
 			// lies between it and the crash is still worth a trace.
 			b.Lock()
@@ -51,8 +54,8 @@ func (s *solving) solveUncovered(goal schedule.Goal, effort solve.Effort) error 
 		}
 		// A goal-only answer that missed may have been stopped by a checksum or
 		// the like, which a trace of its own can mend.
-		if !kept && (status == execute.Crashed && flipped || s.job.Depth > schedule.Quick && s.job.Entry != nil) {
-			s.addStone(answer, schedule.Goal{Event: -1, Branch: goal.Branch}, flipped)
+		if !kept && (status == execute.Crashed && took || s.job.Depth > schedule.Quick && s.job.Entry != nil) {
+			s.addStone(answer, schedule.Goal{Event: -1, Branch: goal.Branch}, took)
 		}
 	}
 	if flipped && !result.Relaxed {
@@ -74,23 +77,64 @@ func (s *solving) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 		return nil
 	}
 	cond := s.trace.Side(s.trace.Events[goal.Event], goal.Side)
-	result := s.ask(goal.Event, solve.Task{Goal: cond, Effort: effort})
+	// A model's branch may offer a word that fits only once the text is realigned.
+	isOffer := goal.Edge == program.NoEdge && effort == solve.Low
+	result := s.ask(goal.Event, solve.Task{Goal: cond, Effort: effort, Relax: isOffer})
 	if result.Status == solve.Unknown && (s.NoMutate || s.job.Depth > schedule.Quick) {
 		goal.Tries += 4 // behind every goal that aims at something new
 		s.postpone(goal, effort, func(effort solve.Effort) error { return s.solveRepeated(goal, effort) })
 	}
+	answers := s.readings(result)
+	if result.Status == solve.Sat {
+		b.Lock()
+		b.planner.Answered(goal)
+		b.Unlock()
+	} else if len(answers) > 0 {
+		answers = answers[:len(answers)-1]
+	}
+	for _, answer := range answers {
+		ended := false
+		kept, err := s.replay(answer, func(run *execute.Run) { ended = run.Status == execute.Exited })
+		if err != nil {
+			return err
+		}
+		if !kept && ended {
+			s.addStone(answer, goal, isNarrow(s.trace.Graph, cond))
+		}
+	}
 	if result.Status != solve.Sat {
 		return nil
 	}
-	b.Lock()
-	b.planner.Answered(goal)
-	b.Unlock()
-	ended := false
-	kept, err := s.replay(result.Inputs[0], func(run *execute.Run) { ended = run.Status == execute.Exited })
-	if err == nil && !kept && ended {
-		s.addStone(result.Inputs[0], goal, isNarrow(s.trace.Graph, cond))
+	return s.accumulate(goal, result.Inputs[0])
+}
+
+// accumulate runs the answers so far for one side all at once. A count of matches
+// depends on the input only through branches, so no single answer moves it far.
+func (s *solving) accumulate(goal schedule.Goal, answer []byte) error {
+	if goal.Edge == program.NoEdge || len(answer) != len(s.job.Input) {
+		return nil
 	}
+	merged := s.merged[goal.Edge]
+	if merged == nil {
+		s.merged[goal.Edge] = slices.Clone(answer)
+		return nil
+	}
+	for i, c := range answer {
+		if c != s.job.Input[i] {
+			merged[i] = c
+		}
+	}
+	_, err := s.replay(merged, nil)
 	return err
+}
+
+// readings returns the inputs to run for a result with one answer: that answer last,
+// and before it the realigned ones, which keep more of the seed's meaning.
+func (s *solving) readings(result solve.Result) [][]byte {
+	if len(result.Inputs) == 0 {
+		return nil
+	}
+	return append(realigned(s.job.Input, result.Inputs[0]), result.Inputs[0])
 }
 
 // solvePin tries other values for an address or a size that the trace took as fixed.
@@ -111,7 +155,7 @@ func (s *solving) solvePin(goal schedule.Goal, _ solve.Effort) error {
 			return err
 		}
 		if !kept && s.job.Depth > schedule.Quick && s.job.Entry != nil {
-			s.addStone(answer, schedule.Goal{Event: goal.Event}, false)
+			s.addStone(answer, schedule.Goal{Event: goal.Event, Pinned: true}, false)
 		}
 	}
 	return nil

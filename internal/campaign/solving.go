@@ -28,6 +28,8 @@ type solving struct {
 	infeasible map[program.CheckID]bool
 	// reasons tells why each side that was tried is still uncovered.
 	reasons map[program.EdgeID]store.Reason
+	// merged holds, by repeated side, the input with all of its answers in it.
+	merged map[program.EdgeID][]byte
 	// blocked are the conditions of those sides.
 	blocked []expr.ID
 	totals  store.SolverStats
@@ -53,6 +55,7 @@ func (w *worker) solve(ctx context.Context, job *schedule.Job) error {
 	s := &solving{
 		worker: w, ctx: ctx, job: job, trace: traced, path: newLazyPath(w.solver, traced),
 		infeasible: make(map[program.CheckID]bool), reasons: make(map[program.EdgeID]store.Reason),
+		merged: make(map[program.EdgeID][]byte),
 	}
 	w.watchBlindness(job, traced)
 	if err := s.solveGoals(); err != nil {

@@ -34,6 +34,8 @@ type Goal struct {
 	Last bool
 	// Fresh is set if the goal was never planned in this calling context.
 	Fresh bool
+	// Pinned is set for another value of an address, which no branch shows.
+	Pinned bool
 	// Tries counts the earlier attempts on this side, check or site.
 	Tries uint32
 	Worth float32
@@ -51,7 +53,7 @@ const (
 	// tripleTries is how often a repeated side is tried in one context.
 	tripleTries = 3
 	// pathsPerBranch bounds the pass that explores paths, so that it ends.
-	pathsPerBranch = 128
+	pathsPerBranch = 1024
 )
 
 // Planner chooses the goals of a trace.
@@ -127,7 +129,7 @@ func (p *Planner) Sides(visits []Visit, job *Job, callers func(Visit) uint32) (u
 		last[mix(uint64(visit.ID), visit.Context)] = visit.Event
 	}
 	planned := make(map[program.EdgeID]int)
-	var path uint64
+	path := job.lineage
 	for _, visit := range visits {
 		prefix := path
 		path = mix(path, p.sideKey(visit, visit.Taken))

@@ -33,6 +33,10 @@ type Job struct {
 
 	via   program.BranchID
 	worth float64
+	// lineage sets apart the paths that differ only in an address that was pinned.
+	lineage uint64
+	// generation counts the stones between an entry and this one.
+	generation int
 }
 
 // Bounds on the stones that wait, and on those kept for a deeper pass.
@@ -107,7 +111,17 @@ func (q *Queue) AddStone(input []byte, parent *Job, goal Goal, narrow bool) {
 	if goal.Last { // the loop ended here, and now goes on
 		worth *= 5
 	}
-	q.pushStone(&Job{Input: input, From: goal.Event + 1, Depth: parent.Depth, via: goal.Branch, worth: worth})
+	if parent.Depth == Paths { // breadth first, or the budget goes on one corner
+		worth /= float64(1 + parent.generation*parent.generation)
+	}
+	stone := &Job{
+		Input: input, From: goal.Event + 1, Depth: parent.Depth,
+		via: goal.Branch, worth: worth, lineage: parent.lineage, generation: parent.generation + 1,
+	}
+	if goal.Pinned {
+		stone.lineage = q.random.Uint64()
+	}
+	q.pushStone(stone)
 }
 
 func (q *Queue) pushStone(job *Job) {
