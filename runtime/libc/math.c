@@ -2,6 +2,13 @@
  * follows. Arguments that set errno go to the library. */
 #include "model.h"
 
+#include "cxx/helpers.h"
+
+/* Compares bit patterns without making a branch for the solver. */
+static int is_same(double a, double b) {
+  return !lurcher_forgotten(__builtin_bit_cast(size_t, a) ^ __builtin_bit_cast(size_t, b));
+}
+
 #define UNARY(name, operation)                                                                     \
   double MODEL(name)(double x) { return operation(x); }                                            \
   float MODEL(name##f)(float x) { return operation(x); }
@@ -39,6 +46,20 @@ double REAL(sqrt)(double);
 float REAL(sqrtf)(float);
 double MODEL(sqrt)(double x) { return x < 0 ? REAL(sqrt)(x) : __builtin_elementwise_sqrt(x); }
 float MODEL(sqrtf)(float x) { return x < 0 ? REAL(sqrtf)(x) : __builtin_elementwise_sqrt(x); }
+
+/* Only while the product is exact, which the library's own result tells. */
+double REAL(fmod)(double, double);
+double MODEL(fmod)(double x, double y) {
+  double real = REAL(fmod)(x, y), rest = x - __builtin_elementwise_trunc(x / y) * y;
+  return is_same(rest, real) ? rest : real;
+}
+
+/* A square is rounded once, as pow's result is. */
+double REAL(pow)(double, double);
+double MODEL(pow)(double x, double y) {
+  double real = REAL(pow)(x, y);
+  return is_same(y, 2) && is_same(x * x, real) ? x * x : real;
+}
 
 double REAL(modf)(double, double *);
 double MODEL(modf)(double x, double *whole) {

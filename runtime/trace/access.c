@@ -6,7 +6,7 @@
 /* All that the linker puts before this is read-only while the program runs. */
 extern char __data_start[];
 
-enum { MAX_ENTRIES = 1024, MAX_STRIDE = 1 << 16 };
+enum { MAX_ENTRIES = 1024, MAX_CHOICES = 16, MAX_STRIDE = 1 << 16 };
 
 void lurcher_record_access(enum trace_event_kind kind, unsigned flags, lurcher_value address,
                            lurcher_value length, const struct lurcher_object *object) {
@@ -142,6 +142,15 @@ static uint32_t split(uint32_t id, uint64_t *base, uint64_t *stride) {
   }
 }
 
+/* Entries that are themselves symbolic become a chain of choices. */
+static lurcher_value choose_entry(struct table table, lurcher_value index) {
+  lurcher_value chosen = lurcher_load(table.first, table.size);
+  for (size_t i = 1; i < table.count; i++)
+    chosen = lurcher_ite(lurcher_binary(OP_EQ, index, lurcher_concrete(64, i)),
+                         lurcher_load(table.first + i * table.stride, table.size), chosen);
+  return chosen;
+}
+
 static bool look_up(lurcher_value address, size_t size, lurcher_value *result) {
   struct lurcher_object object;
   uintptr_t at = address.bits;
@@ -160,6 +169,10 @@ static bool look_up(lurcher_value address, size_t size, lurcher_value *result) {
     after = bound - now < after ? bound - now : after;
   }
   struct table table = {(const uint8_t *)at - before * stride, stride, before + 1 + after, size};
+  if (stays_inside && table.count <= MAX_CHOICES && has_symbolic_entry(table)) {
+    *result = choose_entry(table, index);
+    return true;
+  }
   uint32_t offset;
   if (before + after >= MAX_ENTRIES || before + after == 0 || !copy_table(table, &offset))
     return false;

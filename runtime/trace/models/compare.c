@@ -11,7 +11,7 @@ enum { PAGE = 4096, MAX_COMPARED = 512 };
 struct comparison {
   const char *a, *b;
   size_t limit;
-  bool ends_at_nul, any_case;
+  bool ends_at_nul, any_case, limit_varies;
 };
 
 static bool is_letter(lurcher_bits c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
@@ -103,14 +103,7 @@ static struct order order_of(const struct comparison *c, size_t start, size_t en
   return order;
 }
 
-/* A token that was cut out of the input has a concrete terminator, so no bytes make
- * it equal to a word of another length. Offer the input that has the word in the
- * token's place, followed by what follows the token now. */
-static void offer_word(const char *token, const char *wanted, bool possible) {
-  size_t size = strnlen(token, LOOK_AHEAD), wanted_size = strnlen(wanted, LOOK_AHEAD);
-  if (size == 0 || size == wanted_size || size == LOOK_AHEAD || wanted_size == LOOK_AHEAD ||
-      (possible && byte_at(token, size).node))
-    return;
+void lurcher_offer_text(const char *token, size_t size, const char *wanted, size_t wanted_size) {
   int64_t start = lurcher_input_offset(byte_at(token, 0));
   if (start < 0 || lurcher_input_offset(byte_at(token, size - 1)) != start + (int64_t)size - 1)
     return;
@@ -129,6 +122,29 @@ static void offer_word(const char *token, const char *wanted, bool possible) {
   lurcher_branch(goal);
 }
 
+/* A token that was cut out of the input has a concrete terminator, so no bytes make
+ * it equal to a word of another length. */
+static void offer_word(const char *token, const char *wanted, bool possible) {
+  size_t size = strnlen(token, LOOK_AHEAD), wanted_size = strnlen(wanted, LOOK_AHEAD);
+  if (size != 0 && size != wanted_size && size != LOOK_AHEAD && wanted_size != LOOK_AHEAD &&
+      !(possible && byte_at(token, size).node))
+    lurcher_offer_text(token, size, wanted, wanted_size);
+}
+
+/* The length of a word that may be read only as far as its page goes, or 0 if it has no end. */
+static size_t word_size(const char *text) {
+  size_t most = smaller(LOOK_AHEAD, PAGE - (uintptr_t)text % PAGE), size = strnlen(text, most);
+  return size < most ? size : 0;
+}
+
+/* The same for a comparison of some bytes, as which clang compiles strcmp on an array, and
+ * libstdc++ compares strings. Only a token that ends in a concrete NUL counts. */
+static void offer_whole_word(const char *token, const char *wanted) {
+  size_t size = word_size(token);
+  if (size && word_size(wanted) && !byte_at(token, size).node)
+    offer_word(token, wanted, false);
+}
+
 static lurcher_value describe(const struct comparison *c, int real) {
   size_t decided = deciding_index(c), read = smaller(decided + 1, c->limit);
   bool a_symbolic = lurcher_any_symbolic(c->a, read), b_symbolic = lurcher_any_symbolic(c->b, read);
@@ -138,8 +154,13 @@ static lurcher_value describe(const struct comparison *c, int real) {
   if (start)
     lurcher_loss(LOSS_MODEL);
   struct order order = order_of(c, start, end);
-  if (c->ends_at_nul && c->limit == SIZE_MAX && a_symbolic != b_symbolic)
-    offer_word(a_symbolic ? c->a : c->b, a_symbolic ? c->b : c->a, !impossible(order.equal));
+  const char *token = a_symbolic ? c->a : c->b, *wanted = a_symbolic ? c->b : c->a;
+  if (a_symbolic != b_symbolic) {
+    if (c->ends_at_nul && c->limit == SIZE_MAX)
+      offer_word(token, wanted, !impossible(order.equal));
+    else if (c->limit_varies || impossible(order.equal) || c->limit == word_size(wanted) + 1)
+      offer_whole_word(token, wanted);
+  }
   /* Only the sign is specified, so any value will do for the side not taken. */
   lurcher_value sign = lurcher_ite(order.less, lurcher_concrete(32, real < 0 ? real : -1),
                                    lurcher_concrete(32, real > 0 ? real : 1));
@@ -152,7 +173,7 @@ int MODEL(memcmp)(const void *a, const void *b, size_t size) {
   lurcher_range(ARGUMENT(0, a), limit, false);
   lurcher_range(ARGUMENT(1, b), limit, false);
   lurcher_pin(limit);
-  struct comparison c = {a, b, size, false, false};
+  struct comparison c = {a, b, size, false, false, limit.node};
   RETURN(memcmp, int, describe(&c, memcmp(a, b, size)));
 }
 SAME_MODEL(bcmp, memcmp);
@@ -163,7 +184,7 @@ static lurcher_value compare_strings(const char *a, const char *b, lurcher_value
   lurcher_pin(ARGUMENT(0, a));
   lurcher_pin(ARGUMENT(1, b));
   lurcher_pin(limit);
-  return describe(&(struct comparison){a, b, limit.bits, true, any_case}, real);
+  return describe(&(struct comparison){a, b, limit.bits, true, any_case, limit.node}, real);
 }
 
 int MODEL(strcmp)(const char *a, const char *b) {

@@ -21,16 +21,18 @@ static lurcher_value describe_read(int descriptor, const struct iovec *parts, of
     offset = lseek(descriptor, 0, SEEK_CUR) - got;
   for (size_t done = 0; done < (size_t)got; parts++) {
     size_t size = smaller(parts->iov_len, got - done);
-    if (symbolic)
+    if (symbolic) {
       lurcher_mark_read(&source, parts->iov_base, offset + done, size);
-    else
+    } else {
       lurcher_clear(parts->iov_base, size);
+      lurcher_receive_from_pipe(descriptor, parts->iov_base, size);
+    }
     done += size;
   }
   if (!symbolic)
     return word(got);
   if (!wanted.node)
-    lurcher_offer_growth(&source, offset + wanted.bits);
+    lurcher_offer_blocks(&source, offset, wanted.bits);
   return agreed(lurcher_items_read(&source, offset, word(1), wanted), got);
 }
 

@@ -12,14 +12,15 @@ static lurcher_value is_digit(lurcher_value c, int base) {
   return either(decimal, within(with(OP_OR, c, 0x20), 'a', 'a' + base - 11));
 }
 
-/* As narrow as it can be, which tells the solver its range. */
+/* It is 0 for any other character. With a range below the base, a number splits into its
+ * digits in only one way. */
 static lurcher_value digit_value(lurcher_value c, int base) {
-  lurcher_value low = lurcher_extract(c, 0, 4);
-  if (base <= 10)
-    return low;
-  if (base <= 16)
-    return lurcher_ite(at_least(c, 'A'), with(OP_ADD, low, 9), low);
-  return lurcher_ite(at_least(c, 'A'), with(OP_ADD, with(OP_AND, c, 0x1f), 9), resized(low, 8));
+  lurcher_value value = lurcher_extract(c, 0, base <= 16 ? 4 : 5);
+  if (base > 16)
+    value = lurcher_ite(at_least(c, 'A'), with(OP_ADD, resized(value, 8), 9), with(OP_AND, c, 0xf));
+  else if (base > 10)
+    value = lurcher_ite(at_least(c, 'A'), with(OP_ADD, value, 9), value);
+  return lurcher_ite(is_digit(c, base), value, lurcher_concrete(value.width, 0));
 }
 
 static lurcher_value append_digit(lurcher_value value, lurcher_value digit, int base) {
@@ -36,6 +37,14 @@ static size_t digits_for(unsigned width, int base) {
   for (uint64_t largest = ~0ull >> (64 - width); largest; largest /= base)
     count++;
   return count;
+}
+
+/* Offers the input in which leading zeros give the `size` digits room to grow. */
+static void offer_room(const char *digits, size_t size, size_t room) {
+  char padded[MAX_DIGITS];
+  memset(padded, '0', room - size);
+  memcpy(padded + room - size, digits, size);
+  lurcher_offer_text(digits, size, padded, room);
 }
 
 /* The digits from `start` on. Its value is a choice between the values of its
@@ -55,7 +64,6 @@ static struct number parse_digits(const char *text, size_t start, size_t limit, 
     if (count == 0 && may_have_sign) {
       sign = is_sign(c);
       goes_on[0] = either(goes_on[0], sign);
-      digit = lurcher_ite(sign, lurcher_concrete(digit.width, 0), digit);
     }
     if (impossible(goes_on[count]))
       break;
@@ -72,6 +80,10 @@ static struct number parse_digits(const char *text, size_t start, size_t limit, 
     number.exists = both(goes_on[0], either(negated(sign), count > 1 ? goes_on[1] : truth(false)));
   number.value = lurcher_ite(number.exists, number.value, word(0));
   number.length = lurcher_ite(number.exists, number.length, word(0));
+  /* A terminator that the program wrote leaves the solver no room for more digits. */
+  size_t first = start + sign.bits, room = digits_for(width, base);
+  if (number.exists.bits && count < room && start + count < limit)
+    offer_room(text + first, number.length.bits - first, room);
   return number;
 }
 
@@ -81,12 +93,14 @@ static bool has_hex_prefix(const char *text, size_t limit) {
 }
 
 static lurcher_value signed_by(lurcher_value first, lurcher_value magnitude) {
-  return lurcher_ite(is(first, '-'), lurcher_binary(OP_SUB, word(0), magnitude), magnitude);
+  return lurcher_ite(is(first, '-'),
+                     lurcher_binary(OP_SUB, lurcher_concrete(magnitude.width, 0), magnitude),
+                     magnitude);
 }
 
 struct number lurcher_parse_integer(const char *text, size_t limit, int base, unsigned width) {
   if (limit == 0)
-    return (struct number){word(0), word(0), truth(false)};
+    return (struct number){lurcher_concrete(width, 0), word(0), truth(false)};
   lurcher_value first = byte_at(text, 0);
   size_t sign = is_sign(first).bits, start = 0;
   /* What makes the prefix, and so the base, what it is on this run. */
@@ -105,7 +119,7 @@ struct number lurcher_parse_integer(const char *text, size_t limit, int base, un
   }
   lurcher_pin(same_base);
   struct number number = parse_digits(text, start, limit, base, width, start == 0);
-  number.value = signed_by(first, number.value);
+  number.value = signed_by(first, resized(number.value, width));
   return number;
 }
 
@@ -120,12 +134,12 @@ static int parse_exponent(const char *text, size_t *at, size_t limit, lurcher_va
   if (*at + 1 >= limit || (text[*at] | 0x20) != 'e')
     return 0;
   struct number exponent =
-      lurcher_parse_integer(text + *at + 1, smaller(limit - *at - 1, 5), 10, 8);
+      lurcher_parse_integer(text + *at + 1, smaller(limit - *at - 1, 5), 10, 16);
   if (!exponent.exists.bits)
     return 0;
   for (size_t end = *at + 1 + exponent.length.bits; *at < end; ++*at)
     *shape = both(*shape, is(byte_at(text, *at), text[*at]));
-  return (int)exponent.value.bits;
+  return (int16_t)exponent.value.bits;
 }
 
 /* While the digits, the point and the exponent stay where they are, the value is the

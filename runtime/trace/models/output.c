@@ -11,6 +11,7 @@ ssize_t MODEL(write)(int descriptor, const void *data, size_t size) {
   ENTER(write);
   lurcher_value length = ARGUMENT(2, size);
   lurcher_range(ARGUMENT(1, data), length, false);
+  lurcher_send_through_pipe(descriptor, data, size);
   ssize_t written = write(descriptor, data, size);
   if (written < 0 || (size_t)written != size)
     return written;

@@ -156,7 +156,6 @@ static void scan_number(struct scan *s, const struct directive *d, void *to) {
   if (integer) {
     int base = *integer == 'i' ? 0 : *integer == 'o' ? 8 : (*integer | 0x20) == 'x' ? 16 : 10;
     number = lurcher_parse_integer(text, limit, base, d->size * 8);
-    number.value = resized(number.value, d->size * 8);
   } else {
     number = lurcher_parse_decimal(text, limit);
     if (d->size == 4)
@@ -232,9 +231,34 @@ static bool walk(struct scan *s, const char *format, va_list arguments) {
   return true;
 }
 
+/* Clears the nodes of the first `count` fields, which concrete text has filled. */
+static lurcher_value forget_fields(int count, const char *format, va_list arguments) {
+  struct directive d;
+  for (int left = count; lurcher_tracing && left > 0 && (format = strchr(format, '%'));) {
+    if (format[1] == '%') {
+      format += 2;
+      continue;
+    }
+    if (!(format = parse_directive(format + 1, &d)))
+      break;
+    if (!d.stored)
+      continue;
+    char *to = va_arg(arguments, char *);
+    left -= d.conversion != 'n';
+    if (d.allocates)
+      d.size = sizeof(char *);
+    else if (d.conversion == 'c')
+      d.size = d.width == SIZE_MAX ? 1 : d.width;
+    else if (d.conversion == 's' || d.conversion == '[')
+      d.size = strlen(to) + 1;
+    lurcher_clear(to, d.size);
+  }
+  return lurcher_concrete(32, count);
+}
+
 static lurcher_value describe(struct scan *s, const char *format, va_list arguments) {
   if (!lurcher_any_symbolic(s->text, s->size))
-    return lurcher_concrete(32, s->real);
+    return forget_fields(s->real, format, arguments);
   if (!walk(s, format, arguments)) {
     lurcher_loss(LOSS_MODEL);
     return lurcher_concrete(32, s->real);
@@ -270,11 +294,14 @@ static lurcher_value scan_string(string_scanner *real, const char *text, const c
 static lurcher_value scan_stream(stream_scanner *real, FILE *file, const char *format,
                                  va_list arguments) {
   struct reading reading = lurcher_begin_reading(file);
-  if (!reading.stream)
-    return lurcher_concrete(32, real(file, format, arguments));
   va_list again;
   va_copy(again, arguments);
   struct scan s = {.real = real(file, format, arguments)};
+  if (!reading.stream) {
+    lurcher_value count = forget_fields(s.real, format, again);
+    va_end(again);
+    return count;
+  }
   /* The text is fetched again, since the stream's buffer may have moved on. */
   char text[MAX_STREAM_TEXT];
   size_t used = lurcher_follow_stream(&reading) - reading.offset;

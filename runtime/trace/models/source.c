@@ -11,6 +11,8 @@ const char *__lurcher_input_path(void);
 
 /* A longer input costs more to trace and to mutate than it is likely to bring. */
 enum { MAX_GROWTH = 1 << 16 };
+/* What a loop of small reads is offered at once, where each read would take a trace. */
+enum { AMPLE_SIZE = 1 << 12 };
 
 /* Each run has a process of its own, so all of this starts afresh. */
 static struct identity {
@@ -106,13 +108,25 @@ void lurcher_mark_read(const struct source *source, void *to, uint64_t offset, s
     lurcher_mark_input(to, offset, size);
 }
 
+/* Whether a read is the third or a later one of its size in a row. */
+static bool is_in_loop(uint64_t size) {
+  static __thread uint64_t last_size, repeats;
+  repeats = size == last_size ? repeats + 1 : 0;
+  last_size = size;
+  return repeats >= 2;
+}
+
 lurcher_value lurcher_items_read(const struct source *source, uint64_t offset,
                                  lurcher_value item_size, lurcher_value count) {
-  lurcher_value left = source->size;
-  if (offset)
-    left = lurcher_ite(at_least(left, offset), with(OP_SUB, left, offset), word(0));
   bool bytes = !item_size.node && item_size.bits == 1;
   lurcher_value wanted = bytes ? count : lurcher_binary(OP_MUL, count, item_size);
+  lurcher_value left = source->size;
+  /* A loop adds up its counts, and a long sum of choices is beyond the solver. */
+  if (!wanted.node && is_in_loop(wanted.bits) && offset + wanted.bits <= left.bits &&
+      lurcher_branch(at_least(left, offset + wanted.bits)))
+    return count;
+  if (offset)
+    left = lurcher_ite(at_least(left, offset), with(OP_SUB, left, offset), word(0));
   lurcher_value whole = bytes ? left : lurcher_binary(OP_UDIV, left, item_size);
   return lurcher_ite(lurcher_binary(OP_ULE, wanted, left), count, whole);
 }
@@ -120,6 +134,12 @@ lurcher_value lurcher_items_read(const struct source *source, uint64_t offset,
 void lurcher_offer_growth(const struct source *source, uint64_t size) {
   if (size > source->size.bits && size - source->size.bits <= MAX_GROWTH)
     lurcher_branch(at_least(source->size, size));
+}
+
+void lurcher_offer_blocks(const struct source *source, uint64_t offset, uint64_t size) {
+  lurcher_offer_growth(source, offset + size);
+  if (offset >= source->size.bits && offset + size < AMPLE_SIZE)
+    lurcher_offer_growth(source, AMPLE_SIZE);
 }
 
 void lurcher_note_seek_from_end(const struct source *source, int64_t position) {

@@ -28,10 +28,16 @@ lurcher_value lurcher_items_read(const struct source *source, uint64_t offset,
                                  lurcher_value item_size, lurcher_value count);
 /* Offers the solver a source of at least `size` bytes, if it is shorter now. */
 void lurcher_offer_growth(const struct source *source, uint64_t size);
+/* The same for a read of a block, which may be one of many in a loop. */
+void lurcher_offer_blocks(const struct source *source, uint64_t offset, uint64_t size);
 /* A seek from the end arrived at `position`. */
 void lurcher_note_seek_from_end(const struct source *source, int64_t position);
 /* A position, which depends on the length if a seek from the end gave it. */
 lurcher_value lurcher_position(const struct source *source, int64_t position);
+
+/* Call it before the write, since the reader may be quicker. */
+void lurcher_send_through_pipe(int descriptor, const void *data, size_t size);
+void lurcher_receive_from_pipe(int descriptor, void *to, size_t size);
 
 /* One read from a stream. Between reads the stream's buffer has the nodes of its
  * bytes, because glibc's inlined getc loads from it. */

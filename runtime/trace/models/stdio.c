@@ -16,7 +16,7 @@ static lurcher_value read_items(void *to, lurcher_value address, lurcher_value i
   if (!reading.stream)
     return got == size.bits ? count : word(items);
   if (!size.node)
-    lurcher_offer_growth(reading.source, reading.offset + size.bits);
+    lurcher_offer_blocks(reading.source, reading.offset, size.bits);
   return agreed(lurcher_items_read(reading.source, reading.offset, item_size, count), items);
 }
 

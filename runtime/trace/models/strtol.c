@@ -42,7 +42,7 @@ static lurcher_value describe_integer(const char *text, char **end, int base, un
   }
   struct number number = lurcher_parse_integer(start, SIZE_MAX, base, width);
   set_end(end, text, start, &number, stop);
-  return agreed(resized(number.value, width), real);
+  return agreed(number.value, real);
 }
 
 #define INTEGER(name, type)                                                                        \

@@ -22,6 +22,10 @@ size_t lurcher_symbolic_end(const void *text, size_t from, size_t limit);
 /* strnlen, as an expression. */
 lurcher_value lurcher_string_length(const char *text, size_t limit);
 
+/* Offers the input that has `wanted` in place of a token that was cut out of it, followed by
+ * what follows the token now. */
+void lurcher_offer_text(const char *token, size_t size, const char *wanted, size_t wanted_size);
+
 /* Whether two bytes are equal but for case. */
 lurcher_value lurcher_same_letter(lurcher_value a, lurcher_value b);
 
@@ -36,7 +40,7 @@ lurcher_value lurcher_span(const char *text, size_t span, size_t limit, const st
 
 /* A number at the start of a text. */
 struct number {
-  lurcher_value value;  /* 64 bits: an integer, or a double's pattern */
+  lurcher_value value;  /* an integer of the width asked for, or a double's pattern */
   lurcher_value length; /* 0 if there is no number */
   lurcher_value exists;
 };

@@ -5,7 +5,9 @@
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,6 +37,25 @@ const char *MODEL(inet_ntop)(int family, const void *address, char *to, socklen_
   return fresh_string(inet_ntop(family, address, to, size));
 }
 
+int MODEL(inet_pton)(int family, const char *text, void *to) {
+  if (lurcher_any_symbolic(text, 1))
+    lurcher_loss(LOSS_UNINSTRUMENTED);
+  int status = inet_pton(family, text, to);
+  if (status == 1)
+    lurcher_clear(to, family == AF_INET ? sizeof(struct in_addr) : sizeof(struct in6_addr));
+  return status;
+}
+
+ssize_t MODEL(recv)(int descriptor, void *to, size_t size, int flags) {
+  ssize_t got = recv(descriptor, to, size, flags);
+  fresh_bytes(to, got < 0 ? 0 : smaller(got, size));
+  return got;
+}
+
+ssize_t MODEL(getrandom)(void *to, size_t size, unsigned flags) {
+  return fresh_bytes(to, getrandom(to, size, flags));
+}
+
 ssize_t MODEL(readlink)(const char *path, char *to, size_t size) {
   return fresh_bytes(to, readlink(path, to, size));
 }
@@ -51,6 +72,17 @@ struct tm *MODEL(gmtime_r)(const time_t *time, struct tm *to) {
 
 struct tm *MODEL(localtime_r)(const time_t *time, struct tm *to) {
   return fresh_time(localtime_r(time, to));
+}
+
+char *MODEL(ctime_r)(const time_t *time, char *to) { return fresh_string(ctime_r(time, to)); }
+
+char *MODEL(asctime_r)(const struct tm *time, char *to) {
+  return fresh_string(asctime_r(time, to));
+}
+
+int MODEL(gettimeofday)(struct timeval *to, void *zone) {
+  lurcher_clear(to, sizeof *to);
+  return gettimeofday(to, zone);
 }
 
 int MODEL(clock_gettime)(clockid_t clock, struct timespec *to) {
