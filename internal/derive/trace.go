@@ -50,5 +50,5 @@ func (j *job) traceProgram(ctx context.Context, module llvm.Module) error {
 }
 
 // libraryFlags compile the runtime's traced code. Vectors are traced lane by
-// lane, so they would only make it larger.
-var libraryFlags = []string{"-fno-pie", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"}
+// lane, so they would only make it larger. Without errno, sqrt is an intrinsic.
+var libraryFlags = []string{"-fno-pie", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-fno-math-errno"}

@@ -9,6 +9,12 @@ static int is_same(double a, double b) {
   return !lurcher_forgotten(__builtin_bit_cast(size_t, a) ^ __builtin_bit_cast(size_t, b));
 }
 
+/* Clang 16 has no elementwise form of these. */
+#define TYPED(name, x) _Generic(x, float: __builtin_##name##f(x), double: __builtin_##name(x))
+#define ROUND(x) TYPED(round, x)
+#define RINT(x) TYPED(rint, x)
+#define NEARBYINT(x) TYPED(nearbyint, x)
+
 #define UNARY(name, operation)                                                                     \
   double MODEL(name)(double x) { return operation(x); }                                            \
   float MODEL(name##f)(float x) { return operation(x); }
@@ -17,9 +23,9 @@ UNARY(fabs, __builtin_elementwise_abs)
 UNARY(floor, __builtin_elementwise_floor)
 UNARY(ceil, __builtin_elementwise_ceil)
 UNARY(trunc, __builtin_elementwise_trunc)
-UNARY(round, __builtin_elementwise_round)
-UNARY(rint, __builtin_elementwise_rint)
-UNARY(nearbyint, __builtin_elementwise_nearbyint)
+UNARY(round, ROUND)
+UNARY(rint, RINT)
+UNARY(nearbyint, NEARBYINT)
 
 #define BINARY(name, operation)                                                                    \
   double MODEL(name)(double x, double y) { return operation(x, y); }                               \
@@ -35,17 +41,17 @@ BINARY(fmax, __builtin_elementwise_max)
     return __builtin_elementwise_abs(x) < 0x1p62f ? (type)operation(x) : REAL(name)(x);            \
   }
 
-TO_INTEGER(lround, long, double, __builtin_elementwise_round)
-TO_INTEGER(lroundf, long, float, __builtin_elementwise_round)
-TO_INTEGER(llround, long long, double, __builtin_elementwise_round)
-TO_INTEGER(lrint, long, double, __builtin_elementwise_rint)
-TO_INTEGER(lrintf, long, float, __builtin_elementwise_rint)
-TO_INTEGER(llrint, long long, double, __builtin_elementwise_rint)
+TO_INTEGER(lround, long, double, ROUND)
+TO_INTEGER(lroundf, long, float, ROUND)
+TO_INTEGER(llround, long long, double, ROUND)
+TO_INTEGER(lrint, long, double, RINT)
+TO_INTEGER(lrintf, long, float, RINT)
+TO_INTEGER(llrint, long long, double, RINT)
 
 double REAL(sqrt)(double);
 float REAL(sqrtf)(float);
-double MODEL(sqrt)(double x) { return x < 0 ? REAL(sqrt)(x) : __builtin_elementwise_sqrt(x); }
-float MODEL(sqrtf)(float x) { return x < 0 ? REAL(sqrtf)(x) : __builtin_elementwise_sqrt(x); }
+double MODEL(sqrt)(double x) { return x < 0 ? REAL(sqrt)(x) : TYPED(sqrt, x); }
+float MODEL(sqrtf)(float x) { return x < 0 ? REAL(sqrtf)(x) : TYPED(sqrt, x); }
 
 /* Only while the product is exact, which the library's own result tells. */
 double REAL(fmod)(double, double);
