@@ -14,6 +14,9 @@ type Stats struct {
 	Execs      uint64  `json:"execs"`
 	Edges      int     `json:"edges"`
 	EdgesTotal int     `json:"edges_total"`
+	// StartupSeconds is how long the last session took to run its corpus and
+	// seeds. It is zero until it has.
+	StartupSeconds float64 `json:"startup_seconds"`
 	// SeedEdges is how many edges the seeds cover by themselves.
 	SeedEdges int    `json:"seed_edges"`
 	Corpus    int    `json:"corpus"`
