@@ -38,7 +38,7 @@ type campaign struct {
 	// fail ends the session from outside a worker.
 	fail context.CancelCauseFunc
 
-	solverNote, forkNote sync.Once
+	solverNote, forkNote, deafNote sync.Once
 }
 
 // Run runs a session until its time is up, ctx ends, or nothing is left to do,

@@ -38,6 +38,7 @@ func (b *board) restore(stats store.Stats, progress store.Progress) {
 		reasons: make(map[program.EdgeID]store.Reason),
 		traced:  make(map[string]bool),
 	}
+	l.stats.StartupSeconds = 0
 	if l.stats.Solver.Concretized == nil {
 		l.stats.Solver.Concretized = make(map[string]uint64)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"lurcher/internal/program"
@@ -17,8 +18,12 @@ const (
 	// A chore that takes time t is next done after choreRest times t, so that all
 	// of them together cost about a hundredth of one core.
 	choreRest = 200
+	// longestRest bounds that, and so the attempts that a kill can lose.
+	longestRest = 15 * time.Second
 	// samplesPerAge is how many points the plots gain while the campaign's age doubles.
 	samplesPerAge = 200
+	// deafRuns is how many runs must take one path before the user is told.
+	deafRuns = 5000
 )
 
 // chore is periodic work whose cost grows with the program.
@@ -30,7 +35,7 @@ func (c *chore) do(work func() error) error {
 		return nil
 	}
 	err := work()
-	c.next = time.Now().Add(min(choreRest*time.Since(began), time.Minute))
+	c.next = time.Now().Add(min(choreRest*time.Since(began), longestRest))
 	return err
 }
 
@@ -39,7 +44,7 @@ func (c *campaign) keepRecords(ctx context.Context) error {
 	var saving, weighing chore
 	var nextSample time.Duration
 	watch := watchProgram(c.Folder.Campaign.Command[0])
-	findings := 0
+	findings, infeasible := 0, 0
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
@@ -52,13 +57,14 @@ func (c *campaign) keepRecords(ctx context.Context) error {
 		saved := false
 		err := saving.do(func() (err error) {
 			stats, err = c.save(false)
-			saved = true
+			saved, infeasible = true, stats.ChecksInfeasible
 			return err
 		})
 		if err == nil && !saved {
 			stats, _ = c.totals(false)
-			c.Display.Update(stats)
-			err = c.Folder.SaveStats(stats)
+			// The other totals follow from the corpus and the findings, which are on disk.
+			stats.ChecksInfeasible = min(stats.ChecksInfeasible, infeasible)
+			err = c.announceTotals(stats)
 		}
 		if age := c.age(); err == nil && age >= nextSample {
 			nextSample = age + age/samplesPerAge
@@ -75,6 +81,7 @@ func (c *campaign) keepRecords(ctx context.Context) error {
 			return err
 		}
 		c.hearCluster()
+		c.watchDeafness(stats)
 		if note := watch(); note != "" {
 			c.Display.Note(note)
 		}
@@ -101,14 +108,41 @@ func (c *campaign) save(last bool) (store.Stats, error) {
 		c.hearCluster()
 	}
 	stats, progress := c.totals(true)
-	c.Display.Update(stats)
 	if err := c.Folder.SaveProgress(progress); err != nil {
 		return stats, err
 	}
-	if err := c.Folder.SaveStats(stats); err != nil || !last {
+	if err := c.announceTotals(stats); err != nil || !last {
 		return stats, err
 	}
 	return stats, c.Folder.AppendSample(stats.Sample())
+}
+
+// announceTotals shows only what has been saved.
+func (c *campaign) announceTotals(stats store.Stats) error {
+	if err := c.Folder.SaveStats(stats); err != nil {
+		return err
+	}
+	c.Display.Update(stats)
+	return nil
+}
+
+// watchDeafness tells the user if no input changes the program's path. A session
+// that solves learns that sooner, and why, from its first traces.
+func (c *campaign) watchDeafness(stats store.Stats) {
+	if !c.NoSolve || stats.Execs < deafRuns || stats.Crashes > 0 {
+		return
+	}
+	b := c.board
+	b.Lock()
+	entries := b.corpus.Entries()
+	deaf := b.ledger.seeded > 0 && stats.Mutation.Inputs == 0 && len(entries[0].Edges) == len(b.frontier.Edges())
+	b.Unlock()
+	if deaf {
+		c.deafNote.Do(func() {
+			c.Display.Note("every input so far takes the same path, so the program may not read it: " +
+				"put @@ where it expects a file's name, leave @@ out if it reads standard input, or give a seed that it accepts")
+		})
+	}
 }
 
 // reweigh makes the scheduler count only the checks that are still to be triggered.
@@ -128,14 +162,19 @@ func (c *campaign) reweigh() {
 }
 
 // watchProgram returns a function that says, once, that the user's program has
-// been rebuilt or removed. The derived programs are copies, so the session goes on.
+// been rebuilt or removed. The derived programs are copies, unless it is an export.
 func watchProgram(name string) func() string {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		path = name
 	}
 	first, err := os.Stat(path)
-	told := err != nil || first.IsDir()
+	outlook := "this session goes on with the build it began with"
+	if err == nil && first.IsDir() {
+		path, outlook = filepath.Join(path, program.ManifestName), "this session will stop when it next has to start one of its programs"
+		first, err = os.Stat(path)
+	}
+	told := err != nil
 	return func() string {
 		if told {
 			return ""
@@ -144,6 +183,6 @@ func watchProgram(name string) func() string {
 			return ""
 		}
 		told = true
-		return name + " has been rebuilt or removed: this session goes on with the build it began with, and the same command will resume on a new one"
+		return name + " has been rebuilt or removed: " + outlook + ", and the same command will resume on a new one"
 	}
 }

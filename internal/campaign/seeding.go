@@ -71,8 +71,8 @@ func (c *campaign) seed(ctx context.Context, workers []*worker) error {
 	if err := workers[0].ensureCorpus(&tally); err != nil {
 		return err
 	}
-	c.board.endSeeding()
 	c.reweigh()
+	c.board.endSeeding(time.Since(c.began))
 	return nil
 }
 
@@ -168,7 +168,7 @@ func (w *worker) ensureCorpus(tally *seeding) error {
 }
 
 // endSeeding sets the time-out of ordinary runs from the seeds' own times.
-func (b *board) endSeeding() {
+func (b *board) endSeeding(took time.Duration) {
 	b.Lock()
 	defer b.Unlock()
 	entries := b.corpus.Entries()
@@ -178,7 +178,7 @@ func (b *board) endSeeding() {
 	}
 	slices.Sort(costs)
 	b.quickLimit = max(leastLimit, 5*costs[len(costs)*9/10])
-	b.ledger.seeded = len(entries)
+	b.ledger.seeded, b.ledger.stats.StartupSeconds = len(entries), took.Seconds()
 	if b.ledger.stats.SeedEdges == 0 {
 		b.ledger.stats.SeedEdges = len(b.frontier.Edges())
 	}

@@ -16,9 +16,6 @@ import (
 	"lurcher/internal/textfile"
 )
 
-// serverDir is where, in the campaign folder, an embedded server keeps its files.
-const serverDir = ".nats"
-
 // clusterFlags join a campaign to other machines, and serve its metrics.
 type clusterFlags struct {
 	options                           cluster.Options
@@ -133,7 +130,7 @@ func (f *clusterFlags) join(cmd *cobra.Command, config *campaign.Config) (leave 
 	node, err := cluster.Join(cmd.Context(), f.options, cluster.Member{
 		ID: store.Hash([]byte(host + ":" + dir))[:12], Name: cmp.Or(f.name, host+":"+filepath.Base(dir)),
 		BuildID: build.BuildID, Args: config.Target.Args, Counters: campaign.Counters(build.Manifest),
-		Input: folder.Input, Peers: stats.Nodes, ServerDir: filepath.Join(dir, serverDir), Note: config.Display.Note,
+		Input: folder.Input, Peers: stats.Nodes, ServerDir: folder.TempDir("nats"), Note: config.Display.Note,
 	})
 	if err != nil {
 		return nil, err

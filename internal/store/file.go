@@ -22,6 +22,10 @@ func (f *Folder) scratchName() (string, error) {
 	return f.path(scratchDir, strconv.FormatUint(f.scratch.Add(1), 10)), nil
 }
 
+// TempDir is a path for a folder of working files, which goes when the campaign
+// folder is closed or next locked.
+func (f *Folder) TempDir(name string) string { return f.path(scratchDir, name) }
+
 // write replaces the file at path in one step; if it fails, the old file stays.
 // It does not wait for the disk, since a campaign writes hundreds of files a second.
 func (f *Folder) write(path string, data []byte) error {

@@ -113,9 +113,6 @@ func endWith(nodes []*node, functions ...string) {
 				t.Errorf("%s has the finding %s in %s, which is unexpected or has another id elsewhere", n.name, finding.ID, function)
 			}
 		}
-		if _, err := os.Stat(filepath.Join(n.out(), ".nats")); err == nil {
-			t.Errorf("%s left its server's files", n.name)
-		}
 	}
 }
 

@@ -62,6 +62,9 @@ func (p *Process) Output() string {
 	return p.output.String()
 }
 
+// ID is the process id.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
+
 // Ended reports whether the process is gone.
 func (p *Process) Ended() bool {
 	select {
