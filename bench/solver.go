@@ -138,9 +138,11 @@ func solveAll(paths []*recordedPath, lastBranch bool, effort solve.Effort) (run 
 }
 
 // processTime is the CPU time of all threads, the garbage collector's too.
-func processTime() time.Duration {
+func processTime() time.Duration { return clockTime(unix.CLOCK_PROCESS_CPUTIME_ID) }
+
+func clockTime(clock int32) time.Duration {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now) // this clock always exists
+	_ = unix.ClockGettime(clock, &now) // the clocks of this process and its threads always exist
 	return time.Duration(now.Nano())
 }
 

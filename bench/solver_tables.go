@@ -49,10 +49,16 @@ var (
 	}
 	shareColumns = []runColumn{
 		{"Z3's solutions", "%.0f", true, func(r *solverRun) float64 { return float64(r.z3.solutions) }},
-		{"Found without Z3", "%.1f%%", false, func(r *solverRun) float64 { return percent(r.z3.oursSolved, r.z3.solutions) }},
+		{"Ours, at least", "%.1f%%", false, func(r *solverRun) float64 { return percent(r.z3.oursSolved, r.z3.solutions) }},
+		{"At most", "%.1f%%", false, func(r *solverRun) float64 {
+			return percent(r.z3.oursSolved+r.z3.aloneSolved, r.z3.solutions+r.z3.aloneSolved)
+		}},
 		{"Z3's refutations", "%.0f", true, func(r *solverRun) float64 { return float64(r.z3.refutations) }},
-		{"Found without Z3", "%.1f%%", false, func(r *solverRun) float64 { return percent(r.z3.oursProved, r.z3.refutations) }},
-		{"Settled by us alone", "%.0f", true, func(r *solverRun) float64 { return float64(r.z3.oursAlone) }},
+		{"Ours, at least", "%.1f%%", false, func(r *solverRun) float64 { return percent(r.z3.oursProved, r.z3.refutations) }},
+		{"At most", "%.1f%%", false, func(r *solverRun) float64 {
+			return percent(r.z3.oursProved+r.z3.aloneProved, r.z3.refutations+r.z3.aloneProved)
+		}},
+		{"Settled by us alone", "%.0f", true, func(r *solverRun) float64 { return float64(r.z3.aloneSolved + r.z3.aloneProved) }},
 		{"Settled by neither", "%.0f", true, func(r *solverRun) float64 { return float64(r.z3.undecided) }},
 	}
 )

@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"lurcher/internal/expr"
@@ -16,9 +14,9 @@ import (
 const (
 	z3Timeout     = 50 * time.Millisecond
 	z3LongTimeout = 10 * time.Second
-	// z3ConfirmTimeout is for a task that we settled. Leaving out those that Z3 needs longer for
-	// can only lower our share of its results.
-	z3ConfirmTimeout = 500 * time.Millisecond
+	// z3ConfirmTimeout is for a task that we settled. Our share of Z3's results is least if more
+	// time would settle none of these, and most if it would settle all.
+	z3ConfirmTimeout = 200 * time.Millisecond
 )
 
 // sampledTask is one task that Z3 gets too.
@@ -34,30 +32,19 @@ type sampledTask struct {
 
 // z3Comparison is what Z3 made of a sample of tasks.
 type z3Comparison struct {
-	rate                    float64 // satisfied tasks a CPU second, with the short time-out
-	solutions, oursSolved   int
-	refutations, oursProved int
-	oursAlone, undecided    int
-	wrong                   int
-}
-
-// z3Reference holds, by task number, what Z3 said with more than the short time-out.
-type z3Reference map[int]struct {
-	Verdict smt.Verdict
-	Timeout time.Duration
+	rate                     float64 // satisfied tasks a CPU second, with the short time-out
+	solutions, oursSolved    int
+	refutations, oursProved  int
+	aloneSolved, aloneProved int // by us, where Z3 had too little time
+	undecided                int
+	wrong                    int
 }
 
 // compareWithZ3 runs Z3 in this process, with one context.
 func (b *solverBench) compareWithZ3(ctx context.Context, target Target, paths []*recordedPath, f *solverFigures) (nested, last z3Comparison, err error) {
-	digest, err := digestFile(b.tasksFile(target))
+	reference, err := b.openReference(target)
 	if err != nil {
 		return nested, last, err
-	}
-	file, reference := b.Path("tasks", fmt.Sprintf("%s-%s.json", target.Name, digest)), z3Reference{}
-	if exists(file) {
-		if err := loadJSON(file, &reference); err != nil {
-			return nested, last, err
-		}
 	}
 	session, err := smt.Open()
 	if err != nil {
@@ -68,7 +55,7 @@ func (b *solverBench) compareWithZ3(ctx context.Context, target Target, paths []
 	last, lastErr := compareSample(ctx, session, sampleTasks(paths, true, f.last.statuses, b.sample/2), nil)
 	nested.wrong += wrongAnswers(paths, false)
 	last.wrong += wrongAnswers(paths, true)
-	return nested, last, errors.Join(nestedErr, lastErr, saveJSON(file, reference))
+	return nested, last, errors.Join(nestedErr, lastErr)
 }
 
 // sampleTasks picks tasks at random, in path order.
@@ -106,7 +93,7 @@ func wrongAnswers(paths []*recordedPath, lastBranch bool) (wrong int) {
 
 // compareSample takes Z3's rate from whichever of its two reusable solvers does better. Only
 // with a reference does Z3 get more time for what it leaves.
-func compareSample(ctx context.Context, session *smt.Session, sample []*sampledTask, reference z3Reference) (c z3Comparison, err error) {
+func compareSample(ctx context.Context, session *smt.Session, sample []*sampledTask, reference *z3Reference) (c z3Comparison, err error) {
 	for _, strategy := range []smt.Strategy{smt.Incremental, smt.Blast} {
 		rate, err := z3Rate(ctx, session, sample, strategy)
 		if err != nil {
@@ -114,13 +101,13 @@ func compareSample(ctx context.Context, session *smt.Session, sample []*sampledT
 		}
 		c.rate = max(c.rate, rate)
 	}
+	if reference != nil {
+		err = reference.settleAll(ctx, sample)
+	}
 	for _, s := range sample {
-		if err := errors.Join(s.settle(session, reference), ctx.Err()); err != nil {
-			return c, err
-		}
 		c.count(s)
 	}
-	return c, nil
+	return c, err
 }
 
 // z3Rate counts at least one task as satisfied, which keeps the ratio finite.
@@ -151,44 +138,6 @@ func z3Rate(ctx context.Context, session *smt.Session, sample []*sampledTask, st
 	return float64(max(satisfied, 1)) / spent.Seconds(), nil
 }
 
-// settle gives Z3 more time where it needs it.
-func (s *sampledTask) settle(session *smt.Session, reference z3Reference) (err error) {
-	// A slice leaves out conditions that only the length links to it, and an answer may break one.
-	doubtful := func() bool {
-		return s.verdict == smt.Sat && s.ours != solve.Sat && !s.path.satisfies(s.answer.Apply(s.path.Seed), s.task)
-	}
-	if s.verdict != smt.Unknown && !doubtful() {
-		return nil
-	}
-	timeout := z3ConfirmTimeout
-	if s.ours == solve.Unknown {
-		timeout = z3LongTimeout
-	}
-	known := reference[s.number]
-	if reference == nil || known.Verdict != smt.Unknown || known.Timeout >= timeout {
-		s.verdict = known.Verdict
-		return nil
-	}
-	ask := func(conds []expr.ID) {
-		g := s.path.graph
-		conds = append(slices.Clip(conds), smt.PastEndIsZero(g, conds...))
-		session.Use(g)
-		s.answer, err = session.Check(&smt.Query{Conditions: conds, Bytes: g.Bytes(conds...), Timeout: timeout, Strategy: smt.Preprocess})
-		s.verdict = s.answer.Verdict
-	}
-	if s.verdict == smt.Unknown {
-		ask(s.slice)
-	}
-	if err == nil && doubtful() {
-		ask(s.path.whole(s.task))
-	}
-	if err == nil {
-		known.Verdict, known.Timeout = s.verdict, timeout
-		reference[s.number] = known
-	}
-	return err
-}
-
 func (c *z3Comparison) count(s *sampledTask) {
 	switch s.verdict {
 	case smt.Sat:
@@ -196,11 +145,7 @@ func (c *z3Comparison) count(s *sampledTask) {
 	case smt.Unsat:
 		c.refutations++
 	case smt.Unknown:
-		if s.ours == solve.Unknown {
-			c.undecided++
-		} else {
-			c.oursAlone++
-		}
+		*[...]*int{solve.Unknown: &c.undecided, solve.Sat: &c.aloneSolved, solve.Unsat: &c.aloneProved}[s.ours]++
 		return
 	}
 	switch {

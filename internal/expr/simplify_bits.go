@@ -16,10 +16,33 @@ func (g *Graph) rewriteBitwise(n *Node) ID {
 		return g.rewriteBitwiseConst(n)
 	case a.Op == ZExt && b.Op == ZExt && a.From == b.From:
 		return g.ZExt(g.Binary(n.Op, a.A, b.A), width)
+	case a.Op.IsComparison() && b.Op.IsComparison():
+		return g.joinComparisons(n.Op, a, b)
+	case width == 1 && n.Op != Xor:
+		return g.factor(n.Op, n.A, n.B)
 	case n.Op == And:
 		return None
 	}
 	return g.joinDisjoint(n.A, n.B)
+}
+
+// factor takes out a condition that both sides share: x | x&y is x, and x&y | x&z is x & (y|z).
+func (g *Graph) factor(op Op, left, right ID) ID {
+	inner, a, b := And+Or-op, g.nodes[left], g.nodes[right]
+	switch {
+	case a.Op == inner && (a.A == right || a.B == right):
+		return right
+	case b.Op == inner && (b.A == left || b.B == left):
+		return left
+	case a.Op != inner || b.Op != inner:
+		return None
+	}
+	for _, own := range [2][2]ID{{a.A, a.B}, {a.B, a.A}} {
+		if shared := own[0]; shared == b.A || shared == b.B {
+			return g.Binary(inner, shared, g.Binary(op, own[1], b.A+b.B-shared))
+		}
+	}
+	return None
 }
 
 func (g *Graph) rewriteBitwiseConst(n *Node) ID {
@@ -42,6 +65,10 @@ func (g *Graph) rewriteBitwiseConst(n *Node) ID {
 	}
 	if width <= 64 && g.ranges[n.A].MaybeOne()&^k.Low == 0 {
 		return n.A
+	}
+	// Rounding up what is aligned already adds a constant.
+	if cleared := Mask(width) &^ k.Low; width <= 64 && cleared&(cleared+1) == 0 && a.Op == Add && g.IsConst(a.B) && cleared&^g.ranges[a.A].Zero == 0 {
+		return g.Binary(Add, a.A, g.Binary(And, a.B, n.B))
 	}
 	top := k.bitLen()
 	if k == (Wide{}).not().Truncate(top) {

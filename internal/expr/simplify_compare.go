@@ -177,3 +177,28 @@ func (g *Graph) cancelOffsets(n *Node) ID {
 	by := g.Const(width, common)
 	return g.Compare(n.Op, g.Binary(Sub, n.A, by), g.Binary(Sub, n.B, by))
 }
+
+// outcomesOf gives, as bits, whether a comparison holds for operands that are less, equal and greater.
+var outcomesOf = [...]uint8{Eq: 0b010, Ne: 0b101, Ult: 0b001, Ule: 0b011, Slt: 0b001, Sle: 0b011}
+
+// joinComparisons makes one comparison of two with the same operands, as in a != b && a < b.
+func (g *Graph) joinComparisons(op Op, a, b Node) ID {
+	signed, first, second := max(a.Op, b.Op) >= Slt, outcomesOf[a.Op], outcomesOf[b.Op]
+	switch {
+	case signed && (min(a.Op, b.Op) == Ult || min(a.Op, b.Op) == Ule):
+		return None
+	case a.A == b.B && a.B == b.A:
+		second = second&0b010 | second>>2 | second&1<<2
+	case a.A != b.A || a.B != b.B:
+		return None
+	}
+	joined := g.Apply(&Node{Op: op, Width: 3}, uint64(first), uint64(second), 0)
+	if joined == 0 || joined == 0b111 {
+		return Bool(joined != 0)
+	}
+	comparisons := [...]Op{1: Ult, Eq, Ule, Ugt, Ne, Uge}
+	if signed {
+		comparisons = [...]Op{1: Slt, Eq, Sle, Sgt, Ne, Sge}
+	}
+	return g.Compare(comparisons[joined], a.A, a.B)
+}

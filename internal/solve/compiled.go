@@ -14,24 +14,30 @@ type compiled struct {
 	usesLength bool
 	nodeCount  int
 	free       []search.Byte
+	subset     []constraint
+	uses       []byteUse // by offset
+	values     []byteSet // for each of offsets, those that the constraints can tell apart
 }
 
 const (
 	// maxSearchRounds bounds how often a compiled search is repeated with more constraints.
-	maxSearchRounds  = 6
-	damagePerRound   = 8
-	maxCompiledNodes = 4096
-	maxDescentBytes  = 64
+	maxSearchRounds = 6
+	damagePerRound  = 8
+	maxDescentBytes = 64
 )
 
 // gather finds the bytes that the constraints read. It gives up beyond limit nodes.
 func (j *job) gather(constraints []constraint, limit int) bool {
-	j.offsets, j.usesLength, j.nodeCount = j.offsets[:0], false, 0
+	j.offsets, j.uses, j.usesLength, j.nodeCount = j.offsets[:0], j.uses[:0], false, 0
 	j.visitStamp++
 	for i := range constraints {
 		j.gatherBelow(constraints[i].node, limit)
 	}
-	slices.Sort(j.offsets)
+	slices.Sort(j.uses)
+	j.uses = slices.Compact(j.uses)
+	for _, use := range j.uses {
+		j.offsets = append(j.offsets, use.offset())
+	}
 	j.offsets = slices.Compact(j.offsets)
 	return j.nodeCount <= limit
 }
@@ -43,18 +49,36 @@ func (j *job) gatherBelow(id expr.ID, limit int) {
 	}
 	state.visitStamp = j.visitStamp
 	j.nodeCount++
-	switch n := j.graph.Node(id); n.Op {
-	case expr.Length:
+	switch n, shape := j.graph.Node(id), j.shapeOf(id); {
+	case shape != noShape:
+		j.uses, j.nodeCount = append(j.uses, useOf(state.first, shape)), j.nodeCount+int(state.size)/2
+	case n.Op == expr.Length:
 		j.usesLength = true
-	case expr.Input:
+	case n.Op == expr.Input:
 		for offset := state.first; offset <= state.last; offset++ {
-			j.offsets = append(j.offsets, offset)
+			j.uses = append(j.uses, useOf(offset, identityShape))
 		}
 	default:
 		for _, operand := range n.Operands() {
 			j.gatherBelow(operand, limit)
 		}
 	}
+}
+
+// withinGathered returns the goal, whose bytes have been gathered, and the constraints that seem
+// to read no others.
+func (j *job) withinGathered() []constraint {
+	var reads uint64
+	for _, offset := range j.offsets {
+		reads |= offsetBit(offset)
+	}
+	j.subset = append(j.subset[:0], j.constraints[:j.goalCount]...)
+	for _, c := range j.constraints[j.goalCount:] {
+		if j.nodes[c.node].reads&^reads == 0 {
+			j.subset = append(j.subset, c)
+		}
+	}
+	return j.subset
 }
 
 // express turns constraints into conditions.
@@ -66,25 +90,16 @@ func (j *job) express(constraints []constraint) {
 	j.sync()
 }
 
-// domain is the number of values that the gathered bytes can have together, saturating.
-func (j *job) domain() uint64 {
-	size := uint64(1)
-	for _, offset := range j.offsets {
-		size = min(size*uint64(j.setAt(offset).count()), 1<<40)
-	}
-	return size
-}
-
 // load gives the searcher the constraints, with the gathered bytes free. It reports whether the
 // problem is exact: the searcher fixes the length, so it is not if the length matters.
 func (j *job) load(constraints []constraint) (exact bool) {
 	j.express(constraints)
 	j.restart()
 	exact, j.free = !j.usesLength, j.free[:0]
-	for _, offset := range j.offsets {
+	for i, offset := range j.offsets {
 		if int(offset) >= len(j.seed) {
 			exact = false
-		} else if set := j.setAt(offset); set.count() > 1 || !set.has(j.seed[offset]) {
+		} else if set := &j.values[i]; set.count() > 1 || !set.has(j.seed[offset]) {
 			j.free = append(j.free, search.Byte{Offset: uint32(offset), Allowed: search.ByteSet(*set)})
 		}
 	}
@@ -113,13 +128,18 @@ func (j *job) enumerate(budget uint64) {
 	j.enter(RungEnumerate)
 	searcher := j.solver.searcher
 	affordable := func(constraints []constraint) bool {
-		return j.gather(constraints, maxCompiledNodes) && j.domain() <= search.MaxDomain && j.domain()*uint64(j.nodeCount) <= budget
+		return j.gather(constraints, j.budget.compiledNodes) && j.findValues(min(budget/uint64(j.nodeCount+1), search.MaxDomain))
 	}
 	for range maxSearchRounds {
 		constraints := j.constraints
 		if !affordable(constraints) {
-			if constraints = constraints[:j.goalCount]; !affordable(constraints) {
+			if len(constraints) == j.goalCount || !affordable(constraints[:j.goalCount]) {
 				return
+			}
+			if constraints = j.withinGathered(); !affordable(constraints) {
+				if constraints = constraints[:j.goalCount]; !affordable(constraints) {
+					return
+				}
 			}
 		}
 		exact := j.load(constraints)
@@ -141,11 +161,15 @@ func (j *job) descendJointly() {
 	searcher := j.solver.searcher
 	searcher.Reseed(j.random.Uint64())
 	for range maxSearchRounds {
-		if !j.gather(j.constraints, maxCompiledNodes) {
+		if !j.gather(j.constraints, j.budget.compiledNodes) {
 			return
 		}
 		if len(j.offsets) > maxDescentBytes {
-			j.gather(j.constraints[:j.goalCount], maxCompiledNodes)
+			j.gather(j.constraints[:j.goalCount], j.budget.compiledNodes)
+		}
+		j.values = j.values[:0]
+		for _, offset := range j.offsets {
+			j.values = append(j.values, *j.setAt(offset))
 		}
 		j.load(j.constraints)
 		steps := j.budget.descent / (searcher.Cost() + stepOverhead)

@@ -8,8 +8,9 @@ import (
 // inversion is the state of one attempt to satisfy the constraints by pushing wanted values down
 // to the input, one constraint after another.
 type inversion struct {
-	steps       int  // left
-	pivots      int  // left to search
+	steps       int // left
+	pivots      int // left to search
+	workLimit   int
 	exploring   bool // choices are random, not the least disturbing
 	careful     bool // bytes set for earlier constraints may not change
 	frozenStamp uint32
@@ -24,19 +25,31 @@ type guard struct {
 }
 
 const (
+	earlyAttempts     = 2 // before any code is compiled
 	firstAttemptSteps = 96
 	laterAttemptSteps = 1024
 	// Each constraint of a goal gets steps of its own: a long string comparison is no harder.
 	stepsPerConjunct = 4
+	workPerConjunct  = 64
+	// freeRepairs are tried whatever checking has cost: a checksum is dear to test and cheap to mend.
+	freeRepairs = 2
+	// Work is counted in nodes evaluated. Inverting one costs several, and more with a table to scan.
+	workPerInversion = 8
+	entriesPerWork   = 16
 	// maxIterations bounds the search for a fixed point when both operands read the changed bytes.
 	maxIterations = 24
 	// Searching above a pivot costs as much as a whole attempt, so only odd attempts do it.
 	pivotsPerAttempt = 4
 )
 
-func (j *job) invert() {
-	limit := j.work + j.budget.work
-	for number := 1; number < j.budget.attempts+2*j.task.Answers && j.work < limit && !j.settled(); number++ {
+// invert makes the attempts from first up to end.
+func (j *job) invert(first, end int) {
+	if j.settled() {
+		return
+	}
+	j.enter(RungInvert)
+	limit := j.work + j.budget.work/2
+	for number := first; number < end && j.work < limit && !j.settled(); number++ {
 		if j.answers.loosened && number > j.budget.attempts/4+j.task.Answers {
 			return
 		}
@@ -55,7 +68,8 @@ func (j *job) attempt(number int) {
 	}
 	j.steps += stepsPerConjunct * j.goalCount
 	j.frozenStamp++
-	limit := j.work + j.budget.work
+	// Several short attempts find more than one that backtracks for long.
+	j.workLimit = j.work + j.budget.work/4 + workPerConjunct*j.goalCount
 	next, intact, repairs := 0, 0, 0
 	for !j.conflict {
 		if intact == len(j.constraints) {
@@ -67,7 +81,8 @@ func (j *job) attempt(number int) {
 		next %= len(j.constraints)
 		c := &j.constraints[next]
 		if !c.want.Contains(j.value(c.node)) {
-			if repairs++; repairs > 2*len(j.constraints)+1 || j.work > limit || !j.mend(c) {
+			repairs++
+			if repairs > 2*len(j.constraints)+1 || repairs > j.goalCount+freeRepairs && j.work > j.workLimit || !j.mend(c) {
 				return
 			}
 			intact = 0
@@ -133,7 +148,7 @@ func (j *job) achieve(id expr.ID, want *expr.Range, target uint64) bool {
 	if j.steps--; j.steps < 0 || j.nodes[id].reads == 0 {
 		return false
 	}
-	j.work += 8
+	j.work += 2
 	mark, n := len(j.changes), j.graph.Node(id)
 	g := goal{id, *want, target}
 	switch shape := j.shapeOf(id); {
@@ -196,11 +211,11 @@ func (j *job) firstSide(n *expr.Node) int {
 
 func (j *job) throughOperands(n *expr.Node, g *goal) {
 	mark, first := len(j.changes), j.firstSide(n)
-	if j.throughOne(n, first, g) || j.nodes[n.A].reads == 0 || j.nodes[n.B].reads == 0 {
+	if j.throughOne(n, first, g) || j.work > j.workLimit || j.nodes[n.A].reads == 0 || j.nodes[n.B].reads == 0 {
 		return
 	}
 	j.undo(mark)
-	if j.throughOne(n, 1-first, g) || n.Op.IsFloat() {
+	if j.throughOne(n, 1-first, g) || j.work > j.workLimit || n.Op.IsFloat() {
 		return
 	}
 	for _, side := range [2]int{1 - first, first} {
@@ -228,7 +243,7 @@ func (j *job) throughOne(n *expr.Node, side int, g *goal) bool {
 			return true
 		}
 		step := invert.Step{Graph: j.graph, Node: n, Side: side, Own: j.value(own), Other: j.value(other)}
-		if i > 0 && step.Other == earlier[0] || i > 1 && step.Other == earlier[1] {
+		if i > 0 && (step.Other == earlier[0] || j.work > j.workLimit) || i > 1 && step.Other == earlier[1] {
 			return false
 		}
 		earlier = [2]uint64{step.Other, earlier[0]}
@@ -243,6 +258,9 @@ func (j *job) throughOne(n *expr.Node, side int, g *goal) bool {
 // operandGoal finds what an operand must become for its node to meet g.
 func (j *job) operandGoal(step *invert.Step, own expr.ID, g *goal) (want expr.Range, target uint64, ok bool) {
 	n := step.Node
+	if j.work += workPerInversion; n.Op == expr.Lookup {
+		j.work += len(j.graph.TableOf(n).Values) / entriesPerWork
+	}
 	if n.Op.IsFloat() {
 		want = step.Float(&g.want, g.target)
 		want.Intersect(j.known(own))

@@ -9,7 +9,9 @@ import (
 
 // budget is what a task may spend, in steps and not seconds so that results repeat.
 type budget struct {
-	attempts, work   int    // of inversion
+	attempts, work   int // of inversion
+	region, cases    int // nodes read as sums, and cases split off, to refute a task
+	compiledNodes    int
 	quickEnumeration uint64 // candidates times instructions, before descent is tried
 	enumeration      uint64 // and after
 	descent          int    // steps times instructions
@@ -17,9 +19,9 @@ type budget struct {
 }
 
 var budgets = [...]budget{
-	Low:    {attempts: 4, work: 4 << 10, quickEnumeration: 1 << 20, enumeration: 1 << 20, descent: 2 << 10},
-	Normal: {attempts: 12, work: 32 << 10, quickEnumeration: 1 << 22, enumeration: 1 << 24, descent: 16 << 10, z3: 1},
-	High:   {attempts: 64, work: 1 << 20, quickEnumeration: 1 << 24, enumeration: 1 << 30, descent: 1 << 20, z3: 10},
+	Low:    {attempts: 4, work: 4 << 10, region: 64, cases: 4, compiledNodes: 256, quickEnumeration: 1 << 20, enumeration: 1 << 20, descent: 2 << 10},
+	Normal: {attempts: 12, work: 32 << 10, region: 192, cases: 16, compiledNodes: 2048, quickEnumeration: 1 << 22, enumeration: 1 << 24, descent: 16 << 10, z3: 1},
+	High:   {attempts: 64, work: 1 << 20, region: 768, cases: 256, compiledNodes: 8192, quickEnumeration: 1 << 24, enumeration: 1 << 30, descent: 1 << 20, z3: 10},
 }
 
 // job is the state of the task being solved.
@@ -29,6 +31,8 @@ type job struct {
 	budget      *budget
 	constraints []constraint // the goal's, then those of the path that candidates broke
 	goalCount   int
+	cases       []constraint // assumed for the time being, to refute one alternative
+	casesLeft   int
 	damage      damage
 	answers     answers
 	rung        Rung
@@ -38,10 +42,12 @@ type job struct {
 	random      *rand.Rand
 
 	inversion
+	sums
 	compiled
 }
 
-func (j *job) run(task Task) Result {
+// begin makes the goal the only constraint, and the seed the candidate.
+func (j *job) begin(task Task) {
 	s, prefix := j.solver, j.binding(task)
 	j.task, j.budget, j.rung, j.rungStarted = task, &budgets[task.Effort], RungCache, time.Since(s.started)
 	if j.indexed < prefix || len(j.nodes) < j.graph.Len() {
@@ -57,8 +63,10 @@ func (j *job) run(task Task) Result {
 	j.source.Seed(s.options.Seed, uint64(task.Goal)<<32|uint64(prefix))
 	j.addGoal(task.Goal, true)
 	j.goalCount = len(j.constraints)
+}
 
-	if s.options.Solver == Z3 {
+func (j *job) run(task Task) Result {
+	if j.begin(task); j.solver.options.Solver == Z3 {
 		j.askZ3Alone()
 	} else if !j.recall() {
 		j.climb()
@@ -69,7 +77,7 @@ func (j *job) run(task Task) Result {
 	case count > 0:
 		result = Result{Status: Sat, Inputs: j.answers.inputs[:count:count], Loosened: j.answers.loosened, Rung: j.decidedBy}
 	case j.conflict:
-		result.Status, result.GoalUnsat = Unsat, prefix == 0 || task.Goal == expr.False
+		result.Status, result.GoalUnsat = Unsat, j.prefix == 0 || task.Goal == expr.False
 	}
 	j.remember(&result)
 	return result
@@ -110,6 +118,8 @@ func (j *job) settled() bool {
 // undecided reports whether the task still has neither an answer nor a proof.
 func (j *job) undecided() bool { return !j.conflict && j.answers.count == 0 }
 
+// climb takes turns between looking for an answer and for a proof, the cheapest means first: each
+// failed candidate adds the constraint that a proof may need.
 func (j *job) climb() {
 	j.enter(RungRefute)
 	if j.assumeGoal(); j.conflict {
@@ -119,23 +129,31 @@ func (j *job) climb() {
 	if j.attempt(0); j.settled() {
 		return
 	}
-	j.enter(RungRefute)
-	if j.propagate(); j.conflict {
-		return
-	}
-	j.enter(RungInvert)
-	j.invert()
 	if j.undecided() {
 		j.enter(RungRefute)
-		j.refuteDeeply()
+		j.deduce()
 	}
-	if j.undecided() || !j.settled() && !j.answers.loosened {
+	j.invert(1, earlyAttempts)
+	if j.undecided() {
+		j.enter(RungRefute)
+		j.refuteByCases()
+	}
+	if j.undecided() {
+		j.enumerate(j.budget.quickEnumeration)
+	}
+	learned := len(j.constraints)
+	j.invert(earlyAttempts, j.budget.attempts+2*j.task.Answers)
+	if j.undecided() && len(j.constraints) > learned {
+		j.enter(RungRefute)
+		j.deduce()
+	}
+	if !j.settled() && !j.answers.loosened && (len(j.constraints) > learned || j.answers.count > 0) {
 		j.enumerate(j.budget.quickEnumeration)
 	}
 	if j.undecided() {
 		j.descendJointly()
 	}
-	if j.undecided() {
+	if j.undecided() && j.budget.enumeration > j.budget.quickEnumeration {
 		j.enumerate(j.budget.enumeration)
 	}
 	if j.undecided() && j.solver.options.Solver == All && j.budget.z3 > 0 {

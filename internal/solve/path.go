@@ -53,7 +53,9 @@ type nodeState struct {
 	soft        position // since when it is a soft condition
 	wide        bool     // it or a node below it is wide
 
-	valueStamp, rangeStamp, roundStamp, visitStamp uint32
+	reading int32 // index in sums.readings
+
+	valueStamp, rangeStamp, roundStamp, visitStamp, readingStamp uint32
 }
 
 const readsLength = 1 << 63
@@ -71,8 +73,8 @@ type byteState struct {
 type list struct{ head, tail int32 }
 
 type link struct {
-	node expr.ID
-	next int32
+	node           expr.ID
+	next, previous int32
 }
 
 func (p *Path) reset(g *expr.Graph, seed []byte) {
@@ -205,7 +207,7 @@ func (p *Path) watch(id expr.ID) {
 
 func (p *Path) appendTo(l *list, id expr.ID) {
 	index := int32(len(p.links))
-	p.links = append(p.links, link{node: id})
+	p.links = append(p.links, link{node: id, previous: l.tail})
 	if l.head == 0 {
 		l.head = index
 	} else {

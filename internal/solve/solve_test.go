@@ -13,7 +13,13 @@ import (
 	"lurcher/internal/solve/smt"
 )
 
+// dieVariable makes a Z3 child end before it has said a word.
+const dieVariable = "LURCHER_TEST_DIE"
+
 func TestMain(m *testing.M) {
+	if os.Getenv(dieVariable) != "" {
+		os.Exit(1)
+	}
 	smt.ServeIfChild()
 	os.Exit(m.Run())
 }

@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	maxZ3Rounds   = 16
-	damagePerZ3   = 64
-	maxZ3Nodes    = 50_000
-	maxTidyBytes  = 256
-	modestGrowth  = 4096 // bytes; Z3 is asked for a longer input only if it has to be
-	firstTryShare = 4    // the incremental solver gets this part of the time
+	maxZ3Rounds = 16
+	damagePerZ3 = 64
+	maxZ3Nodes  = 50_000
+	// gatesPerMillisecond is more than Z3 turns into clauses, so a larger query is not worth asking.
+	gatesPerMillisecond = 1000
+	maxTidyBytes        = 256
+	modestGrowth        = 4096 // bytes; Z3 is asked for a longer input only if it has to be
+	firstTryShare       = 4    // the incremental solver gets this part of the time
 )
 
 // askZ3Alone is the whole ladder in mode Z3.
@@ -34,7 +36,7 @@ func (j *job) askZ3(given []expr.ID) {
 	if s.options.Solver != Z3 {
 		left *= j.budget.z3
 	}
-	query := smt.Query{Conditions: slices.Clone(given)}
+	allowed, query := left, smt.Query{Conditions: slices.Clone(given)}
 	told, bounded := 0, map[int]bool{}
 	for round := 0; round < maxZ3Rounds && left > 0 && s.z3Err == nil && !j.settled(); round++ {
 		if !j.gather(j.constraints, maxZ3Nodes) && s.options.Solver != Z3 {
@@ -42,9 +44,16 @@ func (j *job) askZ3(given []expr.ID) {
 		}
 		j.express(j.constraints[told:])
 		told = len(j.constraints)
+		scopes := len(query.Conditions)
 		query.Conditions = append(query.Conditions, j.conds...)
 		query.Bytes = j.graph.Bytes(query.Conditions...)
 		j.bound(&query, bounded)
+		// Each condition is a scope, and opening one makes Z3 digest the last without a time limit.
+		query.Conditions = append(query.Conditions[:scopes], j.graph.All(query.Conditions[scopes:]...))
+		j.sync()
+		if s.options.Solver != Z3 && smt.Gates(j.graph, query.Conditions) > gatesPerMillisecond*allowed.Milliseconds() {
+			return
+		}
 
 		started := time.Now()
 		query.Timeout = left
@@ -69,10 +78,9 @@ func (j *job) bound(query *smt.Query, bounded map[int]bool) {
 			query.Conditions = append(query.Conditions, set.condition(g, offset))
 		}
 	}
-	if rules := smt.PastEndIsZero(g, query.Conditions...); rules != expr.True && !slices.Contains(query.Conditions, rules) {
+	if rules := smt.PastEndIsZero(g, query.Conditions...); rules != expr.True {
 		query.Conditions = append(query.Conditions, rules)
 	}
-	j.sync()
 }
 
 func (j *job) modestAnswer(query *smt.Query) smt.Answer {

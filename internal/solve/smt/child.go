@@ -17,20 +17,30 @@ const DefaultMemoryLimit = 1 << 30
 
 const (
 	startTimeout = 30 * time.Second
-	// overrun is how long past a query's time-out the child may take to notice it.
-	overrun = time.Second
+	// overrun, and half of a query's time-out, is how much longer the child may take. Z3 looks at
+	// the clock seldom while it turns large terms into clauses.
+	overrun = 50 * time.Millisecond
+	// maxFailedStarts is how often a child that has never run may fail to start without saying why.
+	maxFailedStarts = 3
 )
 
 // ErrUnavailable marks the errors that no later query will avoid, such as a missing library.
 var ErrUnavailable = errors.New("no complete solver")
 
+// refusal is an error whose cause is known, unlike a child's death or silence.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
 // Child is Z3 in a process of its own, started on first use and again after it hangs or dies.
 // It is not safe for concurrent use.
 type Child struct {
-	memoryLimit int64
-	graph       *expr.Graph
-	sent        map[expr.ID]bool // empty at the start of a path
-	sentTables  map[uint64]bool
+	memoryLimit  int64
+	graph        *expr.Graph
+	sent         map[expr.ID]bool // empty at the start of a path
+	sentTables   map[uint64]bool
+	failedStarts int
+	hasRun       bool
 
 	process          *exec.Cmd
 	toChild, replies *os.File
@@ -59,14 +69,19 @@ func (c *Child) Check(q *Query) (Answer, error) {
 	if c.process == nil {
 		if err := c.start(); err != nil {
 			c.Close()
-			return Answer{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+			// A start may fail for want of memory or time, and the next one succeed.
+			if c.failedStarts++; errors.As(err, new(refusal)) || !c.hasRun && c.failedStarts >= maxFailedStarts {
+				return Answer{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+			}
+			return Answer{}, fmt.Errorf("lost a query to Z3: %w", err)
 		}
+		c.hasRun = true
 	}
 	r := &request{NewPath: len(c.sent) == 0, Query: *q, Tables: map[uint64]*expr.Table{}}
 	for _, cond := range q.Conditions {
 		c.collect(r, cond)
 	}
-	answer, err := c.exchange(r, time.Now().Add(q.Timeout+overrun))
+	answer, err := c.exchange(r, time.Now().Add(q.Timeout+q.Timeout/2+overrun))
 	if err != nil {
 		c.Close()
 		return Answer{}, fmt.Errorf("lost a query to Z3: %w", err)
@@ -109,14 +124,14 @@ func (c *Child) receive(deadline time.Time) (Answer, error) {
 	}
 	c.cpu = r.CPU
 	if r.Error != "" {
-		return Answer{}, errors.New(r.Error)
+		return Answer{}, refusal(r.Error)
 	}
 	return r.Answer, nil
 }
 
 func (c *Child) start() error {
 	if !canServe {
-		return errors.New("this program does not call smt.ServeIfChild")
+		return refusal("this program does not call smt.ServeIfChild")
 	}
 	if err := c.spawn(); err != nil {
 		return fmt.Errorf("start the Z3 process: %w", err)

@@ -36,7 +36,7 @@ type library struct {
 	bitsToFloat, floatToFloat, signedToFloat, floatToSigned                                uintptr
 	simpleSolver, logicSolver, solverIncRef, solverDecRef, push, pop, assert, check        uintptr
 	mkParams, paramsIncRef, paramsDecRef, paramsSetUint, setParams                         uintptr
-	getModel, modelIncRef, modelDecRef, interpretation                                     uintptr
+	getModel, modelIncRef, modelDecRef, interpretation, interrupt                          uintptr
 
 	mkAnd, mkOr  func(context uintptr, count uint32, args *uintptr) uintptr
 	stringSymbol func(context uintptr, name string) uintptr
@@ -92,6 +92,7 @@ func bind(handle uintptr) (*library, error) {
 		"mk_params": &l.mkParams, "params_inc_ref": &l.paramsIncRef, "params_dec_ref": &l.paramsDecRef,
 		"params_set_uint": &l.paramsSetUint, "solver_set_params": &l.setParams, "solver_get_model": &l.getModel,
 		"model_inc_ref": &l.modelIncRef, "model_dec_ref": &l.modelDecRef, "model_get_const_interp": &l.interpretation,
+		"interrupt": &l.interrupt,
 	} {
 		*address = find(name)
 	}

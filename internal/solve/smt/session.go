@@ -121,6 +121,9 @@ func (s *Session) drop(stack *solverStack) {
 	*stack = solverStack{}
 }
 
+// Interrupt, which another goroutine may call, makes the present query end without a verdict.
+func (s *Session) Interrupt() { purego.SyscallN(s.context.interrupt, s.context.handle) }
+
 // Translate builds the terms of conditions ahead of the query that needs them.
 func (s *Session) Translate(conds []expr.ID) {
 	for _, cond := range conds {

@@ -14,7 +14,13 @@ import (
 	"lurcher/internal/expr/exprtest"
 )
 
+// dieVariable makes a child end before it has said a word.
+const dieVariable = "LURCHER_TEST_DIE"
+
 func TestMain(m *testing.M) {
+	if os.Getenv(dieVariable) != "" {
+		os.Exit(1)
+	}
 	ServeIfChild()
 	os.Exit(m.Run())
 }
@@ -137,6 +143,32 @@ func TestADeadOrHungChildCostsOneQuery(t *testing.T) {
 		}
 	}
 	wantSquareRoot(t, child, q)
+}
+
+func TestAFailedRestartCostsOneQuery(t *testing.T) {
+	child, g := startChild(t, DefaultMemoryLimit)
+	q := squareRootQuery(g, Incremental)
+	wantSquareRoot(t, child, q)
+	child.Close()
+	t.Run("while the child dies at once", func(t *testing.T) {
+		t.Setenv(dieVariable, "1")
+		for range 2 * maxFailedStarts {
+			if _, err := child.Check(q); err == nil || errors.Is(err, ErrUnavailable) {
+				t.Fatalf("got %v", err)
+			}
+		}
+	})
+	wantSquareRoot(t, child, q)
+}
+
+func TestAChildThatNeverStartsIsUnavailable(t *testing.T) {
+	t.Setenv(dieVariable, "1")
+	child, g := startChild(t, DefaultMemoryLimit)
+	for try := 1; try <= maxFailedStarts; try++ {
+		if _, err := child.Check(squareRootQuery(g, Incremental)); errors.Is(err, ErrUnavailable) != (try == maxFailedStarts) {
+			t.Fatalf("try %d: %v", try, err)
+		}
+	}
 }
 
 func TestMemoryLimitCostsOneQuery(t *testing.T) {

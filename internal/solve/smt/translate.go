@@ -2,7 +2,11 @@
 // (Session), in a child that can be killed (Child), or as SMT-LIB text (Write).
 package smt
 
-import "lurcher/internal/expr"
+import (
+	"math/bits"
+
+	"lurcher/internal/expr"
+)
 
 // Source is where nodes come from. An *expr.Graph is one.
 type Source interface {
@@ -147,18 +151,18 @@ func (t *translator[T]) countBits(op expr.Op, x T, width int) T {
 	return result
 }
 
-// entry selects among the 2^bits entries from first by the low bits of index, as a decision tree
+// entry selects among the 2^depth entries from first by the low bits of index, as a decision tree
 // in which a run of equal entries is one leaf.
-func (t *translator[T]) entry(table *expr.Table, index T, first uint64, bits int) T {
+func (t *translator[T]) entry(table *expr.Table, index T, first uint64, depth int) T {
 	uniform := true
-	for i := first + 1; uniform && i <= min(first+expr.Mask(bits), uint64(len(table.Values))); i++ {
+	for i := first + 1; uniform && i <= min(first+expr.Mask(depth), uint64(len(table.Values))); i++ {
 		uniform = table.At(i) == table.At(first)
 	}
 	if uniform || first >= uint64(len(table.Values)) {
 		return t.number(int(table.Width), table.At(first))
 	}
-	upper := t.entry(table, index, first+1<<(bits-1), bits-1)
-	return t.apply("ite", t.bitSet(index, bits-1), upper, t.entry(table, index, first, bits-1))
+	upper := t.entry(table, index, first+1<<(depth-1), depth-1)
+	return t.apply("ite", t.bitSet(index, depth-1), upper, t.entry(table, index, first, depth-1))
 }
 
 // overflow asks whether the exact result, computed in enough bits, differs from the wrapped one.
@@ -236,4 +240,25 @@ func PastEndIsZero(g *expr.Graph, conds ...expr.ID) expr.ID {
 		rules = append(rules, g.Any(present, g.Compare(expr.Eq, g.Input(offset), g.Const(8, 0))))
 	}
 	return g.All(rules...)
+}
+
+// Gates estimates the size of the circuit that Z3 makes of conditions.
+func Gates(g *expr.Graph, conds []expr.ID) (gates int64) {
+	g.Walk(func(id expr.ID, n *expr.Node) {
+		width := int64(max(n.Width, n.From))
+		if !n.IsWide() && !n.Op.IsPredicate() {
+			width = int64(bits.Len64(g.Range(id).MaybeOne()))
+		}
+		switch {
+		case n.Op == expr.Lookup:
+			gates += width * int64(len(g.TableOf(n).Values)) / 2
+		case n.Op >= expr.Mul && n.Op <= expr.SRem, n.Op == expr.UMulOverflow, n.Op == expr.SMulOverflow, n.Op.IsFloat():
+			gates += width * width / 2
+		case n.Op >= expr.Shl && n.Op <= expr.AShr && !g.IsConst(n.B):
+			gates += 6 * width
+		case n.Op.Arity() > 1 && n.Op != expr.Concat:
+			gates += width
+		}
+	}, conds...)
+	return gates
 }
