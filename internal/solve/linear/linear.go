@@ -60,8 +60,9 @@ type System struct {
 	// Fuel is how many more steps proofs may take.
 	Fuel   int
 	bounds [][2]int64
-	facts  []Form // each is at most 0
-	used   [maxDepth]int
+	facts  []Form         // each is at most 0
+	used   [maxDepth]int  // the facts of the proof being sought
+	rests  [maxDepth]Form // and what is left to prove after each
 }
 
 // Reset forgets all variables and facts.
@@ -171,12 +172,12 @@ facts:
 			}
 		}
 		s.Fuel--
-		s.used[step] = i
-		switch rest := s.eliminate(claim, fact); {
+		s.used[step], s.rests[step] = i, s.eliminate(claim, fact)
+		switch rest := &s.rests[step]; {
 		case !rest.Valid():
 		case rest.Hi <= 0:
 			return true
-		case step+1 < depth && rest.Lo <= 0 && rest.count <= claim.count+1 && s.search(&rest, step+1, depth):
+		case step+1 < depth && rest.Lo <= 0 && rest.count <= claim.count+1 && s.search(rest, step+1, depth):
 			return true
 		}
 	}
