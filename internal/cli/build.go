@@ -68,10 +68,7 @@ func newBuildCommand() *cobra.Command {
 }
 
 func summariseBuild(build *program.Build) buildSummary {
-	removals := map[program.Removal]int{}
-	for _, check := range build.Checks {
-		removals[check.Removed]++
-	}
+	removals := build.Removals()
 	return buildSummary{
 		BuildID: build.BuildID, Fuzz: build.Fuzz(), Trace: build.Trace(), Sanitize: build.Sanitize(),
 		Functions: len(build.Funcs), Edges: len(build.Edges) - 1, Tokens: len(build.Tokens),

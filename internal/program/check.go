@@ -34,6 +34,15 @@ const (
 	Pruned
 )
 
+// Removals counts the checks by the reason for their removal.
+func (m *Manifest) Removals() map[Removal]int {
+	counts := map[Removal]int{}
+	for _, check := range m.Checks {
+		counts[check.Removed]++
+	}
+	return counts
+}
+
 // Kind is a kind of check or finding.
 type Kind string
 
