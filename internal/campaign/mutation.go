@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"lurcher/internal/execute"
 	"lurcher/internal/mutate"
 	"lurcher/internal/schedule"
+	"lurcher/internal/store"
 )
 
 const (
@@ -20,8 +22,8 @@ const (
 	// The parts of the mutation time that trimming and replacing may take.
 	trimPart    = 0.06
 	replacePart = 0.15
-	// maxReplacements bounds the runs that one input's comparisons give.
-	maxReplacements = 1024
+	// maxEntryTokens bounds the tokens that gather over generations.
+	maxEntryTokens = 512
 	// leastTrimmed is the size below which trimming gains nothing.
 	leastTrimmed = 48
 
@@ -48,6 +50,7 @@ type mutation struct {
 	total, trimming, replacing time.Duration
 	lengthLimit, barrenRuns    int
 	thrift                     thrift
+	tries                      tries
 }
 
 // round is one parent's turn.
@@ -129,44 +132,13 @@ func (w *worker) trim(r *round) error {
 		b.Lock()
 		defer b.Unlock()
 		b.corpus.Shrink(r.entry, shorter, r.cost)
-		if r.hints != nil { // the offsets have moved
+		if r.hints != nil && !bytes.HasPrefix(r.parent, shorter) { // the offsets have moved
 			r.hints = &mutate.Hints{Tokens: r.hints.Tokens}
 			b.entries[r.entry.Hash].hints = r.hints
 		}
 		r.parent = shorter
 	}
 	return err
-}
-
-// replace puts into the parent the values that the program compared it with.
-func (w *worker) replace(ctx context.Context, r *round) error {
-	compares, err := w.fuzzer.Compares(r.parent)
-	if err != nil {
-		return err
-	}
-	r.hints = w.board.addHints(r.entry, len(r.parent), mutate.Hints{Tokens: mutate.Tokens(compares)})
-	batch := w.fuzzer.Batch()
-	batch.Reset()
-	left, deadline := maxReplacements, time.Now().Add(stageTime)
-	mutate.Replacements(r.parent, compares, func(input []byte) bool {
-		if len(input) > max(w.MaxLen, len(r.parent)) {
-			return true
-		}
-		if batch.Len() >= batchSize(r.cost) || !batch.Add(input) {
-			err = w.runBatch(r, nil)
-			batch.Reset()
-			batch.Add(input)
-			if time.Now().After(deadline) || ctx.Err() != nil {
-				return false
-			}
-		}
-		left--
-		return err == nil && left > 0
-	})
-	if err != nil {
-		return err
-	}
-	return w.runBatch(r, nil)
 }
 
 func (w *worker) havoc(ctx context.Context, r *round) error {
@@ -218,6 +190,7 @@ func (w *worker) runBatch(r *round, tactics []mutate.Tactic) error {
 		kept, err := w.judgeChild(r, batch.Input(index), run)
 		if kept {
 			r.finds++
+			w.board.bequeath(r, batch.Input(index))
 			if index < len(tactics) {
 				w.mutation.mutator.Reward(tactics[index])
 			}
@@ -239,6 +212,19 @@ func (w *worker) sampleBehaviour() {
 	}
 }
 
+// bequeath gives a new entry its parent's tokens, and notes where the two differ.
+func (b *board) bequeath(r *round, child []byte) {
+	hash, hints := store.Hash(child), &mutate.Hints{Changed: mutate.Changes(r.parent, child)}
+	if r.hints != nil {
+		hints.Tokens = r.hints.Tokens
+	}
+	b.Lock()
+	defer b.Unlock()
+	if notes := b.entries[hash]; notes != nil && notes.hints == nil {
+		notes.hints = hints
+	}
+}
+
 // addHints merges what was learnt about an entry when it had the given size, and
 // returns all its hints.
 func (b *board) addHints(entry *schedule.Entry, size int, more mutate.Hints) *mutate.Hints {
@@ -250,6 +236,7 @@ func (b *board) addHints(entry *schedule.Entry, size int, more mutate.Hints) *mu
 		hints = *notes.hints
 	}
 	hints.Tokens = append(slices.Clip(hints.Tokens), more.Tokens...)
+	hints.Tokens = hints.Tokens[max(0, len(hints.Tokens)-maxEntryTokens):]
 	if size == len(entry.Data) && len(more.Fields)+len(more.Hot) > 0 {
 		hints.Fields, hints.Hot = more.Fields, more.Hot
 	}

@@ -40,7 +40,8 @@ type rewinding struct {
 	nextAudit            uint64
 	audits, failedAudits int
 	// disputes counts all the runs that a fresh process contradicted.
-	disputes, crashes uint64
+	disputes       uint64
+	crashes, finds uint64
 }
 
 func (r *rewinding) stop(reason string) { r.on, r.reason = false, reason }
@@ -77,17 +78,19 @@ func explainRefusal(call int) string {
 
 // doubts tells whether a rewound run should be repeated in a fresh process.
 func (r *rewinding) doubts(outcome Outcome, novelty Novelty) bool {
-	novel := novelty&^NewCount != 0 // new counts are many, and audits sample them
-	switch outcome.Status {
-	case Exited:
-		return novel
-	case Crashed:
-		// Triage replays every crash anyway, so a sample guards the speed.
-		r.crashes++
-		return novel || r.crashes <= 32 || r.crashes%32 == 0
-	default:
+	// A fork costs as much as dozens of runs, and triage replays whatever may be a
+	// finding anyway. So a sample serves while rewinding has never been wrong.
+	sampled := func(count *uint64) bool {
+		*count++
+		return *count <= 32 || *count%32 == 0
+	}
+	switch {
+	case outcome.Status == Crashed:
+		return novelty&^NewCount != 0 || sampled(&r.crashes)
+	case outcome.Status != Exited || novelty == 0:
 		return false
 	}
+	return novelty&NewFailure != 0 || r.disputes > 0 || sampled(&r.finds)
 }
 
 // verdict is what two runs of one input must agree on.

@@ -188,6 +188,14 @@ func (m *Mutator) resizeBody(field Span, bigEndian bool, length int) bool {
 		change = len(block)
 		m.replace(Span{end, 0}, block)
 	}
-	integer{field.of(m.data), bigEndian}.set(uint64(length + change))
+	// A length is often given twice in a row, as stored and as in truth.
+	for at := field.Offset - field.Len; at <= field.end(); at += field.Len {
+		if at < 0 || at+field.Len > len(m.data) {
+			continue
+		}
+		if n := (integer{m.data[at:][:field.Len], bigEndian}); n.get() == uint64(length) {
+			n.set(uint64(length + change))
+		}
+	}
 	return true
 }

@@ -19,6 +19,9 @@ type Hints struct {
 	Hot []int
 	// Tokens are the constants that the program compares the input with.
 	Tokens [][]byte
+	// Changed are offsets at which the input differs from its parent, and so
+	// are near the cause of what was new in it.
+	Changed []int
 	// Costly are the offsets of bytes that are seldom to be changed.
 	Costly []int
 }
@@ -121,6 +124,8 @@ func (m *Mutator) place(limit int) int {
 		at = m.near + m.below(33) - 16
 	case choice == 8: // headers come first
 		at = m.skewed(limit)
+	case choice >= 12 && len(m.hints.Changed) > 0: // what a new tag stands for follows it
+		at = m.hints.Changed[m.below(len(m.hints.Changed))] + m.skewed(64) - m.skewed(8)
 	}
 	if at < 0 || at >= limit {
 		at = m.below(limit)

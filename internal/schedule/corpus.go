@@ -26,7 +26,7 @@ type Corpus struct {
 const RoundTime = 4 * time.Millisecond
 
 // baseWeight is the weight of a fresh input that no edge favours.
-const baseWeight = 0.15
+const baseWeight = 0.05
 
 // NewCorpus starts an empty corpus.
 func NewCorpus(frontier *Frontier, seed uint64) *Corpus {

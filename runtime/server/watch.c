@@ -99,7 +99,8 @@ static uint32_t examine(struct watch *watch, int child) {
   struct lurcher_control *control = &__lurcher_shared->control;
   uint64_t started = __atomic_load_n(&control->started, __ATOMIC_ACQUIRE);
   uint64_t serial = control->serial, wall_ns = now(), cpu_ns = __lurcher_cpu_time(child);
-  uint64_t passed = wall_ns - watch->wall_ns, computed = cpu_ns - watch->cpu_ns;
+  uint64_t passed = wall_ns - watch->wall_ns;
+  uint64_t computed = cpu_ns > watch->cpu_ns ? cpu_ns - watch->cpu_ns : 0;
   watch->wall_ns = wall_ns;
   watch->cpu_ns = cpu_ns;
   if (!started || serial != watch->serial) {
@@ -118,7 +119,8 @@ static uint32_t examine(struct watch *watch, int child) {
   if (watch->verdict != LURCHER_EXITED)
     return watch->verdict;
   struct lurcher_usage usage = __lurcher_usage(child);
-  watch->spent_ns += usage.runnable ? computed : passed;
+  // If this tick is late, a child that sleeps now may have been waiting for a core.
+  watch->spent_ns += usage.runnable || computed > tick_ns ? computed : tick_ns;
   if (usage.resident > control->memory_limit)
     return LURCHER_OUT_OF_MEMORY;
   return watch->spent_ns >= control->timeout_ns ? LURCHER_TIMED_OUT : LURCHER_EXITED;
