@@ -42,6 +42,8 @@ type board struct {
 	failedLog []program.CheckID
 	// unconfirmed counts, by check, the failures that the sanitize program did not repeat.
 	unconfirmed map[program.CheckID]int
+	// stretched marks the branches whose loops were driven to their limit.
+	stretched []bool
 	// blockWeights is the weight of the untriggered checks that each block reaches.
 	blockWeights []uint32
 	// doomed marks the blocks from which every path aborts.
@@ -75,6 +77,7 @@ func newBoard(config *Config, stats store.Stats, progress store.Progress) *board
 		queue:       schedule.NewQueue(config.Policy, deepest, planner, config.RandomSeed),
 		odds:        schedule.NewOdds(manifest),
 		entries:     make(map[string]*entryNotes),
+		stretched:   make([]bool, len(manifest.Branches)),
 		seen:        make([]uint8, len(manifest.Edges)),
 		unconfirmed: make(map[program.CheckID]int),
 		doomed:      reach.Doomed(manifest),

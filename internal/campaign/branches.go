@@ -14,6 +14,9 @@ import (
 // otherAddresses is how many other values are tried for a pinned address.
 const otherAddresses = 4
 
+// maxWaitingStones bounds the stones that wait for the sanitize program.
+const maxWaitingStones = 64
+
 // solveUncovered looks for an input that takes a side that none has taken.
 func (s *solving) solveUncovered(goal schedule.Goal, effort solve.Effort) error {
 	b := s.board
@@ -105,7 +108,10 @@ func (s *solving) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 	if result.Status != solve.Sat {
 		return nil
 	}
-	return s.accumulate(goal, result.Inputs[0])
+	if err := s.accumulate(goal, result.Inputs[0]); err != nil {
+		return err
+	}
+	return s.stretchLoop(goal, cond)
 }
 
 // accumulate runs the answers so far for one side all at once. A count of matches
@@ -168,7 +174,12 @@ func (s *solving) addStone(input []byte, goal schedule.Goal, narrow bool) {
 	b := s.board
 	b.Lock()
 	defer b.Unlock()
-	b.queue.AddStone(slices.Clone(input), s.job, goal, narrow)
+	input = slices.Clone(input)
+	b.queue.AddStone(input, s.job, goal, narrow)
+	// A new order of old edges can be a use after free. Mutation samples such runs itself.
+	if s.NoMutate && b.suspects.unsanitized() < maxWaitingStones {
+		b.suspects.others = append(b.suspects.others, suspect{input, fromSolver})
+	}
 	b.changed.Broadcast()
 }
 

@@ -8,6 +8,7 @@ import (
 	"lurcher/internal/program"
 	"lurcher/internal/schedule"
 	"lurcher/internal/solve"
+	"lurcher/internal/trace"
 )
 
 // solveCheck looks for an input on which a check fails.
@@ -63,6 +64,9 @@ func (s *solving) solveAccess(goal schedule.Goal, effort solve.Effort) error {
 	if closed {
 		return nil
 	}
+	if s.trace.Events[goal.Event].Kind == trace.Alloc {
+		return s.solveAllocation(goal)
+	}
 	goals := s.trace.Failure(s.trace.Events[goal.Event])
 	if len(goals) == 0 {
 		return nil
@@ -87,18 +91,25 @@ func (s *solving) solveAccess(goal schedule.Goal, effort solve.Effort) error {
 		}
 		if found, err := s.confirmAccess(answer); err != nil || found {
 			s.totals.Flipped++
-			b.Lock()
-			defer b.Unlock()
-			b.planner.Sites.Close(goal.ID)
+			s.settleSite(goal.ID, true)
 			return err
 		}
 	}
-	// The sanitize program is dear, so a site whose answers show nothing, or only
-	// a known bug, is tried less.
+	s.settleSite(goal.ID, false)
+	return nil
+}
+
+// settleSite records what a site's answers showed. The sanitize program is dear,
+// so a site whose answers show nothing, or only a known bug, is tried less.
+func (s *solving) settleSite(id uint32, found bool) {
+	b := s.board
 	b.Lock()
 	defer b.Unlock()
-	b.planner.Sites.Disappoint(goal.ID)
-	return nil
+	if found {
+		b.planner.Sites.Close(id)
+	} else {
+		b.planner.Sites.Disappoint(id)
+	}
 }
 
 // confirmAccess reports whether an answer gives a new finding with a fault.

@@ -17,12 +17,14 @@ func newLazyPath(solver *solve.Solver, traced *trace.Trace) *lazyPath {
 	return &lazyPath{trace: traced, path: solver.Path(traced.Graph, traced.Input)}
 }
 
-// extend gives the solver the conditions that precede the event.
+// extend gives the solver the conditions that precede the event, which may be one past the last.
 func (p *lazyPath) extend(event int) {
 	for len(p.prefixes) <= event {
-		next := p.trace.Events[len(p.prefixes)]
-		p.prefixes = append(p.prefixes, int32(p.path.Len()))
-		if cond, soft, ok := p.trace.Condition(next); ok {
+		at := len(p.prefixes)
+		if p.prefixes = append(p.prefixes, int32(p.path.Len())); at == len(p.trace.Events) {
+			break
+		}
+		if cond, soft, ok := p.trace.Condition(p.trace.Events[at]); ok {
 			p.path.Assume(cond, soft)
 		}
 	}

@@ -33,7 +33,7 @@ func (s *solving) plan() (p plan) {
 			}
 		case trace.Access:
 			accesses, pins = append(accesses, visit), append(pins, visit)
-		case trace.Copy:
+		case trace.Copy, trace.Alloc:
 			accesses = append(accesses, visit)
 		case trace.Pin:
 			pins = append(pins, visit)

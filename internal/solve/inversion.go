@@ -357,6 +357,7 @@ func (j *job) achieveWide(id expr.ID, target expr.Wide, root *goal) bool {
 		if j.achieve(n.A, truthRange(holds == 1, holds == 0), 1-holds) && !j.met(root) {
 			j.achieveWide([2]expr.ID{n.B, n.C}[holds], target, root)
 		}
+	case j.pivots > 0 && j.iterateWide(id, target, root):
 	default:
 		for i, first := 0, j.firstSide(n); i < n.Op.Arity(); i++ {
 			own, other := operandsOf(n, first^i)

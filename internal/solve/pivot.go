@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"lurcher/internal/expr"
+	"lurcher/internal/solve/invert"
 )
 
 // A pivot is a node that both operands of another read, as x is in x + x/8 or (x + 3) * x. No
@@ -39,6 +40,51 @@ func (j *job) throughPivot(g *goal) bool {
 		return j.achieve(p.node, &want, x)
 	}
 	return p.iterate(g, try) || p.bisect(g, &allowed, try)
+}
+
+// iterateWide gives a wide sum or xor the value target by rewriting its operands in turn, each
+// time keeping the closest guess. That reaches the fixed point of x + (x >> 9), and splits a
+// value into a * k + b. It reports whether root is met; if not, the candidate is as it was.
+func (j *job) iterateWide(id expr.ID, target expr.Wide, root *goal) bool {
+	mark, n := len(j.changes), j.graph.Node(id)
+	if n.Op != expr.Add && n.Op != expr.Sub && n.Op != expr.Xor || j.nodes[n.A].reads == 0 || j.nodes[n.B].reads == 0 {
+		return false
+	}
+	j.pivots--
+	overlap := j.nodes[n.A].reads&j.nodes[n.B].reads != 0
+	for first := range 2 {
+		for round := 0; round < 2 || overlap && round < int(n.Width)/2; round++ {
+			side := first
+			if !overlap {
+				side ^= round
+			}
+			own, other := operandsOf(n, side)
+			rest := j.wideValue(other)
+			if !overlap && round == 0 {
+				rest = expr.Wide{} // the other operand is to take up what is left
+			}
+			guesses := invert.Wide(j.graph, n, side, target, j.wideValue(own), rest)
+			if j.approach(own, guesses.Values[0]); j.met(root) {
+				return true
+			}
+		}
+		j.undo(mark)
+	}
+	return false
+}
+
+// approach brings a node to target, or failing that a product to just below it.
+func (j *job) approach(id expr.ID, target expr.Wide) {
+	n := j.graph.Node(id)
+	if n.Op != expr.Mul || j.nodes[n.B].reads != 0 {
+		j.assign(id, target)
+		return
+	}
+	division := expr.Node{Op: expr.UDiv, Width: n.Width, From: n.Width}
+	if j.graph.Node(n.A).Op == expr.SExt {
+		division.Op = expr.SDiv
+	}
+	j.assign(n.A, j.graph.ApplyWide(&division, target, j.wideValue(n.B), expr.Wide{}))
 }
 
 // findPivot descends from root, the newest node first, until the paths from its operands meet in

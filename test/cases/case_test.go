@@ -21,6 +21,8 @@ type testCase struct {
 	// Goal is the kind of fault to find, or "none".
 	Goal  string   `json:"goal"`
 	Flags []string `json:"flags"`
+	// Level is the optimisation level of an ordinary test run, which leaves out a case without one.
+	Level string `json:"level"`
 
 	dir, source string
 }

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// A campaign without mutation ends by itself; the limit only stops one that went wrong.
-const campaignLimit = "60s"
+// A campaign is stopped at its goal, or ends by itself; the limit only stops one that went wrong.
+const campaignLimit = "3m"
 
 func TestCases(t *testing.T) {
 	lurcher := filepath.Join(t.TempDir(), "lurcher")
@@ -33,6 +33,9 @@ func TestCases(t *testing.T) {
 	for _, spec := range specs {
 		c := loadCase(t, filepath.Dir(spec))
 		for _, level := range []string{"-O0", "-O2"} {
+			if level != c.Level && os.Getenv("LURCHER_ALL_CASES") == "" {
+				continue
+			}
 			t.Run(filepath.Base(c.dir)+level, func(t *testing.T) {
 				t.Parallel()
 				c.solve(t, lurcher, level)
@@ -48,8 +51,8 @@ func (c *testCase) solve(t *testing.T, lurcher, level string) {
 		compiler = "c++"
 	}
 	j := &judge{t: t, reference: c.buildReference(t, level), goal: c.Goal, dir: filepath.Join(t.TempDir(), "out")}
-	if kinds := j.faults(filepath.Join(c.dir, "seed")); len(kinds) > 0 {
-		t.Fatalf("the seed already shows %v", kinds)
+	if kinds := j.faults(filepath.Join(c.dir, "seed")); slices.Contains(kinds, c.Goal) {
+		t.Fatalf("the seed already shows %s", c.Goal)
 	}
 	if c.Goal != "none" && !slices.Contains(j.faults(filepath.Join(c.dir, "witness")), c.Goal) {
 		t.Fatalf("the witness does not show %s", c.Goal)

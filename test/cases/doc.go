@@ -5,4 +5,7 @@
 // ordinary seed, and a case.json that names the goal, the way that input arrives
 // and any compiler flags. A witness shows that the goal can be reached; Lurcher
 // never sees it. A case with the goal "none" is safe and must give no finding.
+//
+// An ordinary run takes the cases that name a level, at that level. With
+// LURCHER_ALL_CASES=1 it takes every case, at -O0 and at -O2.
 package cases

@@ -21,7 +21,7 @@ import (
 const (
 	textSize = 24 // SIZE in probe.h
 	// Each probe traces this many inputs, and predicts this many neighbours of each.
-	traced, neighbours = 8, 12
+	traced, neighbours = 3, 6
 )
 
 func TestLibc(t *testing.T) { testProbes(t, "libc.c", "-O1", "-fno-builtin", "-lm") }

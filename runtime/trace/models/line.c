@@ -6,6 +6,19 @@
 
 char *__fgets_chk(char *to, size_t room, int size, FILE *file);
 
+/* Offers a line that has `longest` bytes with its delimiter. Padding with letters makes it longer
+ * as a string too, and keeps the next line apart. */
+static bool offer_padding(const char *line, size_t size, size_t longest, int delimiter) {
+  if (size < 2 || line[size - 1] != (char)delimiter ||
+      lurcher_input_offset(byte_at(line, size - 2)) < 0)
+    return false;
+  char padded[LOOK_AHEAD + 1];
+  memset(padded, delimiter == 'x' ? 'y' : 'x', sizeof padded);
+  padded[0] = line[size - 2];
+  lurcher_offer_text(line + size - 2, 1, padded, 1 + longest - size);
+  return true;
+}
+
 /* Describes a line of `size` bytes that was read to `line` and could have had
  * `limit`. Returns its length, as the first delimiter in the source decides it. */
 static lurcher_value describe_line(const struct reading *reading, FILE *file, char *line,
@@ -29,7 +42,7 @@ static lurcher_value describe_line(const struct reading *reading, FILE *file, ch
   /* The line's terminator is concrete, so no condition of the program can ask for a
    * longer line. Offer one. */
   lurcher_value available = at_least(reading->source->size, reading->offset + longest);
-  if (longest > size)
+  if (longest > size && !offer_padding(line, size, longest, delimiter))
     lurcher_branch(both(unbroken, available));
   lurcher_pin(length);
   return length;

@@ -171,6 +171,8 @@ struct number lurcher_parse_decimal(const char *text, size_t limit) {
     power += parse_exponent(text, &at, limit, &shape);
   if (at < limit)
     shape = both(shape, negated(is_digit(byte_at(text, at), 10)));
+  if (at < limit && count == 0)
+    shape = both(shape, negated(is(byte_at(text, at), '.')));
   lurcher_pin(shape);
   if (count == 0 || power < -MAX_EXACT_POWER || power > MAX_EXACT_POWER)
     shape = truth(false);

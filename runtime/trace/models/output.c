@@ -58,3 +58,13 @@ int MODEL(putchar)(int c) {
   ENTER(putchar);
   return putchar(c);
 }
+
+int MODEL(fputs)(const char *text, FILE *file) {
+  ENTER(fputs);
+  return fputs(text, file);
+}
+
+int MODEL(puts)(const char *text) {
+  ENTER(puts);
+  return puts(text);
+}

@@ -18,8 +18,9 @@ enum { UNKNOWN = 0, MAX_DIRECTIVE = 32 };
 struct output {
   char *text;
   size_t size, at;
-  unsigned index;       /* of the next argument */
-  lurcher_value length; /* of the whole text, as its strings decide it */
+  unsigned index;        /* of the next argument */
+  lurcher_value length;  /* of the whole text, as its strings decide it */
+  lurcher_value *growth; /* what its numbers could add to that, if anyone asks */
 };
 
 static lurcher_value next_argument(struct output *out, unsigned width, uint64_t bits) {
@@ -37,6 +38,29 @@ static void copy_string(struct output *out, const char *string, size_t limit, si
   lurcher_pin(is(length, length.bits));
   if (length.node && printed == length.bits)
     out->length = lurcher_binary(OP_ADD, with(OP_SUB, out->length, printed), length);
+}
+
+/* The characters of a number that a directive without flags prints. */
+static lurcher_value decimal_length(lurcher_value number, bool is_signed) {
+  lurcher_value negative = is_signed ? with(OP_SLT, number, 0) : truth(false), length = word(1);
+  number = lurcher_ite(negative, lurcher_binary(OP_SUB, lurcher_concrete(number.width, 0), number),
+                       number);
+  uint64_t power = 1, most = ~0ull >> (64 - number.width);
+  for (uint64_t digits = 2; power <= most / 10; digits++)
+    length = lurcher_ite(at_least(number, power *= 10), word(digits), length);
+  return lurcher_binary(OP_ADD, length, resized(negative, 64));
+}
+
+static void follow_integer(struct output *out, const char *directive, uint64_t bits, int printed) {
+  size_t modifiers = strspn(directive + 1, "ljzt");
+  char conversion = directive[1 + modifiers];
+  if (!out->growth || !strchr("diu", conversion)) {
+    out->index += out->index != UNKNOWN;
+    return;
+  }
+  lurcher_value number = next_argument(out, modifiers ? 64 : 32, bits);
+  lurcher_value length = agreed(decimal_length(number, conversion != 'u'), printed);
+  *out->growth = lurcher_binary(OP_ADD, *out->growth, with(OP_SUB, length, printed));
 }
 
 /* Follows one directive of `size` bytes. Returns false for one that it cannot. */
@@ -75,10 +99,10 @@ static bool follow(struct output *out, const char *format, size_t size, va_list 
     size_t at = out->at + (left_aligned ? 0 : printed - 1);
     if (at < out->size && !wide)
       lurcher_store(out->text + at, resized(c, 8));
+  } else if (strchr("diouxXp", conversion)) {
+    follow_integer(out, directive, va_arg(arguments, long), printed);
   } else if (conversion != '%') {
-    if (!strchr("eEfFgGaA", conversion))
-      (void)va_arg(arguments, long);
-    else if (strchr(directive, 'L'))
+    if (strchr(directive, 'L'))
       (void)va_arg(arguments, long double);
     else
       (void)va_arg(arguments, double);
@@ -88,14 +112,16 @@ static bool follow(struct output *out, const char *format, size_t size, va_list 
   return true;
 }
 
-/* Describes a text of `printed` characters, of which `room` held the start and a NUL. */
+/* Describes a text of `printed` characters, of which `room` held the start and a NUL.
+ * `growth`, if it is given, receives the characters that other numbers would add. */
 static lurcher_value describe(char *text, size_t room, int printed, unsigned index,
-                              const char *format, va_list arguments) {
+                              const char *format, va_list arguments, lurcher_value *growth) {
   if (printed < 0)
     return lurcher_concrete(32, printed);
-  struct output out = {text, room ? smaller(printed, room - 1) : 0, 0, index, word(printed)};
+  struct output out = {text,  room ? smaller(printed, room - 1) : 0, 0, index, word(printed),
+                       growth};
   lurcher_clear(text, room ? out.size + 1 : 0);
-  if (!lurcher_tracing || !strpbrk(format, "sc"))
+  if (!lurcher_tracing || !strpbrk(format, growth ? "scdiu" : "sc"))
     return resized(out.length, 32);
   int saved = errno;
   for (const char *percent; (percent = strchr(format, '%'));) {
@@ -123,10 +149,12 @@ static lurcher_value print(char *to, size_t size, int flag, size_t room, unsigne
     printed = flag < 0 ? vsnprintf(to, size, format, arguments)
                        : __vsnprintf_chk(to, size, flag, room, format, arguments);
   lurcher_value limit = size == SIZE_MAX ? word(size) : ARGUMENT(1, size);
-  lurcher_value length = describe(to, size, printed, index, format, again);
+  lurcher_value growth = word(0);
+  lurcher_value length =
+      describe(to, size, printed, index, format, again, size == SIZE_MAX ? &growth : NULL);
   va_end(again);
   if (printed >= 0 && size > 0) {
-    lurcher_value whole = with(OP_ADD, resized(length, 64), 1);
+    lurcher_value whole = lurcher_binary(OP_ADD, resized(length, 64), with(OP_ADD, growth, 1));
     lurcher_range(address, lurcher_ite(lurcher_binary(OP_ULT, whole, limit), whole, limit), true);
   }
   return length;
@@ -142,7 +170,7 @@ static lurcher_value print_new(char **to, int flag, unsigned index, const char *
     lurcher_new_block(*to, word(printed + 1));
   }
   lurcher_value length =
-      describe(printed < 0 ? NULL : *to, SIZE_MAX, printed, index, format, again);
+      describe(printed < 0 ? NULL : *to, SIZE_MAX, printed, index, format, again, NULL);
   va_end(again);
   return length;
 }

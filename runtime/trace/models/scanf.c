@@ -183,8 +183,13 @@ static void scan_text(struct scan *s, struct directive *d, char *to) {
     while (size < limit && d->set.has[(unsigned char)text[size]])
       size++;
     length = lurcher_span(text, size, limit, &d->set);
-    if (to && !d->allocates && !s->failed && size)
-      lurcher_range(pointer(to), with(OP_ADD, length, 1), true);
+    if (to && !d->allocates && !s->failed && size) {
+      /* ASan measures what was stored as a string. */
+      struct byte_set visible = d->set;
+      visible.has[0] = false;
+      lurcher_value stored = lurcher_span(text, strnlen(text, size), limit, &visible);
+      lurcher_range(pointer(to), with(OP_ADD, stored, 1), true);
+    }
     pass_field(s, left ? lurcher_in_set(next_byte(s), &d->set) : truth(false), length);
   }
   if (!to || s->failed || s->stored >= s->real)

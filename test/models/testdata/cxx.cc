@@ -5,6 +5,7 @@
 #include <iostream>
 #include <map>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 
 #include "probe.h"
@@ -18,8 +19,12 @@ TEXT(string_edit, LINES) {
   std::string s = "<" + whole().substr(2, 19);
   return sum(s.insert(3, s, 1, 4).replace(0, 2, "xyz").erase(9, 2));
 }
-TEXT(string_find, LINES) { return join(whole().find("line"), whole().find_first_of(" \n")); }
-TEXT(string_compare, LINES) { return sign(whole().compare(3, 5, "first")); }
+// These two branch on all that they look at, so only the last byte can move the result.
+TEXT(string_find, LINES) {
+  return join(join(whole().find("line"), whole().find_first_of(" \n")), text[SIZE - 1]);
+}
+TEXT(string_compare, LINES) { return join(sign(whole().compare(3, 5, "first")), text[SIZE - 1]); }
+TEXT(exception_message, LINES) { return sum(std::out_of_range(whole()).what(), 1); }
 TEXT(stoi, "-12345;") {
   try {
     size_t used;

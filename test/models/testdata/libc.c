@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
+#include <setjmp.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -87,8 +89,8 @@ TEXT(asprintf, WORDS) {
 }
 
 static uint64_t classes(int c) {
-  int (*const tests[])(int) = {isalnum, isalpha, isblank, iscntrl, isdigit, isgraph,
-                               islower, isprint, ispunct, isspace, isupper, isxdigit};
+  int (*volatile tests[])(int) = {isalnum, isalpha, isblank, iscntrl, isdigit, isgraph,
+                                  islower, isprint, ispunct, isspace, isupper, isxdigit};
   uint64_t all = join((tolower)(c), (toupper)(c));
   for (size_t i = 0; i < sizeof tests / sizeof *tests; i++)
     all = join(all, tests[i](c));
@@ -221,3 +223,34 @@ TEXT(fmemopen, LINES) {
   FILE *file = fmemopen(text + 2, 20, "r");
   return fgets(line, sizeof line, file) ? join(sum(line, sizeof line), getc(file)) : 0;
 }
+
+TEXT(stale_scanf, "\1\1\1\1") {
+  sscanf("16843009", "%d", (int *)text);
+  return sum(text, 6);
+}
+TEXT(longjmp, WORDS) {
+  static jmp_buf back;
+  int value = setjmp(back);
+  if (value == 0)
+    longjmp(back, text[0] * text[1]);
+  return value;
+}
+static void *tripled(void *number) { return (void *)((uintptr_t)number * 3); }
+TEXT(thread, WORDS) {
+  pthread_t thread;
+  void *result = NULL;
+  if (pthread_create(&thread, NULL, tripled, (void *)sum(text, 8)) == 0)
+    pthread_join(thread, &result);
+  return (uintptr_t)result;
+}
+TEXT(pipe, WORDS) {
+  int ends[2];
+  char got[10];
+  if (pipe(ends) != 0)
+    return 0;
+  if (fork() == 0)
+    _exit(write(ends[1], "ab", 2) + write(ends[1], text + 3, 8));
+  return read(ends[0], got, 2) == 2 && read(ends[0], got + 2, 8) == 8 ? sum(got, 10) : 0;
+}
+TEXT(fmod, WORDS) { return fmod(text[0] * 37.5, 8) * 2 + pow(text[1], 2); }
+TEXT(symbolic_table, WORDS) { return text[8 + (text[0] & 7)]; }
