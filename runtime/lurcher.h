@@ -102,6 +102,7 @@ struct lurcher_control {
   uint32_t refusing; // the input was refused, so its next child must not rewind
   uint32_t parking;  // the child stops so that a fresh one can run
   uint64_t inode;    // of the input file that the server has open
+  uint64_t handled;  // a bit for each signal whose action a rewound run has set
   uint64_t overdue;  // the serial of the last run that passed its time-out
 
   uint32_t status, code; // code is the exit status or the signal

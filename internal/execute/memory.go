@@ -77,7 +77,7 @@ type control struct {
 	dirty, retire, mode, refused uint32
 	refusals                     uint64
 	refusing, parking            uint32
-	inode, overdue               uint64
+	inode, handled, overdue      uint64
 
 	status, code                                 uint32
 	novelty, hitCount, compareCount, moduleCount uint32

@@ -10,6 +10,13 @@
 
 enum { MAX_OWNED = 1024, SMALL_MAPPING = 64 << 10, SIGNALS = 64, STANDARD_STREAMS = 3 };
 
+// A trap costs ten system calls. So once a run has set the action of one of these
+// signals, later children let it be set untold, and reset it after every run.
+#define BIT(signal) (1u << ((signal) - 1))
+static const uint32_t everyday_signals = BIT(SIGHUP) | BIT(SIGINT) | BIT(SIGQUIT) | BIT(SIGUSR1) |
+                                         BIT(SIGUSR2) | BIT(SIGPIPE) | BIT(SIGALRM) | BIT(SIGTERM) |
+                                         BIT(SIGCHLD);
+
 // The kernel's struct sigaction.
 struct action {
   uintptr_t handler, flags, restorer, mask;
@@ -19,6 +26,7 @@ static struct effects {
   uint32_t first_free; // descriptor
   uint64_t signal_mask;
   struct action actions[SIGNALS];
+  uint32_t free_actions;
   long umask;
 
   // What this run has changed.
@@ -159,6 +167,9 @@ bool __lurcher_effects_plan(void) {
   if (!(effects = __lurcher_snapshot_reserve(sizeof *effects)) || !find_descriptors())
     return false;
   SYS(SYS_rt_sigprocmask, SIG_BLOCK, 0, &effects->signal_mask, sizeof(uint64_t));
+  effects->free_actions = __lurcher_shared->control.handled & everyday_signals;
+  for (int index = 0; effects->free_actions >> index; index++)
+    SYS(SYS_rt_sigaction, index + 1, 0, &effects->actions[index], sizeof(uint64_t));
   effects->umask = SYS(SYS_umask, 0);
   SYS(SYS_umask, effects->umask);
   return SYS(SYS_dup2, STDIN_FILENO, SAVED_STDIN) >= 0 &&
@@ -180,16 +191,20 @@ bool __lurcher_effects_trap(void) {
   // A time-out must not come between a call and the note of how to undo it.
   struct sigaction trap = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO | SA_NODEFER};
   sigaddset(&trap.sa_mask, LURCHER_SIGNAL);
-  return sigaction(SIGSYS, &trap, NULL) == 0 && __lurcher_filter_install(effects->first_free);
+  return sigaction(SIGSYS, &trap, NULL) == 0 &&
+         __lurcher_filter_install(effects->first_free, effects->free_actions);
 }
 
-void __lurcher_effects_undo(void) {
+bool __lurcher_effects_undo(void) {
   if (effects->set_alarm)
     UNTRAPPED(SYS_alarm, 0);
   if (effects->changed_umask)
     UNTRAPPED(SYS_umask, effects->umask);
   effects->set_alarm = effects->changed_umask = false;
 
+  bool learnt = effects->changed_actions & everyday_signals;
+  __lurcher_shared->control.handled |= effects->changed_actions;
+  effects->changed_actions |= effects->free_actions;
   for (; effects->changed_actions; effects->changed_actions &= effects->changed_actions - 1) {
     int index = __builtin_ctzll(effects->changed_actions);
     UNTRAPPED(SYS_rt_sigaction, index + 1, (long)&effects->actions[index], 0, sizeof(uint64_t));
@@ -208,4 +223,5 @@ void __lurcher_effects_undo(void) {
     struct range range = effects->owned[--effects->owned_count];
     UNTRAPPED(SYS_munmap, (long)range.start, (long)(range.end - range.start));
   }
+  return !learnt;
 }

@@ -77,6 +77,16 @@ static const uint16_t harmless[] = {
     SYS_memfd_create,
     SYS_socket,
     SYS_connect,
+    SYS_socketpair,
+    SYS_getsockopt,
+    SYS_setsockopt,
+    SYS_getsockname,
+    SYS_getpeername,
+    SYS_sendto,
+    SYS_sendmsg,
+    SYS_recvfrom,
+    SYS_recvmsg,
+    SYS_shutdown,
     SYS_poll,
     SYS_ppoll,
     SYS_select,
@@ -105,7 +115,13 @@ static const uint16_t harmless[] = {
     SYS_getgid,
     SYS_getegid,
     SYS_getgroups,
+    SYS_getresuid,
+    SYS_getresgid,
     SYS_getpgrp,
+    SYS_getpgid,
+    SYS_getsid,
+    SYS_getpriority,
+    SYS_getcpu,
     SYS_rt_sigprocmask,
     SYS_rt_sigreturn,
     SYS_kill,
@@ -131,34 +147,48 @@ __attribute__((naked)) long __lurcher_untrapped(long number, const long argument
   BPF_JUMP(BPF_JMP | (test) | BPF_K, value, if_true, if_false)
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 
-bool __lurcher_filter_install(uint32_t first_free) {
-  enum { HARMLESS = sizeof harmless / sizeof *harmless };
-  const struct sock_filter head[] = {
-      LOAD(arch),
-      SKIP(BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0),
-      RETURN(SECCOMP_RET_TRAP),
-      LOAD(nr),
-  };
-  const struct sock_filter tail[] = {
-      // Closing a descriptor that the run opened.
-      SKIP(BPF_JEQ, SYS_close, 0, 3),
-      LOAD(args[0]),
-      SKIP(BPF_JGE, SAVED_STDIN, 1, 0),
-      SKIP(BPF_JGE, first_free, 3, 0),
-      LOAD(instruction_pointer),
-      SKIP(BPF_JEQ, (uint32_t)(uintptr_t)__lurcher_untrapped_end, 1, 0),
-      RETURN(SECCOMP_RET_TRAP),
-      RETURN(SECCOMP_RET_ALLOW),
-  };
-  enum { HEAD = sizeof head / sizeof *head, TAIL = sizeof tail / sizeof *tail };
+enum { HARMLESS = sizeof harmless / sizeof *harmless, MAX_CODE = HARMLESS + 256 };
+
+#define APPEND(program, ...)                                                                       \
+  append(program, (struct sock_filter[]){__VA_ARGS__},                                             \
+         sizeof(struct sock_filter[]){__VA_ARGS__} / sizeof(struct sock_filter))
+
+static void append(struct sock_fprog *program, const struct sock_filter *code, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    program->filter[program->len++] = code[i];
+}
+
+static void allow_with_argument(struct sock_fprog *program, uint32_t call, uint32_t first) {
+  APPEND(program, LOAD(nr), SKIP(BPF_JEQ, call, 0, 3), LOAD(args[0]), SKIP(BPF_JEQ, first, 0, 1),
+         RETURN(SECCOMP_RET_ALLOW));
+}
+
+// Tools give up privileges that they do not have, as in setuid(getuid()).
+static void allow_same_id(struct sock_fprog *program, uint32_t set, long get) {
+  uint32_t real = 0, effective = 1, saved = 2;
+  SYS(get, &real, &effective, &saved);
+  if (real == effective && real == saved)
+    allow_with_argument(program, set, real);
+}
+
+bool __lurcher_filter_install(uint32_t first_free, uint32_t free_actions) {
+  struct sock_filter code[MAX_CODE];
+  struct sock_fprog program = {0, code};
+  APPEND(&program, LOAD(arch), SKIP(BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0), RETURN(SECCOMP_RET_TRAP),
+         LOAD(nr));
   // The kernel caches the verdicts that depend on the call's number alone.
-  struct sock_filter code[HEAD + HARMLESS + TAIL];
-  __builtin_memcpy(code, head, sizeof head);
   for (int i = 0; i < HARMLESS; i++)
-    code[HEAD + i] =
-        (struct sock_filter)SKIP(BPF_JEQ, harmless[i], (uint8_t)(HARMLESS + TAIL - 2 - i), 0);
-  __builtin_memcpy(code + HEAD + HARMLESS, tail, sizeof tail);
-  struct sock_fprog program = {sizeof code / sizeof *code, code};
+    APPEND(&program, SKIP(BPF_JEQ, harmless[i], (uint8_t)(HARMLESS + 5 - i), 0));
+  // Closing a descriptor that the run opened, or a call of our own.
+  APPEND(&program, SKIP(BPF_JEQ, SYS_close, 0, 3), LOAD(args[0]), SKIP(BPF_JGE, SAVED_STDIN, 1, 0),
+         SKIP(BPF_JGE, first_free, 2, 0), LOAD(instruction_pointer),
+         SKIP(BPF_JEQ, (uint32_t)(uintptr_t)__lurcher_untrapped_end, 0, 1),
+         RETURN(SECCOMP_RET_ALLOW));
+  allow_same_id(&program, SYS_setuid, SYS_getresuid);
+  allow_same_id(&program, SYS_setgid, SYS_getresgid);
+  for (; free_actions; free_actions &= free_actions - 1)
+    allow_with_argument(&program, SYS_rt_sigaction, (uint32_t)__builtin_ctz(free_actions) + 1);
+  APPEND(&program, RETURN(SECCOMP_RET_TRAP));
   return SYS(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1) == 0 &&
          SYS(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program) == 0;
 }

@@ -30,8 +30,8 @@ void __lurcher_rewind_refuse(long call) {
 }
 
 static _Noreturn void undo_and_go_on(void) {
-  __lurcher_effects_undo();
-  bool worthwhile = __lurcher_snapshot_restore();
+  bool worthwhile = __lurcher_effects_undo();
+  worthwhile &= __lurcher_snapshot_restore();
   __lurcher_next_run(point->status, point->code, !worthwhile);
   _mm_setcsr(point->sse_control);
   __asm__ volatile("fldcw %0" : : "m"(point->x87_control));

@@ -40,10 +40,12 @@ void *__lurcher_snapshot_reserve(size_t size);
 // Prepares to trap; call before the snapshot is taken.
 bool __lurcher_effects_plan(void);
 bool __lurcher_effects_trap(void);
-void __lurcher_effects_undo(void);
+// Returns false once a new child would be faster.
+bool __lurcher_effects_undo(void);
 
-// filter.c. Descriptors from first_free upwards belong to the run.
-bool __lurcher_filter_install(uint32_t first_free);
+// filter.c. Descriptors from first_free upwards belong to the run, and the
+// actions of the signals in free_actions may be changed untold.
+bool __lurcher_filter_install(uint32_t first_free, uint32_t free_actions);
 // A system call that is never trapped.
 long __lurcher_untrapped(long number, const long arguments[6]);
 

@@ -57,6 +57,8 @@ static int soil(size_t n) {
       rand() != 1804289383,
       umask(0777) == 0777,
       alarm(1000) != 0,
+      setgid(getgid()) != 0 || setuid(getuid()) != 0,
+      signal(SIGWINCH, on_signal) != SIG_DFL,
       fcntl(STDIN_FILENO, F_GETFD) < 0,
       puts("text") < 0 || fclose(stdout) != 0,
   };
