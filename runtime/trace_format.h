@@ -118,6 +118,7 @@ enum trace_event_flag {
   FLAG_LOOKUP = 2,      /* the address is free within its object, not pinned */
   FLAG_LEFT_SIGNED = 4, /* how a check's operands are extended to 64 bits */
   FLAG_RIGHT_SIGNED = 8,
+  FLAG_TRUE = 16, /* the first operand of a branch or check was not 0 */
 };
 
 enum trace_loss {
@@ -153,7 +154,11 @@ struct trace_header {
   uint32_t max_nodes;
   uint32_t max_events;
   uint32_t max_depth;
-  uint32_t hot_limit; /* 0: no bound on hot code */
+  /* Work is nodes and events. No code is hot before the free work is done; then
+   * the limit on each piece is hot_limit * ample_work / (ample_work + work). */
+  uint32_t free_work;
+  uint32_t ample_work;
+  uint32_t hot_limit;
   /* Advanced by the target; they may pass their limits. */
   uint32_t nodes;
   uint32_t events;
@@ -214,6 +219,9 @@ enum trace_step_op {
   STEP_FRAME,      /* a new frame lies below a */
 };
 
+/* As the `b` of a binary operator: the right operand is `more`, sign-extended. */
+enum { TRACE_IMMEDIATE = 255 };
+
 /* Places of variadic arguments: 0 for none, then offsets in these two areas. */
 enum { PLACE_REGISTERS = 1, PLACE_STACK = 256 };
 
@@ -225,9 +233,11 @@ struct trace_step {
 enum trace_recipe_flag {
   RECIPE_OWN_FRAME = 1, /* its function has raised the thread's depth */
   RECIPE_LIBRARY = 2,   /* it has no site: it counts as its caller's */
-  RECIPE_WRITES = 4,    /* it must update the shadow even when it is hot */
-  RECIPE_SIDED = 8,     /* word 0 is a condition; each outcome has its own budget */
-  RECIPE_UNBOUNDED = 16,
+  RECIPE_SIDED = 4,     /* word 0 is a condition; each outcome has its own budget */
+  RECIPE_UNBOUNDED = 8,
+  /* The flags' top byte counts the bytes stored at word 0, which must lose their
+   * nodes when the recipe is too hot to follow. */
+  RECIPE_STORED_SHIFT = 8,
 };
 
 struct trace_recipe {

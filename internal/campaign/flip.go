@@ -69,11 +69,11 @@ type flipper struct {
 func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
 	f := &flipper{FlipConfig: config, solver: solve.New(config.Solver), covered: make(map[program.EdgeID]bool)}
 	defer f.solver.Close()
-	if f.tracer, err = trace.Start(f.Target, trace.Options{}); err != nil {
+	if f.tracer, err = trace.Start(f.Target, trace.Thorough()); err != nil {
 		return f.result, err
 	}
 	defer func() { err = errors.Join(err, f.tracer.Close()) }()
-	if f.replayer, err = trace.Start(f.Target, trace.Options{}); err != nil {
+	if f.replayer, err = trace.Start(f.Target, trace.Thorough()); err != nil {
 		return f.result, err
 	}
 	defer func() { err = errors.Join(err, f.replayer.Close()) }()

@@ -48,6 +48,11 @@ func (w *worker) solve(ctx context.Context, job *schedule.Job) error {
 	}
 	w.prepare(cost)
 	b.Unlock()
+	if job.Depth > schedule.Quick || w.NoMutate {
+		w.tracer.SetOptions(trace.Thorough())
+	} else {
+		w.tracer.SetOptions(trace.Options{})
+	}
 	traced, err := w.tracer.Run(job.Input, max(schedule.TraceLimit(openSides, job.Depth), 20*cost))
 	if err != nil {
 		return err

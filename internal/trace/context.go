@@ -23,35 +23,31 @@ type context struct {
 type contexts struct {
 	all    []context
 	byCall map[call]ContextID
-	byNode map[uint32]ContextID
-	// Most events have the context of the one before.
-	lastNode uint32
-	last     ContextID
+	// recent caches the contexts of nodes; node 0 is context 0.
+	recent [1 << 10]struct {
+		node uint32
+		id   ContextID
+	}
 }
 
 func (c *contexts) reset() {
 	if c.byCall == nil {
-		c.byCall, c.byNode = map[call]ContextID{}, map[uint32]ContextID{}
+		c.byCall = map[call]ContextID{}
 	}
-	c.all, c.lastNode, c.last = append(c.all[:0], context{}), 0, 0
+	c.all = append(c.all[:0], context{})
 	clear(c.byCall)
-	clear(c.byNode)
+	clear(c.recent[:])
 }
 
-func (t *Trace) context(node uint32) (id ContextID, ok bool) {
-	if c := &t.contexts; node != c.lastNode {
-		if id, ok = t.internContext(node, wire.Frames); !ok {
-			return 0, false
-		}
-		c.lastNode, c.last = node, id
-	}
-	return t.contexts.last, true
-}
+func (t *Trace) context(node uint32) (ContextID, bool) { return t.internContext(node, wire.Frames) }
 
 func (t *Trace) internContext(node uint32, room int) (ContextID, bool) {
 	c := &t.contexts
-	if id, known := c.byNode[node]; known || node == 0 {
-		return id, true
+	cached := &c.recent[node%uint32(len(c.recent))]
+	if node == 0 {
+		return 0, true
+	} else if cached.node == node {
+		return cached.id, true
 	}
 	if room == 0 || int(node) >= len(t.nodes) {
 		return 0, false
@@ -72,7 +68,7 @@ func (t *Trace) internContext(node uint32, room int) (ContextID, bool) {
 		c.all = append(c.all, context{key, hash ^ hash>>29})
 		c.byCall[key] = id
 	}
-	c.byNode[node] = id
+	cached.node, cached.id = node, id
 	return id, true
 }
 

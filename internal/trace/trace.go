@@ -33,7 +33,7 @@ type Trace struct {
 	translated  []expr.ID
 	tableIDs    map[tableKey]expr.TableID
 	contexts    contexts
-	occurrences map[occurrenceKey]uint32
+	occurrences counts
 	sinks       []int32
 }
 
@@ -57,7 +57,7 @@ const (
 )
 
 func (k Kind) String() string {
-	return [...]string{Branch: "branch", Check: "check", Access: "access", Copy: "copy", Alloc: "alloc", Pin: "pin"}[k]
+	return [...]string{0: "none", Branch: "branch", Check: "check", Access: "access", Copy: "copy", Alloc: "alloc", Pin: "pin"}[k]
 }
 
 // Event is something that the program did with symbolic data.
@@ -82,19 +82,13 @@ func (e Event) Writes() bool { return e.flags&wire.FlagWrite != 0 }
 // Bounded tells whether the object of an Access or Copy is known.
 func (e Event) Bounded() bool { return (e.Kind == Access || e.Kind == Copy) && e.operands[2] != 0 }
 
-type occurrenceKey struct {
-	kindAndID uint32
-	context   ContextID
-}
-
 const damaged = "the program overwrote the trace memory"
 
 func newTrace(manifest *program.Manifest) *Trace {
 	return &Trace{
-		Graph:       expr.NewGraph(),
-		manifest:    manifest,
-		tableIDs:    map[tableKey]expr.TableID{},
-		occurrences: map[occurrenceKey]uint32{},
+		Graph:    expr.NewGraph(),
+		manifest: manifest,
+		tableIDs: map[tableKey]expr.TableID{},
 	}
 }
 
@@ -109,7 +103,7 @@ func (t *Trace) read(m memory, start wire.Header, input []byte, outcome execute.
 	t.tables = m.tables[:min(int(header.TableBytes), len(m.tables))]
 	t.contexts.reset()
 	clear(t.tableIDs)
-	clear(t.occurrences)
+	t.occurrences.reset()
 
 	switch {
 	case header.Run != start.Run || header.MaxNodes != start.MaxNodes:
@@ -129,7 +123,7 @@ func (t *Trace) read(m memory, start wire.Header, input []byte, outcome execute.
 	const maxUnfinished = 256
 	unfinished := 0
 	for _, raw := range m.events[:min(int(header.Events), len(m.events))] {
-		if raw.Run != start.Run && unfinished < maxUnfinished {
+		if raw.Run < start.Run && unfinished < maxUnfinished {
 			unfinished++
 		} else if raw.Run != start.Run || !t.add(raw) {
 			t.Truncated = damaged
@@ -139,50 +133,37 @@ func (t *Trace) read(m memory, start wire.Header, input []byte, outcome execute.
 	t.mergeLosses()
 }
 
-// add appends an event, and tells whether it was well formed.
+// add appends an event, and tells whether it was well formed. Its nodes are checked
+// only when they are used.
 func (t *Trace) add(raw wire.Event) bool {
-	e := Event{Kind: Kind(raw.Kind), flags: raw.Flags, ID: raw.ID, operands: raw.Operands}
 	if raw.Kind == wire.EventLoss {
 		return t.addLoss(raw)
 	}
-	var widths [4]uint8
-	for i, id := range raw.Operands {
-		if int(id) >= len(t.nodes) {
-			return false
-		}
-		if id != 0 {
-			widths[i] = t.nodes[id].Width
-		}
-	}
-	value := t.nodes[raw.Operands[0]].Value
-	ok := int(e.ID) < len(t.manifest.Sites) && widths[0] != 0
-	switch e.Kind {
-	case Branch:
-		if ok = int(e.ID) < len(t.manifest.Branches) && widths[0] == 1; int(e.ID) < len(t.manifest.Branches) {
-			e.Taken = int(value & 1)
-			if branch := &t.manifest.Branches[e.ID]; branch.Kind == program.Switch {
-				e.Taken, ok = slices.Index(branch.Cases, value)+1, widths[0] != 0 && widths[0] <= 64
-			}
-		}
-	case Check:
-		e.Failed = value != 0
-		ok = int(e.ID) < len(t.manifest.Checks) && widths[0] == 1 && widths[1] != 0 && widths[2] != 0
-	case Access, Copy:
-		ok = ok && (widths == [4]uint8{64, 64, 64, 64} || raw.Operands[2] == 0 && widths == [4]uint8{64, 64})
-	case Alloc, Pin:
-	default:
-		ok = false
-	}
-	if ok {
-		e.Context, ok = t.context(raw.Context)
-	}
-	if !ok {
+	if ids := &raw.Operands; ids[0] == 0 || int(max(ids[0], ids[1], ids[2], ids[3])) >= len(t.nodes) {
 		return false
 	}
-	key := occurrenceKey{e.ID<<3 | uint32(e.Kind), e.Context}
-	e.Occurrence = t.occurrences[key]
-	t.occurrences[key] = e.Occurrence + 1
-	t.Events = append(t.Events, e)
+	var taken, ids int
+	switch Kind(raw.Kind) {
+	case Branch:
+		if ids = len(t.manifest.Branches); int(raw.ID) < ids && t.manifest.Branches[raw.ID].Kind == program.Switch {
+			taken = slices.Index(t.manifest.Branches[raw.ID].Cases, t.nodes[raw.Operands[0]].Value) + 1
+		} else if raw.Flags&wire.FlagTrue != 0 {
+			taken = 1
+		}
+	case Check:
+		ids = len(t.manifest.Checks)
+	case Access, Copy, Alloc, Pin:
+		ids = len(t.manifest.Sites)
+	}
+	context, ok := t.context(raw.Context)
+	if !ok || int(raw.ID) >= ids {
+		return false
+	}
+	t.Events = append(t.Events, Event{
+		Kind: Kind(raw.Kind), Failed: Kind(raw.Kind) == Check && raw.Flags&wire.FlagTrue != 0, flags: raw.Flags,
+		ID: raw.ID, Taken: taken, Context: context, operands: raw.Operands,
+		Occurrence: t.occurrences.next(uint64(context)<<35 | uint64(raw.ID)<<3 | uint64(raw.Kind)),
+	})
 	return true
 }
 

@@ -25,7 +25,7 @@ type Options struct {
 	// MaxDepth is the depth at which an expression becomes concrete.
 	MaxDepth int
 	// HotLimit is how often one piece of code may make nodes or events under the
-	// same callers. It shrinks as the trace grows.
+	// same callers. It grows with the input, and shrinks as the trace grows.
 	HotLimit int
 	// Unbounded lifts all four bounds as far as the format allows.
 	Unbounded bool
@@ -36,19 +36,32 @@ const (
 	DefaultMaxNodes  = 4 << 20
 	DefaultMaxEvents = 1 << 20
 	DefaultMaxDepth  = 2048
-	DefaultHotLimit  = 1024
+	DefaultHotLimit  = 256
 )
+
+// How the bound on hot code follows from HotLimit and the input's size.
+const (
+	maxHotLimit   = 1 << 20
+	workPerVisit  = 16
+	bytesPerScale = 4 << 10
+	maxScale      = 8
+)
+
+// Thorough follows hot code further than the default bounds do. It suits an
+// input that is traced a second time, or only once.
+func Thorough() Options { return Options{HotLimit: 4 * DefaultHotLimit} }
 
 // Validate reports the bounds that the trace memory cannot hold.
 func (o Options) Validate() error {
-	_, err := o.header()
+	_, err := o.header(0)
 	return err
 }
 
-func (o Options) header() (wire.Header, error) {
+// header gives the limits of a run on an input of some size.
+func (o Options) header(size int) (wire.Header, error) {
 	if o.Unbounded {
 		// Losses are counted in the event table, even when other events no longer fit.
-		return wire.Header{MaxNodes: wire.MaxNodes, MaxEvents: wire.MaxEvents - 1<<16, MaxDepth: math.MaxUint16}, nil
+		return wire.Header{MaxNodes: wire.MaxNodes, MaxEvents: wire.MaxEvents - 1<<16, MaxDepth: math.MaxUint16, FreeWork: math.MaxUint32}, nil
 	}
 	var err error
 	limit := func(name string, value, fallback, most int) uint32 {
@@ -61,8 +74,13 @@ func (o Options) header() (wire.Header, error) {
 		MaxNodes:  limit("nodes", o.MaxNodes, DefaultMaxNodes, wire.MaxNodes),
 		MaxEvents: limit("events", o.MaxEvents, DefaultMaxEvents, wire.MaxEvents),
 		MaxDepth:  limit("depth", o.MaxDepth, DefaultMaxDepth, math.MaxUint16),
-		HotLimit:  limit("hot code", o.HotLimit, DefaultHotLimit, math.MaxInt32),
+		HotLimit:  limit("hot code", o.HotLimit, DefaultHotLimit, maxHotLimit),
 	}
+	// A longer input has more parts for the same code to read, up to a point.
+	scale := uint32(1 + min(size/bytesPerScale, maxScale-1))
+	header.FreeWork = workPerVisit * header.HotLimit
+	header.HotLimit *= scale
+	header.AmpleWork = workPerVisit * header.HotLimit
 	return header, err
 }
 
@@ -82,17 +100,18 @@ type Tracer struct {
 	file    *os.File
 	mapping []byte
 	memory  memory
-	start   wire.Header
+	options Options
+	runs    uint32
 	trace   *Trace
 }
 
 // Start starts the target's trace program.
 func Start(target execute.Target, options Options) (*Tracer, error) {
-	start, err := options.header()
+	err := options.Validate()
 	if err != nil {
 		return nil, err
 	}
-	t := &Tracer{start: start, trace: newTrace(target.Build.Manifest)}
+	t := &Tracer{options: options, trace: newTrace(target.Build.Manifest)}
 	if err := t.mapMemory(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot make the trace memory: %w", err), t.Close())
 	}
@@ -131,19 +150,26 @@ func (t *Tracer) mapMemory() error {
 // crashes or times out gives what it had recorded. The trace, with its graph,
 // is valid until the next Run or Close.
 func (t *Tracer) Run(input []byte, timeout time.Duration) (*Trace, error) {
+	start, err := t.options.header(len(input))
+	if err != nil {
+		return nil, err
+	}
 	// Nothing is cleared between runs: the counters restart, and the new run
 	// number tells its events from older ones.
-	t.start.Run++
-	t.start.Nodes = 1
-	*t.memory.header = t.start
+	t.runs++
+	start.Run, start.Nodes = t.runs, 1
+	*t.memory.header = start
 	t.memory.nodes[0] = wire.Node{}
 	outcome, err := t.server.Run(input, timeout)
 	if err != nil {
 		return nil, err
 	}
-	t.trace.read(t.memory, t.start, input, outcome)
+	t.trace.read(t.memory, start, input, outcome)
 	return t.trace, nil
 }
+
+// SetOptions changes the bounds of the runs that follow.
+func (t *Tracer) SetOptions(options Options) { t.options = options }
 
 // Interrupt is execute.Server.Interrupt.
 func (t *Tracer) Interrupt() { t.server.Interrupt() }

@@ -28,7 +28,7 @@ const (
 func (ex *Examiner) trace(input []byte, limit time.Duration) (*trace.Trace, error) {
 	if ex.tracer == nil {
 		var err error
-		if ex.tracer, err = trace.Start(ex.target, trace.Options{}); err != nil {
+		if ex.tracer, err = trace.Start(ex.target, trace.Thorough()); err != nil {
 			return nil, err
 		}
 		context.AfterFunc(ex.halted, ex.tracer.Interrupt)

@@ -6,7 +6,24 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define INLINE static inline __attribute__((always_inline))
 #define THREAD_LOCAL __attribute__((tls_model("local-exec"))) _Thread_local
+
+/* What one piece of code has used of its budget. */
+struct lurcher_heat {
+  uint32_t tag;
+  uint32_t spent, skipped;
+  uint32_t loss; /* one more than the index of the event that counts the skips */
+};
+
+enum { NODE_CACHE = 1 << 13, EVENT_CACHE = 1 << 11, LOSS_CACHE = 1 << 10, HEAT_CACHE = 1 << 12 };
+
+/* These lie in shared pages that each run clears: private ones would cost each
+ * run a fault apiece. */
+struct lurcher_caches {
+  uint32_t nodes[NODE_CACHE], events[EVENT_CACHE], losses[LOSS_CACHE];
+  struct lurcher_heat heat[HEAT_CACHE];
+};
 
 /* The trace memory, with private copies of the limits: the target may overwrite
  * the header, and the tracer must not then write outside the tables. */
@@ -15,9 +32,13 @@ struct lurcher_memory {
   struct trace_event *events;
   struct trace_node *nodes;
   uint8_t *tables;
-  uint32_t run, max_nodes, max_events, max_depth, hot_limit;
+  struct lurcher_caches *caches;
+  uint32_t run, max_nodes, max_events, max_depth, free_work, ample_work;
+  uint64_t allowance; /* the hot limit times the ample work */
   /* Nodes and events made by this process, but for the input's own bytes. */
   uint32_t work;
+  /* Not 0 while no other thread or process writes to the tables. */
+  const volatile char *alone;
 };
 extern struct lurcher_memory lurcher_memory;
 
@@ -25,9 +46,14 @@ extern THREAD_LOCAL struct trace_thread __lurcher_thread;
 /* The recipe being followed, or null inside a model. */
 extern THREAD_LOCAL const struct trace_recipe *lurcher_recipe;
 
-/* Claims `count` entries of a table that threads and forked children share. */
+/* Claims `count` entries of a table that threads and forked children share. The
+ * lock would be a third of a trace's cost. Without it this is still one
+ * instruction, which a signal cannot split. */
 static inline uint32_t lurcher_claim(uint32_t *counter, uint32_t count) {
-  return __atomic_fetch_add(counter, count, __ATOMIC_RELAXED);
+  if (UNLIKELY(!*lurcher_memory.alone))
+    return __atomic_fetch_add(counter, count, __ATOMIC_RELAXED);
+  __asm__ volatile("xadd %0, %1" : "+r"(count), "+m"(*counter));
+  return count;
 }
 
 /* A read fault maps 16 pages of shared memory at once; a write fault maps one. */
@@ -37,7 +63,20 @@ static inline uint32_t lurcher_hash(uint64_t x, uint64_t y) {
   return ((x * 0x9e3779b97f4a7c15u + y) * 0xd6e8feb86659fd93u) >> 40;
 }
 
+/* An entry of a cache is an id of 24 bits under the top of its hash, so that
+ * most misses read no table. Id 0 is a miss. */
+static inline uint32_t lurcher_recall(const uint32_t *cached, uint32_t hash) {
+  uint32_t id = __atomic_load_n(cached, __ATOMIC_ACQUIRE) ^ hash >> 16 << 24;
+  return id >> 24 ? 0 : id;
+}
+
+static inline void lurcher_remember(uint32_t *cached, uint32_t hash, uint32_t id) {
+  __atomic_store_n(cached, hash >> 16 << 24 | id, __ATOMIC_RELEASE);
+}
+
 static inline __int128 lurcher_signed(lurcher_bits bits, unsigned width) {
+  if (width <= 64)
+    return (int64_t)((uint64_t)bits << (64 - width)) >> (64 - width);
   return (__int128)(bits << (128 - width)) >> (128 - width);
 }
 
@@ -51,16 +90,30 @@ static inline lurcher_value lurcher_value_of(uint32_t id) {
 
 /* evaluate.c: operators on concrete values, as internal/expr defines them. The
  * results may have bits above their width. */
-lurcher_bits lurcher_apply_binary(enum trace_op op, lurcher_bits a, lurcher_bits b, unsigned width);
-lurcher_bits lurcher_apply_unary(enum trace_op op, lurcher_bits a, unsigned from, unsigned to);
+lurcher_bits lurcher_apply_rare_binary(enum trace_op op, lurcher_bits a, lurcher_bits b,
+                                       unsigned width);
+lurcher_bits lurcher_apply_rare_unary(enum trace_op op, lurcher_bits a, unsigned from, unsigned to);
 
 /* nodes.c */
 
+uint32_t lurcher_narrow_node(unsigned op, unsigned width, unsigned below, uint32_t a, uint64_t rest,
+                             uint64_t bits);
+uint32_t lurcher_wide_node(unsigned op, unsigned width, unsigned below, uint32_t a, uint64_t rest,
+                           lurcher_bits bits);
+
 /* Finds or makes a node that is deeper than `below`. It is 0 past a limit. */
-uint32_t lurcher_node(unsigned op, unsigned width, unsigned below, uint32_t a, uint64_t rest,
-                      lurcher_bits bits);
+INLINE uint32_t lurcher_node(unsigned op, unsigned width, unsigned below, uint32_t a, uint64_t rest,
+                             lurcher_bits bits) {
+  return LIKELY(width <= 64) ? lurcher_narrow_node(op, width, below, a, rest, bits)
+                             : lurcher_wide_node(op, width, below, a, rest, bits);
+}
+
 /* The value's node, or a constant node if it is concrete. */
-uint32_t lurcher_operand(lurcher_value value);
+INLINE uint32_t lurcher_operand(lurcher_value value) {
+  return value.node ? value.node
+                    : lurcher_node(OP_CONST, value.width, 0, 0, value.bits, value.bits);
+}
+
 /* The value with its node, if that has the same value; else a counted loss. */
 lurcher_value lurcher_attach(uint32_t node, lurcher_value concrete);
 
@@ -71,24 +124,34 @@ static inline uint32_t lurcher_frames(const struct trace_recipe *recipe) {
   uint32_t frames = __lurcher_thread.depth - (recipe && recipe->flags & RECIPE_OWN_FRAME);
   return frames < TRACE_FRAMES ? frames : TRACE_FRAMES;
 }
-uint32_t lurcher_site(void);
-void lurcher_loss_at(enum trace_loss reason, uint32_t site);
+
+static inline uint32_t lurcher_site_of(const struct trace_recipe *recipe) {
+  if (recipe && !(recipe->flags & RECIPE_LIBRARY))
+    return recipe->site;
+  uint32_t frames = lurcher_frames(recipe);
+  return frames ? __lurcher_thread.sites[frames - 1] : 0;
+}
+
+static inline uint32_t lurcher_site(void) { return lurcher_site_of(lurcher_recipe); }
+
+/* Returns one more than the index of the event that holds the count, or 0. */
+uint32_t lurcher_loss_at(enum trace_loss reason, uint32_t site);
 /* Records an event, unless it repeats one with the same id and nodes. */
 void lurcher_event(enum trace_event_kind kind, unsigned flags, uint32_t id, uint32_t a, uint32_t b,
                    uint32_t c, uint32_t d);
-
-/* heat.c */
-
-/* The budget of one piece of code under its two innermost callers. It is null
- * while the trace is small or unbounded. */
-struct lurcher_heat *lurcher_heat_of(uint64_t code, uint32_t frames);
-bool lurcher_is_hot(struct lurcher_heat *heat);
-void lurcher_warm(struct lurcher_heat *heat);
 
 /* shadow.c */
 
 bool lurcher_map_shadow(void);
 void lurcher_clear_dead_stack(uintptr_t top);
+/* The common loads and stores: 1, 2, 4 or 8 bytes that are all of one node or lie
+ * together in the input. These do nothing, and return false, for any other. */
+bool lurcher_load_whole(const void *address, unsigned width, uint64_t *bits, uint32_t *node);
+bool lurcher_store_whole(void *address, unsigned width, uint64_t bits, uint32_t node);
+/* Has the next access to each concrete byte of a range reach the runtime. */
+void lurcher_watch(const void *address, size_t size);
+/* Records an access to a range that has a watched byte. */
+void lurcher_notice(const void *address, size_t size, bool write);
 
 /* objects.c */
 
@@ -99,6 +162,8 @@ struct lurcher_object {
 };
 /* Whether any object has had a symbolic size. */
 extern bool __lurcher_sized_objects;
+/* The size of the allocation that the thread is about to make. */
+extern THREAD_LOCAL uint32_t lurcher_allocation_size;
 bool lurcher_prepare_objects(void);
 void lurcher_sort_globals(void);
 bool lurcher_find_object(uintptr_t address, struct lurcher_object *found);

@@ -1,4 +1,4 @@
-/* The operators on concrete values. */
+/* The rarer operators on concrete values; operators.h has the others. */
 #include "trace/core.h"
 
 static double number(uint64_t bits, unsigned width) {
@@ -53,32 +53,14 @@ static bool product_exceeds(lurcher_bits a, lurcher_bits b, lurcher_bits limit) 
   return __builtin_mul_overflow(a, b, &product) || product > limit;
 }
 
-lurcher_bits lurcher_apply_binary(enum trace_op op, lurcher_bits a, lurcher_bits b,
-                                  unsigned width) {
+lurcher_bits lurcher_apply_rare_binary(enum trace_op op, lurcher_bits a, lurcher_bits b,
+                                       unsigned width) {
   switch (op) {
-  case OP_ADD:
-    return a + b;
-  case OP_SUB:
-    return a - b;
-  case OP_MUL:
-    return a * b;
   case OP_UDIV:
   case OP_SDIV:
   case OP_UREM:
   case OP_SREM:
     return divide(op, a, b, width);
-  case OP_AND:
-    return a & b;
-  case OP_OR:
-    return a | b;
-  case OP_XOR:
-    return a ^ b;
-  case OP_SHL:
-    return b < width ? a << b : 0;
-  case OP_LSHR:
-    return b < width ? a >> b : 0;
-  case OP_ASHR:
-    return lurcher_signed(a, width) >> (b < width ? b : width - 1);
   case OP_FADD:
     return pattern(number(a, width) + number(b, width), width);
   case OP_FSUB:
@@ -87,24 +69,6 @@ lurcher_bits lurcher_apply_binary(enum trace_op op, lurcher_bits a, lurcher_bits
     return pattern(number(a, width) * number(b, width), width);
   case OP_FDIV:
     return pattern(number(a, width) / number(b, width), width);
-  case OP_EQ:
-    return a == b;
-  case OP_NE:
-    return a != b;
-  case OP_ULT:
-    return a < b;
-  case OP_ULE:
-    return a <= b;
-  case OP_SLT:
-    return lurcher_signed(a, width) < lurcher_signed(b, width);
-  case OP_SLE:
-    return lurcher_signed(a, width) <= lurcher_signed(b, width);
-  case OP_UADDO:
-    return lurcher_concrete(width, a + b).bits < a;
-  case OP_SADDO:
-    return (~(a ^ b) & (a ^ (a + b))) >> (width - 1) & 1;
-  case OP_SSUBO:
-    return ((a ^ b) & (a ^ (a - b))) >> (width - 1) & 1;
   case OP_UMULO:
     return product_exceeds(a, b, lurcher_concrete(width, -1).bits);
   case OP_SMULO: {
@@ -162,13 +126,10 @@ static lurcher_bits reversed(lurcher_bits a, unsigned width, unsigned unit) {
   return result;
 }
 
-lurcher_bits lurcher_apply_unary(enum trace_op op, lurcher_bits a, unsigned from, unsigned to) {
+lurcher_bits lurcher_apply_rare_unary(enum trace_op op, lurcher_bits a, unsigned from,
+                                      unsigned to) {
   uint64_t low = a, high = a >> 64;
   switch (op) {
-  case OP_ZEXT:
-    return a;
-  case OP_SEXT:
-    return lurcher_signed(a, from);
   case OP_POPCOUNT:
     return __builtin_popcountll(low) + __builtin_popcountll(high);
   case OP_CLZ:

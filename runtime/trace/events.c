@@ -1,12 +1,8 @@
 /* Events, their calling contexts, and the count of losses. */
-#include "trace/core.h"
+#include "trace/heat.h"
 
 /* The branch that stands for every condition of a native model. */
 extern const uint32_t __lurcher_model_branch;
-
-/* One more than the index of a recent event with this hash. */
-enum { CACHE = 1 << 11 };
-static uint32_t recent[CACHE];
 
 /* The contexts of the last event, which are right as far as the calls are the same. */
 static THREAD_LOCAL struct {
@@ -30,31 +26,24 @@ static uint32_t context(void) {
   return id;
 }
 
-uint32_t lurcher_site(void) {
-  const struct trace_recipe *recipe = lurcher_recipe;
-  if (recipe && !(recipe->flags & RECIPE_LIBRARY))
-    return recipe->site;
-  uint32_t frames = lurcher_frames(recipe);
-  return frames ? __lurcher_thread.sites[frames - 1] : 0;
-}
-
-static void append(struct trace_event event, uint32_t limit, uint32_t *cached) {
+/* Returns one more than the event's index, or 0 if the table is full. */
+INLINE uint32_t append(struct trace_event event, uint32_t limit) {
   struct lurcher_memory *memory = &lurcher_memory;
   uint32_t index = memory->header->events;
   if (index >= limit || (index = lurcher_claim(&memory->header->events, 1)) >= limit) {
     memory->header->full |= FULL_EVENTS;
-    return;
+    return 0;
   }
   struct trace_event *slot = &memory->events[index];
   lurcher_touch(slot);
   *slot = event;
   __atomic_store_n(&slot->run, memory->run, __ATOMIC_RELEASE);
-  *cached = index + 1;
+  return index + 1;
 }
 
 static struct trace_event *repeated(uint32_t cached, enum trace_event_kind kind, uint32_t id,
                                     uint32_t a) {
-  if (!cached)
+  if (cached - 1 >= TRACE_MAX_EVENTS)
     return NULL;
   struct trace_event *event = &lurcher_memory.events[cached - 1];
   return event->kind == kind && event->id == id && event->operands[0] == a ? event : NULL;
@@ -62,29 +51,32 @@ static struct trace_event *repeated(uint32_t cached, enum trace_event_kind kind,
 
 void lurcher_event(enum trace_event_kind kind, unsigned flags, uint32_t id, uint32_t a, uint32_t b,
                    uint32_t c, uint32_t d) {
-  uint32_t *cached = &recent[lurcher_hash((uint64_t)id << 32 | a, b << 8 | kind) % CACHE];
-  const struct trace_event *same = repeated(*cached, kind, id, a);
+  uint32_t hash = lurcher_hash((uint64_t)id << 32 | a, b << 8 | kind);
+  uint32_t *cached = &lurcher_memory.caches->events[hash % EVENT_CACHE];
+  const struct trace_event *same = repeated(lurcher_recall(cached, hash), kind, id, a);
   lurcher_memory.work++;
-  if (same && same->operands[1] == b && same->flags == flags)
+  if (same && same->operands[1] == b && same->operands[3] == d && same->flags == flags)
     return;
-  append((struct trace_event){kind, flags, 0, id, context(), {a, b, c, d}, 0},
-         lurcher_memory.max_events, cached);
+  struct trace_event event = {kind, flags, 0, id, context(), {a, b, c, d}, 0};
+  lurcher_remember(cached, hash, append(event, lurcher_memory.max_events));
 }
 
-void lurcher_loss_at(enum trace_loss reason, uint32_t site) {
-  static uint32_t losses[CACHE / 2];
+uint32_t lurcher_loss_at(enum trace_loss reason, uint32_t site) {
   if (!lurcher_tracing)
-    return;
+    return 0;
   /* Two ways, or two sites of one loop would evict each other on each round. */
-  uint32_t *cached = &losses[lurcher_hash(site, reason) % (CACHE / 2) & ~1u];
-  struct trace_event *same = repeated(cached[0], EVENT_LOSS, site, reason);
-  if (same || (same = repeated(cached[1], EVENT_LOSS, site, reason))) {
-    same->operands[1]++;
-    return;
+  uint32_t *cached = &lurcher_memory.caches->losses[lurcher_hash(site, reason) % LOSS_CACHE & ~1u];
+  for (unsigned way = 0; way < 2; way++) {
+    uint32_t found = cached[way];
+    struct trace_event *same = repeated(found, EVENT_LOSS, site, reason);
+    if (same) {
+      same->operands[1]++;
+      return found;
+    }
   }
+  struct trace_event event = {.kind = EVENT_LOSS, .id = site, .operands = {reason, 1}};
   cached[1] = cached[0];
-  append((struct trace_event){.kind = EVENT_LOSS, .id = site, .operands = {reason, 1}},
-         TRACE_MAX_EVENTS, cached);
+  return cached[0] = append(event, TRACE_MAX_EVENTS);
 }
 
 void lurcher_loss(enum trace_loss reason) { lurcher_loss_at(reason, lurcher_site()); }
@@ -96,15 +88,16 @@ static bool model_is_hot(unsigned what) {
   struct lurcher_heat *heat = lurcher_heat_of(what, lurcher_frames(NULL));
   if (!heat)
     return false;
-  if (lurcher_is_hot(heat))
+  if (lurcher_is_hot(heat, NULL))
     return true;
-  lurcher_warm(heat);
+  heat->spent++;
   return false;
 }
 
 bool lurcher_branch(lurcher_value condition) {
   if (condition.node && !model_is_hot(EVENT_BRANCH << 1 | (unsigned)condition.bits))
-    lurcher_event(EVENT_BRANCH, 0, __lurcher_model_branch, condition.node, 0, 0, 0);
+    lurcher_event(EVENT_BRANCH, condition.bits ? FLAG_TRUE : 0, __lurcher_model_branch,
+                  condition.node, 0, 0, 0);
   return condition.bits;
 }
 
@@ -114,6 +107,7 @@ void lurcher_pin(lurcher_value value) {
 }
 
 void lurcher_allocation(lurcher_value size) {
+  lurcher_allocation_size = size.node;
   if (size.node && !model_is_hot(EVENT_ALLOC << 1))
     lurcher_event(EVENT_ALLOC, 0, lurcher_site(), size.node, 0, 0, 0);
 }

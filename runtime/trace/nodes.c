@@ -1,20 +1,5 @@
-/* The node table. Only the rewrites that save nodes are done here; the reader
- * simplifies what it goes on to solve. */
-#include "trace/core.h"
-
-/* Equal nodes are found through a cache, which needs no lock and stays in the
- * processor's own. A miss only costs a duplicate. A short trace uses the first
- * part alone, to touch few pages. */
-enum { SMALL_CACHE = 1 << 11, LARGE_CACHE = 1 << 16 };
-static uint32_t cache[LARGE_CACHE];
-static uint32_t cache_mask = SMALL_CACHE - 1;
-
-static inline const struct trace_node *node_at(uint32_t id) { return &lurcher_memory.nodes[id]; }
-
-static inline unsigned deeper(uint32_t a, uint32_t b) {
-  unsigned x = node_at(a)->depth, y = node_at(b)->depth;
-  return x > y ? x : y;
-}
+/* The node table. */
+#include "trace/operators.h"
 
 static __attribute__((cold)) uint32_t refuse(enum trace_loss reason) {
   if (reason == LOSS_FULL)
@@ -23,18 +8,19 @@ static __attribute__((cold)) uint32_t refuse(enum trace_loss reason) {
   return 0;
 }
 
-uint32_t lurcher_node(unsigned op, unsigned width, unsigned below, uint32_t a, uint64_t rest,
-                      lurcher_bits bits) {
+/* Equal nodes are found through a cache, which needs no lock and stays in the
+ * processor's own. A miss only costs a duplicate. */
+INLINE uint32_t intern(struct trace_node made, bool wide, uint64_t high) {
   struct lurcher_memory *memory = &lurcher_memory;
-  uint32_t *cached = &cache[lurcher_hash(rest, (uint64_t)a << 16 | op << 8 | width) & cache_mask];
-  uint32_t id = __atomic_load_n(cached, __ATOMIC_ACQUIRE);
+  uint32_t hash = lurcher_hash(made.rest, (uint64_t)made.a << 16 | made.op << 8 | made.width);
+  uint32_t *cached = &memory->caches->nodes[hash % NODE_CACHE];
+  uint32_t id = lurcher_recall(cached, hash);
   struct trace_node *node = &memory->nodes[id];
-  bool wide = width > 64;
-  if (node->rest == rest && node->a == a && node->op == op && node->width == width &&
-      node->value == (uint64_t)bits && (!wide || node[1].value == bits >> 64))
+  if (id && node->rest == made.rest && node->a == made.a && node->op == made.op &&
+      node->width == made.width && node->value == made.value && (!wide || node[1].value == high))
     return id;
 
-  if (UNLIKELY(below >= memory->max_depth))
+  if (UNLIKELY(made.depth > memory->max_depth))
     return refuse(LOSS_DEPTH);
   if (UNLIKELY(memory->header->nodes >= memory->max_nodes))
     return refuse(LOSS_FULL);
@@ -43,19 +29,22 @@ uint32_t lurcher_node(unsigned op, unsigned width, unsigned below, uint32_t a, u
     return refuse(LOSS_FULL);
   node = &memory->nodes[id];
   lurcher_touch(node);
-  node[0] = (struct trace_node){op, width, below + 1, a, rest, bits};
-  if (UNLIKELY(wide))
-    node[1] = (struct trace_node){.value = bits >> 64};
-  __atomic_store_n(cached, id, __ATOMIC_RELEASE);
-  memory->work += op != OP_INPUT;
-  if (UNLIKELY(id >= 4 * SMALL_CACHE && cache_mask < SMALL_CACHE))
-    cache_mask = LARGE_CACHE - 1;
+  node[0] = made;
+  if (wide)
+    node[1] = (struct trace_node){.value = high};
+  lurcher_remember(cached, hash, id);
+  memory->work += made.op != OP_INPUT;
   return id;
 }
 
-uint32_t lurcher_operand(lurcher_value value) {
-  return value.node ? value.node
-                    : lurcher_node(OP_CONST, value.width, 0, 0, value.bits, value.bits);
+uint32_t lurcher_narrow_node(unsigned op, unsigned width, unsigned below, uint32_t a, uint64_t rest,
+                             uint64_t bits) {
+  return intern((struct trace_node){op, width, below + 1, a, rest, bits}, false, 0);
+}
+
+uint32_t lurcher_wide_node(unsigned op, unsigned width, unsigned below, uint32_t a, uint64_t rest,
+                           lurcher_bits bits) {
+  return intern((struct trace_node){op, width, below + 1, a, rest, bits}, true, bits >> 64);
 }
 
 lurcher_value lurcher_attach(uint32_t node, lurcher_value concrete) {
@@ -89,96 +78,12 @@ lurcher_value lurcher_length(uint64_t length) {
                          64};
 }
 
-static bool commutes(enum trace_op op) {
-  return op == OP_ADD || op == OP_MUL || op == OP_AND || op == OP_OR || op == OP_XOR;
-}
-
-static bool looks_like_address(uint64_t value) { return value >= 1 << 22 && value < 1ull << 47; }
-
-/* `result` is concrete on entry, and stays so if the constant decides it. */
-static lurcher_value with_constant(enum trace_op op, lurcher_value left, uint64_t constant,
-                                   lurcher_value result) {
-  uint64_t ones = ~0ull >> (64 - left.width);
-  const struct trace_node *inner = node_at(left.node);
-  switch (op) {
-  case OP_SUB:
-    op = OP_ADD;
-    constant = -constant & ones;
-    /* fall through */
-  case OP_ADD:
-    /* A pointer that is stepped along stays one node deep. Other sums are not
-     * merged, since the reader follows the result of each that overflows. */
-    if (inner->op == (OP_ADD | OP_RIGHT_CONST) && left.width == 64 &&
-        looks_like_address(inner->rest)) {
-      constant += inner->rest;
-      left = lurcher_value_of(inner->a);
-    }
-    /* fall through */
-  case OP_OR:
-  case OP_XOR:
-  case OP_SHL:
-  case OP_LSHR:
-  case OP_ASHR:
-    if (constant == 0)
-      return left;
-    break;
-  case OP_AND:
-  case OP_MUL:
-    if (constant == 0)
-      return result;
-    if (constant == (op == OP_AND ? ones : 1))
-      return left;
-    break;
-  default:
-    break;
-  }
-  result.node = lurcher_node(op | OP_RIGHT_CONST, result.width, node_at(left.node)->depth,
-                             left.node, constant, result.bits);
-  return result;
-}
-
 lurcher_value lurcher_binary(enum trace_op op, lurcher_value left, lurcher_value right) {
-  lurcher_value result =
-      op == OP_CONCAT
-          ? (lurcher_value){left.bits << right.width | right.bits, 0, left.width + right.width}
-          : lurcher_concrete(op >= OP_EQ ? 1 : left.width,
-                             lurcher_apply_binary(op, left.bits, right.bits, left.width));
-  if (!(left.node | right.node))
-    return result;
-  if (LIKELY(left.width <= 64 && right.width <= 64)) {
-    if (!right.node)
-      return with_constant(op, left, right.bits, result);
-    if (!left.node && commutes(op))
-      return with_constant(op, right, left.bits, result);
-    if (!left.node) {
-      result.node = lurcher_node(op | OP_LEFT_CONST, result.width, node_at(right.node)->depth,
-                                 right.node, left.bits, result.bits);
-      return result;
-    }
-  }
-  if (left.node == right.node && (op == OP_SUB || op == OP_XOR || (op >= OP_EQ && op <= OP_SLE)))
-    return result;
-  uint32_t a = lurcher_operand(left), b = lurcher_operand(right);
-  if (a && b)
-    result.node = lurcher_node(op, result.width, deeper(a, b), a, b, result.bits);
-  return result;
+  return binary(op, left, right);
 }
 
 lurcher_value lurcher_unary(enum trace_op op, lurcher_value operand, unsigned width) {
-  bool extends = op == OP_ZEXT || op == OP_SEXT;
-  if (extends && width <= operand.width)
-    return lurcher_extract(operand, 0, width);
-  lurcher_value result =
-      lurcher_concrete(width, lurcher_apply_unary(op, operand.bits, operand.width, width));
-  if (!operand.node)
-    return result;
-  uint32_t a = operand.node;
-  if (extends && (node_at(a)->op == OP_ZEXT || node_at(a)->op == op)) {
-    op = node_at(a)->op;
-    a = node_at(a)->a;
-  }
-  result.node = lurcher_node(op, width, node_at(a)->depth, a, 0, result.bits);
-  return result;
+  return unary(op, operand, width);
 }
 
 lurcher_value lurcher_extract(lurcher_value operand, unsigned low, unsigned width) {

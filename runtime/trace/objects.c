@@ -17,6 +17,7 @@ enum { LEVELS = 6, LEVEL_BITS = 5, REACH = 1 << LEVEL_BITS, ENTRIES = 1 << 20 };
 static struct lurcher_object *heap;
 static uint8_t levels_in_use;
 bool __lurcher_sized_objects;
+THREAD_LOCAL uint32_t lurcher_allocation_size;
 
 enum { STACK_OBJECTS = 128 };
 static THREAD_LOCAL struct {
@@ -52,6 +53,16 @@ void lurcher_sort_globals(void) {
   qsort(__lurcher_globals, __lurcher_global_count, sizeof *__lurcher_globals, by_start);
 }
 
+/* An access at a fixed place leaves an object that can shrink. Watching every byte
+ * would slow all use of it, so only its header and its end are watched. */
+static void watch_ends(const char *start, size_t size) {
+  enum { HEAD = 64, TAIL = 8 };
+  __lurcher_sized_objects = true;
+  lurcher_watch(start, size < HEAD ? size : HEAD);
+  if (size > HEAD)
+    lurcher_watch(start + size - TAIL, TAIL);
+}
+
 void lurcher_add_object(const void *start, lurcher_value size) {
   if (!heap || !start || size.bits > UINT32_MAX)
     return;
@@ -60,7 +71,7 @@ void lurcher_add_object(const void *start, lurcher_value size) {
     level++;
   levels_in_use |= 1 << level;
   if (size.node)
-    __lurcher_sized_objects = true;
+    watch_ends(start, size.bits);
   *entry(level, (uintptr_t)start >> granule_bits(level)) =
       (struct lurcher_object){(uintptr_t)start, size.bits, lurcher_unary(OP_ZEXT, size, 64).node};
 }
@@ -83,8 +94,16 @@ size_t lurcher_remove_object(const void *start) {
 void __lurcher_stack_object(uintptr_t top, uintptr_t start, uint64_t size) {
   while (stack.count && stack.objects[stack.count - 1].start < top)
     stack.count--;
-  if (stack.count < STACK_OBJECTS && size <= UINT32_MAX)
-    stack.objects[stack.count++] = (struct lurcher_object){start, size, 0};
+  if (stack.count >= STACK_OBJECTS || size > UINT32_MAX)
+    return;
+  /* Only an array of variable length ends at `top`. */
+  uint32_t node = top == start + size ? lurcher_allocation_size : 0;
+  if (node && lurcher_memory.nodes[node].value == size)
+    watch_ends((const char *)start, size);
+  else
+    node = 0;
+  lurcher_allocation_size = 0;
+  stack.objects[stack.count++] = (struct lurcher_object){start, size, node};
 }
 
 static inline bool holds(const struct lurcher_object *object, uintptr_t address) {
@@ -111,9 +130,6 @@ static const struct lurcher_object *find_on_stack(uintptr_t address) {
 }
 
 static const struct lurcher_object *find_on_heap(uintptr_t address) {
-  static THREAD_LOCAL const struct lurcher_object *last;
-  if (last && last->start && holds(last, address))
-    return last;
   for (unsigned level = 0; level < LEVELS; level++) {
     if (!(levels_in_use >> level & 1))
       continue;
@@ -121,16 +137,24 @@ static const struct lurcher_object *find_on_heap(uintptr_t address) {
     for (unsigned back = 0; back <= REACH; back++) {
       const struct lurcher_object *object = entry(level, granule - back);
       if (object->start && (holds(object, address) || object->start == address))
-        return last = object;
+        return object;
     }
   }
   return NULL;
 }
 
 bool lurcher_find_object(uintptr_t address, struct lurcher_object *found) {
-  const struct lurcher_object *object = find_global(address);
-  if (!object && !(object = find_on_stack(address)) && !(object = find_on_heap(address)))
-    return false;
+  /* One piece of code mostly stays with one object. A stack's entries are not kept,
+   * since nothing marks them when they die. */
+  enum { RECENT = 64 };
+  static THREAD_LOCAL const struct lurcher_object *recent[RECENT];
+  const struct lurcher_object **last = &recent[lurcher_site() % RECENT], *object = *last;
+  if (!object || !object->start || !holds(object, address)) {
+    object = find_on_stack(address);
+    if (!object && !(object = *last = find_global(address)) &&
+        !(object = *last = find_on_heap(address)))
+      return false;
+  }
   *found = *object;
   return true;
 }

@@ -3,6 +3,7 @@
  *
  *   mark 1 + i       byte i of a node   cell = node << 8 | the byte's value
  *   mark MARK_INPUT  an input byte      cell = offset << 8 | the byte's value
+ *   mark MARK_WATCH  a concrete byte whose next access is recorded; no cell
  *
  * So storing a value or reading the input makes no nodes, and a byte that
  * uninstrumented code has changed is recognised. Zero is never written over
@@ -16,7 +17,8 @@
 #define SPAN (TRACE_ADDRESS_MASK + 1)
 #define CELLS (TRACE_MARKS + SPAN + (1 << 15))
 
-enum { MARK_INPUT = 0x80, MAX_OFFSET = 1 << 24, PAGE = 1 << 12, PAGES = 1 << 14 };
+enum { MARK_WATCH = 0x40, MARK_INPUT = 0x80 };
+enum { MAX_OFFSET = 1 << 24, PAGE = 1 << 12, PAGES = 1 << 14 };
 
 /* Whether a page, or another with the same low bits, has ever had a mark. */
 static bool used[PAGES];
@@ -49,7 +51,8 @@ static inline void note_marks(const void *address, size_t size) {
     __lurcher_thread.stack_floor = start;
 }
 
-static inline bool any_marks(const uint8_t *marks, size_t size) {
+/* The marks of a range, joined by OR. */
+static inline uint8_t join_marks(const uint8_t *marks, size_t size) {
   uint64_t any = 0, word;
   size_t at = 0;
   for (; at + 8 <= size; at += 8) {
@@ -58,7 +61,9 @@ static inline bool any_marks(const uint8_t *marks, size_t size) {
   }
   for (; at < size; at++)
     any |= marks[at];
-  return any;
+  any |= any >> 32;
+  any |= any >> 16;
+  return any | any >> 8;
 }
 
 /* The part of a range that lies in its first page. */
@@ -67,8 +72,8 @@ static inline size_t in_page(const void *address, size_t size) {
   return size < room ? size : room;
 }
 
-static inline bool page_part_symbolic(const void *address, size_t size) {
-  return used[(uintptr_t)address / PAGE % PAGES] && any_marks(marks_of(address), size);
+static inline uint8_t marks_in_page(const void *address, size_t size) {
+  return used[(uintptr_t)address / PAGE % PAGES] ? join_marks(marks_of(address), size) : 0;
 }
 
 /* No real range is this long: the program is about to crash on a wild length. */
@@ -78,7 +83,7 @@ bool lurcher_any_symbolic(const void *address, size_t size) {
   if (is_wild(size))
     return false;
   for (size_t part; size; address += part, size -= part)
-    if (page_part_symbolic(address, part = in_page(address, size)))
+    if (marks_in_page(address, part = in_page(address, size)) & ~MARK_WATCH)
       return true;
   return false;
 }
@@ -87,8 +92,29 @@ void lurcher_clear(const void *address, size_t size) {
   if (is_wild(size))
     return;
   for (size_t part; size; address += part, size -= part)
-    if (page_part_symbolic(address, part = in_page(address, size)))
+    if (marks_in_page(address, part = in_page(address, size)))
       memset(marks_of(address), 0, part);
+}
+
+void lurcher_watch(const void *address, size_t size) {
+  if (size == 0)
+    return;
+  note_marks(address, size);
+  uint8_t *marks = marks_of(address);
+  for (size_t i = 0; i < size; i++)
+    marks[i] = marks[i] ? marks[i] : MARK_WATCH;
+}
+
+static __attribute__((noinline)) void record_watched(const void *address, size_t size, bool write) {
+  uint8_t *marks = marks_of(address);
+  for (size_t i = 0; i < size; i++)
+    marks[i] &= ~MARK_WATCH;
+  lurcher_range(lurcher_concrete(64, (uintptr_t)address), lurcher_concrete(64, size), write);
+}
+
+void lurcher_notice(const void *address, size_t size, bool write) {
+  if (UNLIKELY(join_marks(marks_of(address), size) & MARK_WATCH))
+    record_watched(address, size, write);
 }
 
 static void copy_part(void *to, const void *from, size_t size) {
@@ -223,7 +249,9 @@ lurcher_value lurcher_load(const void *address, size_t size) {
   const uint32_t *cells = cells_of(address);
   bool any = false, overwritten = false;
   for (unsigned i = 0; i < size; i++, rest >>= 8) {
-    if (marks[i] && UNLIKELY((uint8_t)cells[i] != (uint8_t)rest)) {
+    if (UNLIKELY(marks[i] == MARK_WATCH)) {
+      marks[i] = 0;
+    } else if (marks[i] && UNLIKELY((uint8_t)cells[i] != (uint8_t)rest)) {
       marks[i] = 0;
       overwritten = true;
     }
@@ -241,6 +269,63 @@ lurcher_value lurcher_load(const void *address, size_t size) {
     value = lurcher_binary(OP_CONCAT, load_run(marks + at, cells + at, bits >> 8 * at, size - at),
                            value);
   return value;
+}
+
+/* The marks of a node's bytes, and of input bytes. */
+#define NODE_MARKS 0x0807060504030201u
+#define EACH_BYTE(mark) (0x0101010101010101u * (mark))
+
+INLINE bool load_whole(const void *address, unsigned size, uint64_t *result, uint32_t *node) {
+  uint64_t bits = 0, marks = 0, all = ~0ull >> (64 - 8 * size);
+  memcpy(&bits, address, size);
+  memcpy(&marks, marks_of(address), size);
+  bool input = marks == (EACH_BYTE(MARK_INPUT) & all);
+  *result = bits;
+  *node = 0;
+  if (!input && marks != (NODE_MARKS & all))
+    return marks == 0;
+  const uint32_t *cells = cells_of(address);
+  uint32_t source = cells[0] >> 8, differ = 0;
+  for (unsigned i = 0; i < size; i++)
+    differ |= cells[i] ^ ((input ? source + i : source) << 8 | (uint8_t)(bits >> 8 * i));
+  if (differ)
+    return false;
+  *node = input ? lurcher_node(OP_INPUT, 8 * size, 0, 0, source, bits) : source;
+  return input || (lurcher_memory.nodes[source].width == 8 * size &&
+                   lurcher_memory.nodes[source].value == bits);
+}
+
+bool lurcher_load_whole(const void *address, unsigned width, uint64_t *bits, uint32_t *node) {
+  return width == 8    ? load_whole(address, 1, bits, node)
+         : width == 32 ? load_whole(address, 4, bits, node)
+         : width == 64 ? load_whole(address, 8, bits, node)
+                       : width == 16 && load_whole(address, 2, bits, node);
+}
+
+INLINE bool store_whole(void *address, unsigned size, uint64_t bits, uint32_t id) {
+  uint64_t old = 0, marks = 0;
+  memcpy(&old, marks_of(address), size);
+  if (old & EACH_BYTE(MARK_WATCH))
+    return false;
+  if (id) {
+    const struct trace_node *node = &lurcher_memory.nodes[id];
+    bool input = node->op == OP_INPUT && node->rest + size <= MAX_OFFSET;
+    uint32_t *cells = cells_of(address), source = input ? node->rest : id;
+    note_marks(address, size);
+    for (unsigned i = 0; i < size; i++)
+      cells[i] = (input ? source + i : source) << 8 | (uint8_t)(bits >> 8 * i);
+    marks = input ? EACH_BYTE(MARK_INPUT) : NODE_MARKS;
+  }
+  if (old | marks)
+    memcpy(marks_of(address), &marks, size);
+  return true;
+}
+
+bool lurcher_store_whole(void *address, unsigned width, uint64_t bits, uint32_t node) {
+  return width == 8    ? store_whole(address, 1, bits, node)
+         : width == 32 ? store_whole(address, 4, bits, node)
+         : width == 64 ? store_whole(address, 8, bits, node)
+                       : width == 16 && store_whole(address, 2, bits, node);
 }
 
 void lurcher_clear_dead_stack(uintptr_t top) {

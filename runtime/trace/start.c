@@ -1,5 +1,6 @@
 /* Start-up: the shadow and the trace memory, and the fork server's hooks. */
 #define _GNU_SOURCE
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +12,14 @@
 #include "trace/core.h"
 
 bool lurcher_tracing;
-struct lurcher_memory lurcher_memory;
+struct lurcher_memory lurcher_memory = {.free_work = UINT32_MAX};
 
 __attribute__((weak)) void lurcher_prepare_models(void);
 __attribute__((weak)) void lurcher_begin_models(void);
 __attribute__((weak)) int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Only newer versions of glibc have this. */
+__attribute__((weak)) extern char __libc_single_threaded;
 
 static _Noreturn void give_up(const char *cause) {
   dprintf(STDERR_FILENO, "lurcher: the trace program cannot start: %s\n", cause);
@@ -70,7 +74,9 @@ static void map_trace_memory(void) {
     return;
   char *memory =
       mmap(NULL, TRACE_MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, TRACE_DESCRIPTOR, 0);
-  if (memory == MAP_FAILED)
+  lurcher_memory.caches = mmap(NULL, sizeof *lurcher_memory.caches, PROT_READ | PROT_WRITE,
+                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED || lurcher_memory.caches == MAP_FAILED)
     give_up("the trace memory cannot be mapped");
   close(TRACE_DESCRIPTOR);
   madvise(memory, TRACE_MEMORY_SIZE, MADV_DONTDUMP);
@@ -97,13 +103,24 @@ __attribute__((used,
                section(".preinit_array"))) static void (*const run_prepare)(int, char **,
                                                                             char **) = prepare;
 
+static void share_tables(void) { lurcher_memory.alone = ""; }
+
 __attribute__((constructor(101))) static void prepare_with_libc(void) {
+  pthread_atfork(share_tables, NULL, NULL);
   lurcher_sort_globals();
   if (lurcher_prepare_models)
     lurcher_prepare_models();
 }
 
 static uint32_t at_most(uint32_t value, uint32_t limit) { return value < limit ? value : limit; }
+
+static void clear_caches(void) {
+  enum { PAGE = 1 << 12 };
+  char *caches = (char *)lurcher_memory.caches;
+  for (size_t at = 0; at < sizeof *lurcher_memory.caches; at += PAGE)
+    lurcher_touch(caches + at);
+  memset(caches, 0, sizeof *lurcher_memory.caches);
+}
 
 void __lurcher_trace_begin(void) {
   struct lurcher_memory *memory = &lurcher_memory;
@@ -113,8 +130,12 @@ void __lurcher_trace_begin(void) {
   memory->run = header->run;
   memory->max_nodes = at_most(header->max_nodes, TRACE_MAX_NODES);
   memory->max_events = at_most(header->max_events, TRACE_MAX_EVENTS);
-  memory->max_depth = at_most(header->max_depth, UINT16_MAX);
-  memory->hot_limit = header->hot_limit;
+  memory->max_depth = at_most(header->max_depth, UINT16_MAX - 1);
+  memory->free_work = header->free_work;
+  memory->ample_work = header->ample_work;
+  memory->allowance = (uint64_t)header->hot_limit * header->ample_work;
+  memory->alone = &__libc_single_threaded ? &__libc_single_threaded : "";
+  clear_caches();
   lurcher_tracing = memory->max_nodes > 0;
   if (lurcher_tracing && lurcher_begin_models)
     lurcher_begin_models();

@@ -80,7 +80,7 @@ func (f *function) branch(v llvm.Value) {
 	taken := word(lane{value: condition}, t.width)
 	r := recipe{steps: []*term{action(wire.StepBranch, uint32(id), t, taken)}}
 	if t.width == 1 {
-		r.side, r.flags = taken, wire.RecipeSided
+		r.first, r.flags = condition, wire.RecipeSided
 	}
 	f.emit(r)
 }
@@ -103,7 +103,7 @@ func (f *function) check(marker llvm.Value) {
 		}
 		left, right, result := narrow(args[2], wire.FlagLeftSigned), narrow(args[3], wire.FlagRightSigned), narrow(args[4], 0)
 		step := action(wire.StepCheck, flags<<24, failed, f.concrete(args[0]), left, right, result)
-		f.emit(recipe{steps: []*term{step}, inputs: []*term{failed}, side: word(lane{value: args[1]}, 1), flags: wire.RecipeSided})
+		f.emit(recipe{steps: []*term{step}, inputs: []*term{failed}, first: args[1], flags: wire.RecipeSided})
 	}
 	marker.Erase()
 }

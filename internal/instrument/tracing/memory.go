@@ -151,7 +151,12 @@ func (f *function) load(v llvm.Value) {
 
 func (f *function) storeLane(pointer llvm.Value, address, value *term, shape laneShape) {
 	step := action(wire.StepStore, 0, displace(address, int64(shape.offset)), value)
-	f.do(wire.RecipeWrites, step.watching(shape.region(pointer)))
+	memory, start := shape.region(pointer), pointer
+	if shape.offset != 0 {
+		f.builder.Before(f.at)
+		start = f.builder.GEP(f.i8, pointer, f.constant64(uint64(shape.offset)))
+	}
+	f.emit(recipe{steps: []*term{step.watching(memory)}, first: start, flags: uint16(memory.size) << wire.RecipeStoredShift})
 }
 
 func (f *function) store(pointer, value llvm.Value) {

@@ -29,8 +29,8 @@ type recipe struct {
 	inputs []*term
 	// also is a further reason to follow the recipe; a constant makes it certain.
 	also llvm.Value
-	// side is the condition that is passed as word 0.
-	side *term
+	// first is passed as word 0: the condition of a sided recipe, or the address of a store.
+	first llvm.Value
 	// prepare adds instructions just before the call.
 	prepare func()
 	// results is the number of nodes that it yields. The first is returned by
@@ -165,8 +165,8 @@ type writer struct {
 
 func (f *function) callRecipe(r recipe, sole llvm.Value) llvm.Value {
 	w := writer{function: f, sole: sole, registers: map[*term]uint8{}}
-	if r.side != nil {
-		w.step(r.side)
+	if r.first != 0 {
+		w.word(r.first)
 	}
 	for _, t := range r.steps {
 		w.step(t)
@@ -235,7 +235,7 @@ func (w *writer) step(t *term) uint8 {
 		return register
 	}
 	switch {
-	case t.op == wire.StepConst && (t.width <= 32 || int64(int32(t.literal)) == int64(t.literal)):
+	case t.isImmediate():
 		register = w.add(wire.StepConst, t.width, 0, 0, uint32(t.literal))
 	case t.op == wire.StepConst:
 		register = w.add(wire.StepLiteral, t.width, 0, 0, 0)
@@ -251,6 +251,8 @@ func (w *writer) step(t *term) uint8 {
 	case t.op == wire.StepLeaf:
 		low, high := w.halves(t.source, t.width)
 		register = w.add(wire.StepLeaf, t.width, w.word(t.node), low, uint32(high))
+	case t.op > wire.OpConcat && t.op < wire.StepConst && t.args[1].isImmediate():
+		register = w.add(t.op, t.width, w.step(t.args[0]), wire.Immediate, uint32(t.args[1].literal))
 	default:
 		fields := [5]uint8{1: t.b}
 		for i, arg := range t.args {

@@ -46,6 +46,11 @@ func (t *term) symbolic() bool { return len(t.leaves) > 0 || t.reads }
 // settled tells whether the term's node is at hand without a recipe.
 func (t *term) settled() bool { return t.op == wire.StepLeaf || !t.symbolic() }
 
+// isImmediate tells whether the term is a constant that fits in a step.
+func (t *term) isImmediate() bool {
+	return t.op == wire.StepConst && (t.width <= 32 || int64(int32(t.literal)) == int64(t.literal))
+}
+
 func constant(width int, value uint64) *term {
 	if width > 64 {
 		return apply(wire.OpZExt, width, constant(64, value))

@@ -112,6 +112,7 @@ const (
 	FlagLookup
 	FlagLeftSigned
 	FlagRightSigned
+	FlagTrue
 )
 
 // The reasons for a loss.
@@ -147,8 +148,9 @@ const (
 
 // Header starts the trace memory.
 type Header struct {
-	Run, MaxNodes, MaxEvents, MaxDepth, HotLimit uint32
-	Nodes, Events, TableBytes, Full, InputBytes  uint32
+	Run, MaxNodes, MaxEvents, MaxDepth          uint32
+	FreeWork, AmpleWork, HotLimit               uint32
+	Nodes, Events, TableBytes, Full, InputBytes uint32
 }
 
 // The shadow's place, and the limits of calls and recipes.
@@ -158,6 +160,7 @@ const (
 	Slots       = 64
 	Frames      = 256
 	MaxSteps    = 255
+	Immediate   = 255
 	NoWord      = 255
 )
 
@@ -208,9 +211,9 @@ const (
 const (
 	RecipeOwnFrame = 1 << iota
 	RecipeLibrary
-	RecipeWrites
 	RecipeSided
 	RecipeUnbounded
+	RecipeStoredShift = 8
 )
 
 // Step packs one step of a recipe.
