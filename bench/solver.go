@@ -46,6 +46,7 @@ the bench folder, so the first run takes several times as long as the next.`,
 	cmd.Flags().BoolVar(&b.quick, "quick", false, "only solve the tasks: no Z3, threads or back ends")
 	cmd.Flags().IntVar(&b.sample, "sample", 200, "nested tasks for Z3, of each target; it gets half as many last-branch tasks")
 	cmd.Flags().IntVar(&b.replays, "replays", 200, "branches to flip and replay along each seed; 0 for none")
+	cmd.Flags().StringSliceVar(&b.unreplayed, "no-replay", nil, "`targets` to leave out of replaying, which derives their programs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		targets, err := SelectTargets(*names)
 		if err != nil {
@@ -69,6 +70,7 @@ type solverBench struct {
 	*Cache
 	record, quick   bool
 	sample, replays int
+	unreplayed      []string
 }
 
 // solverFigures are the results for one target.
@@ -109,7 +111,7 @@ func (b *solverBench) measure(ctx context.Context, target Target) (f solverFigur
 		return f, err
 	}
 	progress("giving tasks of %s to Z3", target.Name)
-	if f.nested.z3, f.last.z3, err = b.compareWithZ3(ctx, target, copies[0], &f); err != nil || b.replays == 0 {
+	if f.nested.z3, f.last.z3, err = b.compareWithZ3(ctx, target, copies[0], &f); err != nil || b.replays == 0 || slices.Contains(b.unreplayed, target.Name) {
 		return f, err
 	}
 	f.flipped, err = b.flipShare(ctx, target)

@@ -39,6 +39,8 @@ type FlipResult struct {
 	store.SolverStats
 	// SolverCPUSeconds counts building the expressions, slicing, compiling and Z3.
 	SolverCPUSeconds float64 `json:"solver_cpu_seconds"`
+	// Loosened is the number of answers that move an address or a size that the trace took as fixed.
+	Loosened uint64 `json:"loosened"`
 	// Written is the number of answers that were new to the corpus.
 	Written int `json:"written"`
 	// Rungs tells, by name, what each rung of the ladder settled.
@@ -97,6 +99,7 @@ func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
 	}
 	stats := f.solver.Stats()
 	f.result.SolverCPUSeconds = (f.cpu + stats.Z3CPU).Seconds()
+	f.result.Loosened = stats.Loosened
 	f.result.Rungs = make(map[string]RungResult)
 	for rung, work := range stats.Rungs {
 		f.result.Rungs[solve.Rung(rung).String()] = RungResult{work.Sat, work.Unsat, work.Time.Seconds()}

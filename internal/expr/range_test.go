@@ -69,3 +69,18 @@ func TestRangeOperationsMatchSets(t *testing.T) {
 		}
 	}
 }
+
+func TestClearingTheLowestBitHasATightRange(t *testing.T) {
+	g := expr.NewGraph()
+	x, eval := g.Binary(expr.And, g.Input(0), g.Const(8, 0x7c)), expr.NewEvaluator(g)
+	lowest := g.Binary(expr.And, x, g.Neg(x))
+	for _, id := range []expr.ID{
+		g.Binary(expr.Xor, x, lowest), g.Binary(expr.Sub, x, lowest), g.Binary(expr.And, x, g.Binary(expr.Add, x, g.Ones(8))),
+	} {
+		for v := range 256 {
+			if r := g.Range(id); r.MaybeOne() != 0x78 || !r.Contains(eval.Eval(id, []byte{byte(v)})) {
+				t.Fatalf("%s has the range %v", g.Format(id), r)
+			}
+		}
+	}
+}

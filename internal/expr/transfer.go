@@ -31,6 +31,11 @@ func (g *Graph) Transfer(n *Node, a, b, c *Range) Range {
 			return Exactly(width, g.Apply(n, x, y, 0))
 		}
 	}
+	if g.clearsLowestBit(n) {
+		r := WithBits(width, a.Zero|a.MaybeOne()&-a.MaybeOne(), 0)
+		r.Clamp(0, a.Max())
+		return r
+	}
 	switch n.Op {
 	case Not:
 		return RangeNot(a)
@@ -72,6 +77,20 @@ func (g *Graph) Transfer(n *Node, a, b, c *Range) Range {
 		return g.TableOf(n).rangeAt(a)
 	}
 	return Anything(width)
+}
+
+// clearsLowestBit recognises the step of a loop over flags: x & (x-1), or x less its x & -x.
+func (g *Graph) clearsLowestBit(n *Node) bool {
+	switch b := &g.nodes[n.B]; {
+	case b.A != n.A:
+		return false
+	case n.Op == And:
+		return b.Op == Add && g.is(b.B, Mask(int(n.Width)))
+	case (n.Op == Xor || n.Op == Sub) && b.Op == And:
+		negated := &g.nodes[b.B]
+		return negated.Op == Sub && negated.B == n.A && g.is(negated.A, 0)
+	}
+	return false
 }
 
 // Truth returns the range of a condition with the given possible outcomes.

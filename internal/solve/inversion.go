@@ -27,6 +27,7 @@ type guard struct {
 const (
 	earlyAttempts     = 2 // before any code is compiled
 	firstAttemptSteps = 96
+	firstAttemptWork  = 512 // each later attempt gets twice as much, within the budget
 	laterAttemptSteps = 1024
 	// Each constraint of a goal gets steps of its own: a long string comparison is no harder.
 	stepsPerConjunct = 4
@@ -69,7 +70,7 @@ func (j *job) attempt(number int) {
 	j.steps += stepsPerConjunct * j.goalCount
 	j.frozenStamp++
 	// Several short attempts find more than one that backtracks for long.
-	j.workLimit = j.work + j.budget.work/4 + workPerConjunct*j.goalCount
+	j.workLimit = j.work + min(j.budget.work/4, firstAttemptWork<<min(number, 10)) + workPerConjunct*j.goalCount
 	next, intact, repairs := 0, 0, 0
 	for !j.conflict {
 		if intact == len(j.constraints) {
@@ -157,7 +158,7 @@ func (j *job) achieve(id expr.ID, want *expr.Range, target uint64) bool {
 	case n.Op == expr.Input:
 		j.chooseWord(id, want, target)
 	case n.Op == expr.Length:
-		j.setSize(int32(min(target, expr.MaxLength)))
+		j.chooseLength(want, target)
 	case n.IsWide():
 		j.achieveWide(id, expr.Wide{Low: target}, &g)
 	case n.Op == expr.Ite:
@@ -274,12 +275,17 @@ func (j *job) operandGoal(step *invert.Step, own expr.ID, g *goal) (want expr.Ra
 	if n.Width > 1 && !n.Op.IsFloat() {
 		target, ok = step.Value(g.target, &want)
 	}
-	for try := 0; !ok && try < 2; try++ {
-		target = j.pick(&want, step.Own)
-		if try == 1 {
-			target = want.Similar(j.random.Uint64() & expr.Mask(int(want.Width)))
+	mask := expr.Mask(int(want.Width))
+	for try := 0; !ok && try < 4; try++ {
+		switch try {
+		case 0:
+			target = j.pick(&want, step.Own)
+		case 1, 2: // a range has no holes, so it cannot say "anything but this"
+			target = (step.Own + 3 - 2*uint64(try)) & mask
+		default:
+			target = want.Similar(j.random.Uint64() & mask)
 		}
-		ok = g.want.Contains(step.Result(target))
+		ok = want.Contains(target) && g.want.Contains(step.Result(target))
 	}
 	if want.Contains(step.Own) {
 		want = expr.Exactly(int(want.Width), target) // the range is too coarse to tell right from wrong

@@ -20,7 +20,7 @@ type budget struct {
 
 var budgets = [...]budget{
 	Low:    {attempts: 4, work: 4 << 10, region: 64, cases: 4, compiledNodes: 256, quickEnumeration: 1 << 20, enumeration: 1 << 20, descent: 2 << 10},
-	Normal: {attempts: 12, work: 32 << 10, region: 192, cases: 16, compiledNodes: 2048, quickEnumeration: 1 << 22, enumeration: 1 << 24, descent: 16 << 10, z3: 1},
+	Normal: {attempts: 12, work: 32 << 10, region: 192, cases: 16, compiledNodes: 2048, quickEnumeration: 1 << 24, enumeration: 1 << 24, descent: 16 << 10, z3: 1},
 	High:   {attempts: 64, work: 1 << 20, region: 768, cases: 256, compiledNodes: 8192, quickEnumeration: 1 << 24, enumeration: 1 << 30, descent: 1 << 20, z3: 10},
 }
 
@@ -138,26 +138,36 @@ func (j *job) climb() {
 		j.enter(RungRefute)
 		j.refuteByCases()
 	}
+	j.search()
+	if j.undecided() && j.solver.options.Solver == All && j.budget.z3 > 0 {
+		j.askZ3(nil)
+	}
+}
+
+// search runs the dearer rungs. One is repeated only if there are new constraints.
+func (j *job) search() {
 	if j.undecided() {
 		j.enumerate(j.budget.quickEnumeration)
 	}
-	learned := len(j.constraints)
+	enumerated, descended := len(j.constraints), 0
+	if j.undecided() && enumerated == j.goalCount {
+		// Inversion has not even met the goal, so more of it is the poorer bet.
+		j.descendJointly()
+		descended = len(j.constraints)
+	}
 	j.invert(earlyAttempts, j.budget.attempts+2*j.task.Answers)
-	if j.undecided() && len(j.constraints) > learned {
+	if j.undecided() && len(j.constraints) > enumerated {
 		j.enter(RungRefute)
 		j.deduce()
 	}
-	if !j.settled() && !j.answers.loosened && (len(j.constraints) > learned || j.answers.count > 0) {
+	if !j.settled() && !j.answers.loosened && (len(j.constraints) > enumerated || j.answers.count > 0) {
 		j.enumerate(j.budget.quickEnumeration)
 	}
-	if j.undecided() {
+	if j.undecided() && len(j.constraints) > descended {
 		j.descendJointly()
 	}
 	if j.undecided() && j.budget.enumeration > j.budget.quickEnumeration {
 		j.enumerate(j.budget.enumeration)
-	}
-	if j.undecided() && j.solver.options.Solver == All && j.budget.z3 > 0 {
-		j.askZ3(nil)
 	}
 }
 

@@ -180,3 +180,13 @@ func TestTasksAllocateNothingOnceBuffersHaveGrown(t *testing.T) {
 		t.Errorf("%v allocations", allocations)
 	}
 }
+
+func TestAnInputGrowsNoMoreThanItMust(t *testing.T) {
+	g := expr.NewGraph()
+	p := newSolver(t, Fast).Path(g, make([]byte, 100))
+	for _, input := range mustSolve(t, p, Task{Goal: g.Not(equals(g, g.Length(), 100)), Answers: 4}).Inputs {
+		if len(input) > 5000 {
+			t.Errorf("an answer has %d bytes", len(input))
+		}
+	}
+}

@@ -88,3 +88,16 @@ func (j *job) allowedWord(first, last int32, target uint64, upwards bool) (uint6
 	rest, ok := j.allowedWord(first, last-1, restart, upwards)
 	return uint64(moved)<<shift | rest, ok
 }
+
+// modestLength is the size beyond which an input is made only if it has to be.
+func (j *job) modestLength() uint64 { return 2*uint64(len(j.seed)) + 4096 }
+
+func (j *job) chooseLength(want *expr.Range, target uint64) {
+	if target > j.modestLength() {
+		if _, single := want.Single(); single && j.exploring {
+			return // the value was drawn at random
+		}
+		target = want.Nearest(j.modestLength())
+	}
+	j.setSize(int32(min(target, expr.MaxLength)))
+}

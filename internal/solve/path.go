@@ -124,7 +124,10 @@ func (p *Path) sync() {
 	}
 	p.nodes = slices.Grow(p.nodes, count-known)[:count]
 	if count > len(p.ranges) {
-		p.ranges = append(p.ranges, make([]expr.Range, count-len(p.ranges))...)
+		// Few ranges are ever used, and a new array's pages cost nothing until they are.
+		ranges := make([]expr.Range, 2*count)
+		copy(ranges, p.ranges[:min(known, len(p.ranges))])
+		p.ranges = ranges
 	}
 	for id := known; id < count; id++ {
 		p.describe(expr.ID(id))

@@ -17,8 +17,7 @@ const (
 	// gatesPerMillisecond is more than Z3 turns into clauses, so a larger query is not worth asking.
 	gatesPerMillisecond = 1000
 	maxTidyBytes        = 256
-	modestGrowth        = 4096 // bytes; Z3 is asked for a longer input only if it has to be
-	firstTryShare       = 4    // the incremental solver gets this part of the time
+	firstTryShare       = 4 // the incremental solver gets this part of the time
 )
 
 // askZ3Alone is the whole ladder in mode Z3.
@@ -85,9 +84,9 @@ func (j *job) bound(query *smt.Query, bounded map[int]bool) {
 
 func (j *job) modestAnswer(query *smt.Query) smt.Answer {
 	answer := j.z3Answer(query)
-	if limit := 2*len(j.seed) + modestGrowth; answer.HasLength && answer.Length > limit {
+	if limit := j.modestLength(); answer.HasLength && uint64(answer.Length) > limit {
 		modest := *query
-		short := j.graph.Compare(expr.Ule, j.graph.Length(), j.graph.Const(64, uint64(limit)))
+		short := j.graph.Compare(expr.Ule, j.graph.Length(), j.graph.Const(64, limit))
 		j.sync()
 		modest.Conditions = append(slices.Clip(query.Conditions), short)
 		if shorter := j.z3Answer(&modest); shorter.Verdict == smt.Sat {
