@@ -9,6 +9,7 @@ import (
 	"lurcher/internal/schedule"
 	"lurcher/internal/solve"
 	"lurcher/internal/store"
+	"lurcher/internal/trace"
 )
 
 // otherAddresses is how many other values are tried for a pinned address.
@@ -102,7 +103,7 @@ func (s *solving) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 			return err
 		}
 		if !kept && ended {
-			s.addStone(answer, goal, isNarrow(s.trace.Graph, cond))
+			s.addStone(answer, s.onBehalf(goal), isNarrow(s.trace.Graph, cond))
 		}
 	}
 	if result.Status != solve.Sat {
@@ -112,6 +113,26 @@ func (s *solving) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 		return err
 	}
 	return s.stretchLoop(goal, cond)
+}
+
+// onBehalf credits a model's goal to the program's next branch, if that has an uncovered
+// side. All models share one branch, whose stones would soon count for nothing.
+func (s *solving) onBehalf(goal schedule.Goal) schedule.Goal {
+	const lookAhead = 4
+	if goal.Edge != program.NoEdge {
+		return goal
+	}
+	b, later := s.board, s.trace.Events[goal.Event+1:]
+	b.Lock()
+	defer b.Unlock()
+	isOpen := func(edge program.EdgeID) bool { return edge != program.NoEdge && !b.frontier.Covered(edge) }
+	for _, event := range later[:min(len(later), lookAhead)] {
+		if event.Kind == trace.Branch && slices.ContainsFunc(b.manifest.Branches[event.ID].Sides, isOpen) {
+			goal.Branch, goal.Last = program.BranchID(event.ID), true
+			break
+		}
+	}
+	return goal
 }
 
 // accumulate runs the answers so far for one side all at once. A count of matches
