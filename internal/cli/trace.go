@@ -64,6 +64,9 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if b := f.bounds; min(b.MaxNodes, b.MaxEvents, b.MaxDepth, b.HotLimit) < 1 {
+		return errors.New("a bound must be at least 1: use --unbounded to lift the bounds")
+	}
 	if err := f.bounds.Validate(); err != nil {
 		return err
 	}

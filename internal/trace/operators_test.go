@@ -99,6 +99,26 @@ func TestNodesPredictThePlainProgram(t *testing.T) {
 	}
 }
 
+func TestUnusualCodeRunsUnchanged(t *testing.T) {
+	for _, level := range []string{"-O0", "-O2"} {
+		plain := testprog.Plain(t, "testdata/unusual.c", level, "-lm", "-fno-strict-aliasing", "-w")
+		build, err := derive.Derive(t.Context(), plain, derive.Options{Need: derive.Trace})
+		if err != nil {
+			t.Fatal(err)
+		}
+		tracer, random := start(t, build, trace.Options{}), rand.New(rand.NewPCG(1, 2))
+		for range 10 {
+			input := randomInput(random)
+			if got, want := output(t, build.Trace(), input), output(t, plain, input); got != want {
+				t.Fatalf("%s: the trace program prints\n%s\nbut the plain one\n%s", level, got, want)
+			}
+			if tr := run(t, tracer, input); tr.Outcome.Status != execute.Exited || lost(tr, trace.Unsupported) == 0 {
+				t.Fatalf("%s: the traced run %s, with the losses %v", level, tr.Outcome, tr.Losses)
+			}
+		}
+	}
+}
+
 func predict(t *testing.T, build *program.Build, tr *trace.Trace, input []byte, printed string) {
 	t.Helper()
 	var values []expr.ID

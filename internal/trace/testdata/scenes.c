@@ -78,6 +78,7 @@ SCENE contexts(void) {
   for (volatile int i = 0; i < 3; i++)
     expect(in[i]); /* first caller */
   expect(in[3]);   /* second caller */
+  sink = getchar(); /* the model of this has branches of its own */
   if (size > 100)  /* long */
     puts("long");
 }
