@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"lurcher/internal/program"
 	"lurcher/internal/schedule"
@@ -147,22 +148,61 @@ func (w *worker) confirmLastFindings(ctx context.Context) error {
 	return w.Cluster.ImportFindings(confirm)
 }
 
-// claim reports whether this node is to do the job. Stones never leave their node.
-func (w *worker) claim(job *schedule.Job) bool {
-	if w.Cluster == nil || job.Entry == nil {
-		return true
+// claimPatience is how long a worker stands idle for the answer to a claim.
+const claimPatience = 300 * time.Microsecond
+
+// performIfGranted does a solving task, unless another node has it. Stones never
+// leave their node.
+func (w *worker) performIfGranted(ctx context.Context, next *task) error {
+	job, b := next.job, w.board
+	if job.Entry == nil {
+		return w.perform(ctx, next)
 	}
-	claim, b := w.Cluster.Claim(jobName(job.Entry.Hash, job.Depth, w.NoVerify)), w.board
+	claim, err := w.claim(ctx, jobName(job.Entry.Hash, job.Depth, w.NoVerify))
+	if err != nil {
+		return err
+	}
+	if claim == Granted {
+		return w.perform(ctx, next)
+	}
+	defer b.release(schedule.Solve, 0, 0, 0)
 	b.Lock()
 	defer b.Unlock()
-	switch claim {
-	case Busy:
+	if claim == Busy {
 		b.postponed = append(b.postponed, job)
-	case Finished:
+	} else {
 		b.ledger.traced[job.Entry.Hash] = !w.NoVerify
 		b.queue.Done(job, false)
 	}
-	return claim == Granted
+	return nil
+}
+
+// claim mutates while it waits, so that a distant or busy server costs no runs.
+func (w *worker) claim(ctx context.Context, job string) (Claim, error) {
+	answer := make(chan Claim, 1)
+	go func() { answer <- w.Cluster.Claim(job) }()
+	var impatient <-chan time.Time
+	if !w.NoMutate {
+		impatient = time.After(claimPatience)
+	}
+	select {
+	case claim := <-answer:
+		return claim, nil
+	case <-ctx.Done():
+	case <-impatient:
+	}
+	for len(answer) == 0 {
+		if err := ctx.Err(); err != nil {
+			return Busy, err
+		}
+		w.board.Lock()
+		w.board.busy++
+		w.board.Unlock()
+		if err := w.perform(ctx, &task{work: schedule.Mutate}); err != nil {
+			return Busy, err
+		}
+	}
+	return <-answer, nil
 }
 
 // share tells the cluster of a finished job, which counted as an attempt on the sides.

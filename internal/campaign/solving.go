@@ -38,9 +38,6 @@ type solving struct {
 // solve traces a job's input and solves its checks, and then its branches.
 func (w *worker) solve(ctx context.Context, job *schedule.Job) error {
 	b := w.board
-	if !w.claim(job) {
-		return nil
-	}
 	b.Lock()
 	openSides, cost := 0, b.quickLimit/4
 	if job.Entry != nil {

@@ -95,20 +95,27 @@ func (w *worker) loop(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if next == nil {
-			if err := w.receive(); err != nil {
-				return err
-			}
-			continue
+		switch {
+		case next == nil:
+			err = w.receive()
+		case next.work == schedule.Solve && w.Cluster != nil:
+			err = w.performIfGranted(ctx, next)
+		default:
+			err = w.perform(ctx, next)
 		}
-		began := time.Now()
-		w.gain = 0
-		err = w.do(ctx, next)
-		w.board.release(next.work, time.Since(began), w.gain, w.uncountedRuns())
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// perform does a task, and books its cost and gain.
+func (w *worker) perform(ctx context.Context, next *task) error {
+	began := time.Now()
+	w.gain = 0
+	err := w.do(ctx, next)
+	w.board.release(next.work, time.Since(began), w.gain, w.uncountedRuns())
+	return err
 }
 
 func (w *worker) do(ctx context.Context, next *task) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -119,6 +120,11 @@ func (f *clusterFlags) join(cmd *cobra.Command, config *campaign.Config) (leave 
 	}
 	if !f.options.Wanted() {
 		return func() error { return nil }, nil
+	}
+	// A worker keeps its processor while the program runs, so messages need one more.
+	config.Workers = cmp.Or(config.Workers, runtime.GOMAXPROCS(0))
+	if runtime.GOMAXPROCS(0) <= config.Workers {
+		runtime.GOMAXPROCS(config.Workers + 1)
 	}
 	folder, build := config.Folder, config.Target.Build
 	host, hostErr := os.Hostname()

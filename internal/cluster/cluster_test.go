@@ -18,9 +18,6 @@ import (
 	"lurcher/internal/store"
 )
 
-// On a busy machine, a claim that gave up waiting would be granted twice.
-func init() { claimTime = time.Minute }
-
 // member stands in for the campaign around a Node.
 type member struct {
 	*Node

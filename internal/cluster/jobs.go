@@ -9,9 +9,6 @@ import (
 	"lurcher/internal/campaign"
 )
 
-// claimTime is how long a worker waits for a lease before it does the job regardless.
-var claimTime = 2 * time.Second
-
 // jobBook knows, by name, the solving jobs that any node has taken.
 type jobBook struct {
 	// held are the jobs that this node renews a lease on: from the claim until
@@ -99,7 +96,7 @@ func (l *link) isLeased(job string) bool {
 	if l.stalled.Load() {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), claimTime)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	_, err := l.leases.Update(ctx, job, []byte(l.member.ID), 0)
 	if err != nil && !isTaken(err) {
