@@ -19,17 +19,20 @@ const (
 	batchTime = 2 * time.Millisecond
 	mostBatch = 512
 
-	// The parts of the mutation time that trimming and replacing may take.
+	// The parts of the mutation time that trimming and replacing may take. Half
+	// of the latter is kept for the inputs that brought a new edge.
 	trimPart    = 0.06
-	replacePart = 0.15
+	replacePart = 0.25
 	// maxEntryTokens bounds the tokens that gather over generations.
 	maxEntryTokens = 512
+	// newCountWorth is what a tactic earns by an input with new counts alone.
+	newCountWorth = 0.25
 	// leastTrimmed is the size below which trimming gains nothing.
 	leastTrimmed = 48
 
 	// Inputs may grow to startLen at first, and by a quarter more after each
 	// growthRuns runs that find nothing.
-	startLen   = 256
+	startLen   = 1024
 	growthRuns = 20000
 )
 
@@ -76,7 +79,7 @@ func (w *worker) mutate(ctx context.Context) (err error) {
 		m.donors[i] = b.corpus.Any().Data
 	}
 	trim := !notes.trimmed && len(r.parent) >= leastTrimmed && m.affords(m.trimming, trimPart)
-	compare := !notes.compared && m.affords(m.replacing, replacePart)
+	compare := !notes.compared && (entry.NewEdge && m.affords(m.replacing, replacePart) || m.affords(m.replacing, replacePart/2))
 	notes.trimmed, notes.compared = notes.trimmed || trim, notes.compared || compare
 	w.prepare(r.cost)
 	b.Unlock()
@@ -186,13 +189,16 @@ func batchSize(cost time.Duration) int {
 func (w *worker) runBatch(r *round, tactics []mutate.Tactic) error {
 	batch := w.fuzzer.Batch()
 	return w.fuzzer.RunBatch(func(run *execute.Run) error {
-		index := run.Index
+		index, worth := run.Index, 1.0
+		if run.Novelty == execute.NewCount {
+			worth = newCountWorth
+		}
 		kept, err := w.judgeChild(r, batch.Input(index), run)
 		if kept {
 			r.finds++
 			w.board.bequeath(r, batch.Input(index))
 			if index < len(tactics) {
-				w.mutation.mutator.Reward(tactics[index])
+				w.mutation.mutator.Reward(tactics[index], worth)
 			}
 		}
 		return err

@@ -65,6 +65,21 @@ func overwriteSamePlace(m *Mutator) bool {
 	return false
 }
 
+// overwriteEnd joins the changes of two relatives, one before a place and one after.
+func overwriteEnd(m *Mutator) bool {
+	common := min(len(m.data), len(m.other))
+	if common < 2 {
+		return false
+	}
+	at := 1 + m.below(common-1)
+	if m.oneIn(2) {
+		copy(m.data[at:], m.other[at:])
+	} else {
+		copy(m.data, m.other[:at])
+	}
+	return true
+}
+
 func swapBlocks(m *Mutator) bool {
 	a := m.span(128).of(m.data)
 	b := m.data[m.below(len(m.data)-len(a)+1):]

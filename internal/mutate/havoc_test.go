@@ -134,7 +134,7 @@ func TestRewardFavoursATacticAndStarvesNone(t *testing.T) {
 		uses[min(i/10000, 1)][m.Tactic()]++
 		m.Charge(m.Tactic(), time.Millisecond)
 		if i >= 10000 && m.Tactic() == paying && i%20 == 0 {
-			m.Reward(paying)
+			m.Reward(paying, 1)
 		}
 	}
 	if before, after := uses[0][paying], uses[1][paying]/3; after < 4*before || uses[1][1] == 0 {

@@ -97,8 +97,8 @@ func (m *Mutator) Charge(tactic Tactic, cost time.Duration) {
 }
 
 // Reward reports that a mutation by tactic found something new, so that the
-// tactics that suit the program are used more.
-func (m *Mutator) Reward(tactic Tactic) { m.tactics.reward(tactic) }
+// tactics that suit the program are used more. A new edge is worth 1.
+func (m *Mutator) Reward(tactic Tactic, worth float64) { m.tactics.reward(tactic, worth) }
 
 // looksLikeText judges by a sample, so that long inputs cost no more.
 func (m *Mutator) looksLikeText(data []byte) bool {
@@ -122,9 +122,9 @@ func (m *Mutator) place(limit int) int {
 		at = m.hints.Fields[m.below(len(m.hints.Fields))].Offset
 	case choice >= 5 && choice < 8 && m.near >= 0: // related fields lie together
 		at = m.near + m.below(33) - 16
-	case choice == 8: // headers come first
+	case choice == 8 && m.oneIn(2): // headers come first
 		at = m.skewed(limit)
-	case choice >= 12 && len(m.hints.Changed) > 0: // what a new tag stands for follows it
+	case choice >= 11 && len(m.hints.Changed) > 0: // what a new tag stands for follows it
 		at = m.hints.Changed[m.below(len(m.hints.Changed))] + m.skewed(64) - m.skewed(8)
 	}
 	if at < 0 || at >= limit {

@@ -22,7 +22,7 @@ var weights = []struct {
 	edit  edit
 	share [styles]int
 }{
-	{flipBit, [styles]int{6, 5, 1}},
+	{flipBit, [styles]int{6, 5, 2}},
 	{randomByte, [styles]int{8, 6, 2}},
 	{boundaryInteger, [styles]int{10, 8, 0}},
 	{addToInteger, [styles]int{10, 8, 1}},
@@ -33,22 +33,23 @@ var weights = []struct {
 	{fillBlock, [styles]int{2, 2, 0}},
 	{randomBlock, [styles]int{1, 1, 0}},
 	{overwriteBlock, [styles]int{6, 6, 2}},
-	{overwriteSamePlace, [styles]int{3, 2, 0}},
+	{overwriteSamePlace, [styles]int{5, 3, 0}},
+	{overwriteEnd, [styles]int{3, 2, 0}},
 	{swapBlocks, [styles]int{1, 1, 0}},
 	{overwriteToken, [styles]int{6, 5, 2}},
 	{insertToken, [styles]int{0, 4, 3}},
 	{insertBlock, [styles]int{0, 8, 5}},
 	{insertFill, [styles]int{0, 2, 0}},
-	{insertRandom, [styles]int{0, 2, 1}},
+	{insertRandom, [styles]int{0, 2, 2}},
 	{repeatBlock, [styles]int{0, 1, 1}},
 	{deleteBlock, [styles]int{0, 8, 4}},
 	{resizeRecord, [styles]int{0, 4, 0}},
 	{truncate, [styles]int{0, 1, 1}},
 	{crossOver, [styles]int{0, 2, 2}},
 	{changeNumber, [styles]int{0, 1, 5}},
-	{changeCharacter, [styles]int{0, 1, 7}},
+	{changeCharacter, [styles]int{0, 1, 9}},
 	{changeWord, [styles]int{0, 1, 9}},
-	{insertWord, [styles]int{0, 0, 7}},
+	{insertWord, [styles]int{0, 0, 5}},
 	{changePhrase, [styles]int{0, 0, 6}},
 	{changeLine, [styles]int{0, 1, 5}},
 	{changeGroup, [styles]int{0, 0, 9}},
@@ -81,7 +82,7 @@ func (t Tactic) edits() int { return 1 << (t % depths) }
 
 // Shares before anything is known: by depth, and by style for binary and text.
 var (
-	depthPrior = [depths]float64{3, 5, 5, 4, 3, 1.5, 0.7}
+	depthPrior = [depths]float64{1.8, 4, 5, 5, 3.5, 1.2, 0.3}
 	stylePrior = [2][styles]float64{{5, 4, 0.4}, {0.7, 3, 6}}
 )
 
@@ -101,13 +102,13 @@ func (t *tactics) pick(r *random, text bool) Tactic {
 	return wheel[r.below(len(wheel))]
 }
 
-func (t *tactics) reward(tactic Tactic) {
+func (t *tactics) reward(tactic Tactic, worth float64) {
 	const memory = 0.998 // about 500 finds
 	for i := range t.spent {
 		t.spent[i] *= memory
 		t.finds[i] *= memory
 	}
-	t.finds[tactic]++
+	t.finds[tactic] += worth
 	t.rebalance()
 }
 
