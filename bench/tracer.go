@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,8 +25,10 @@ func newTracerCommand(cache *Cache) *cobra.Command {
 		Use:   "tracer",
 		Short: "Measure the cost of tracing, and check the traces",
 		Long: `Tracing, with checks and without solving, against the plain build under the same
-fork server. CPU time covers the server, its children and the reading of the
-events; memory is a child's VmHWM, which includes the node and event tables.
+fork server. The plain build is linked dynamically, as usual; the trace program is
+static where Lurcher makes it so. CPU time covers the server, its children and the
+reading of the events; memory is a child's VmHWM, which includes the node and event
+tables. "Thorough" is the CPU time with the bounds of a campaign's later passes.
 "Kept" is the share of an unbounded trace's distinct symbolic branches that the
 default bounds keep. The command fails if a condition is false on its input, or
 if the two programs differ in output or exit status.`,
@@ -38,38 +41,77 @@ if the two programs differ in output or exit status.`,
 		if err != nil {
 			return err
 		}
-		table := newTable("Target", "Input", "Native ms", "Traced ms", "CPU, times native", "Native MiB",
-			"Traced MiB", "Memory, times native", "Nodes", "Branches", "Kept")
-		var cpu, memory []float64
-		var failures []error
-		for _, target := range targets {
-			rows, err := cache.tracerRows(cmd.Context(), target)
-			if err != nil {
-				return err
-			}
-			for _, row := range rows {
-				progress("%s, %s", target.Name, row.name)
-				m, err := cache.measureTracer(cmd.Context(), target, row, *limit)
-				if err != nil {
-					failures = append(failures, fmt.Errorf("%s, %s: %w", target.Name, row.name, err))
-					continue
-				}
-				slower, larger, kept := m.traced.ms/m.native.ms, m.traced.mib/m.native.mib, ""
-				if m.unbounded > 0 {
-					kept = fmt.Sprintf("%.1f%%", 100*float64(m.branches)/float64(m.unbounded))
-				}
-				if row.name == smallSeeds {
-					cpu, memory = append(cpu, slower), append(memory, larger)
-				}
-				table.Add(target.Name, row.name, fmt.Sprintf("%.2f", m.native.ms), fmt.Sprintf("%.2f", m.traced.ms), formatRatio(slower),
-					fmt.Sprintf("%.1f", m.native.mib), fmt.Sprintf("%.1f", m.traced.mib), formatRatio(larger), m.nodes, m.branches, kept)
-			}
+		dir, err := os.MkdirTemp("", "lurcher-bench")
+		if err != nil {
+			return err
 		}
-		table.Add("Geometric mean", smallSeeds, "", "", formatRatio(geometricMean(cpu)), "", "", formatRatio(geometricMean(memory)))
-		table.Print(os.Stdout)
-		return errors.Join(failures...)
+		results, err := cache.measureTracers(cmd.Context(), targets, dir, *limit)
+		printTracerCosts(results)
+		printTracerScaling(results)
+		if err == nil {
+			fmt.Println("Self-check: every condition held on its input, and every output and exit status equalled the plain program's.")
+		}
+		return errors.Join(err, os.RemoveAll(dir))
 	}
 	return cmd
+}
+
+// measureTracers goes on after a row that fails.
+func (c *Cache) measureTracers(ctx context.Context, targets []Target, dir string, limit time.Duration) (results []tracerFigures, failures error) {
+	watch, watchErr := c.compileSupport(ctx, "watch.c", "watch", "-static")
+	server, serverErr := c.preloadedServer(ctx, dir)
+	if err := errors.Join(watchErr, serverErr); err != nil {
+		return nil, err
+	}
+	rig := tracerRig{dir, watch, server, limit}
+	for _, target := range targets {
+		rows, err := c.tracerRows(ctx, target)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return results, errors.Join(failures, err)
+		}
+		for _, row := range rows {
+			progress("%s, %s", target.Name, row.name)
+			if m, err := c.measureTracer(ctx, rig, target, row); err != nil {
+				failures = errors.Join(failures, fmt.Errorf("%s, %s: %w", target.Name, row.name, err))
+			} else {
+				results = append(results, m)
+			}
+		}
+	}
+	return results, failures
+}
+
+func printTracerCosts(results []tracerFigures) {
+	table := newTable("Target", "Input", "Native ms", "Traced ms", "CPU, times native", "Thorough", "Native MiB",
+		"Traced MiB", "Memory, times native", "Nodes", "Branches", "Kept")
+	var cpu, thorough, memory []float64
+	var all tracerFigures
+	for _, m := range results {
+		slower, slowest, larger := m.traced.ms/m.native.ms, m.thoroughMS/m.native.ms, m.traced.mib/m.native.mib
+		if m.row.name == smallSeeds {
+			cpu, thorough, memory = append(cpu, slower), append(thorough, slowest), append(memory, larger)
+		}
+		all.branches, all.unbounded = all.branches+m.branches, all.unbounded+m.unbounded
+		table.Add(m.target, m.row.name, fmt.Sprintf("%.2f", m.native.ms), fmt.Sprintf("%.2f", m.traced.ms), formatRatio(slower),
+			formatRatio(slowest), fmt.Sprintf("%.1f", m.native.mib), fmt.Sprintf("%.1f", m.traced.mib), formatRatio(larger),
+			m.nodes, m.branches, m.kept())
+	}
+	table.Add("Geometric mean", smallSeeds, "", "", formatRatio(geometricMean(cpu)), formatRatio(geometricMean(thorough)),
+		"", "", formatRatio(geometricMean(memory)))
+	table.Add("All", "", "", "", "", "", "", "", "", "", all.branches, all.kept())
+	table.Print(os.Stdout)
+}
+
+func printTracerScaling(results []tracerFigures) {
+	table := newTable("Target", "From", "To", "Input, times", "CPU, times", "Memory, times")
+	for i, large := range results {
+		if i > 0 && large.row.scales && results[i-1].row.scales && results[i-1].target == large.target {
+			small := results[i-1]
+			table.Add(large.target, small.row.name, large.row.name, formatRatio(float64(len(large.row.inputs[0]))/float64(len(small.row.inputs[0]))),
+				formatRatio(large.traced.ms/small.traced.ms), formatRatio(large.traced.mib/small.traced.mib))
+		}
+	}
+	table.Print(os.Stdout)
 }
 
 const smallSeeds = "small seeds"
@@ -79,6 +121,8 @@ type tracerRow struct {
 	name   string
 	args   []string
 	inputs [][]byte
+	// scales marks one of two rows whose single inputs differ about tenfold or more in size.
+	scales bool
 }
 
 func (c *Cache) tracerRows(ctx context.Context, target Target) (rows []tracerRow, err error) {
@@ -90,24 +134,29 @@ func (c *Cache) tracerRows(ctx context.Context, target Target) (rows []tracerRow
 		}
 		rows, err = append(rows, row), errors.Join(err, failure)
 	}
+	addLarge := func(what, file string, failure error) {
+		add(what, []string{file}, failure)
+		row := &rows[len(rows)-1]
+		row.name, row.scales = fmt.Sprintf("%d KB %s", len(row.inputs[0])/1000, what), true
+	}
 	// A file that is named outright is not the input, so nothing is symbolic.
 	addConcrete := func(file string, failure error) {
 		args := slices.Clone(target.Args)
 		args[slices.Index(args, execute.InputMarker)] = file
-		rows, err = append(rows, tracerRow{"no symbolic input", args, [][]byte{nil}}), errors.Join(err, failure)
+		rows, err = append(rows, tracerRow{"no symbolic input", args, [][]byte{nil}, false}), errors.Join(err, failure)
 	}
 	seeds, seedsErr := c.SeedFiles(ctx, target)
 	add(smallSeeds, seeds, seedsErr)
 	switch target.Name {
 	case "readelf":
-		for _, size := range []int{50, 500} {
+		for _, size := range []int{25, 500} {
 			file, err := c.Object(ctx, size)
-			add(fmt.Sprint(size, " KB object"), []string{file}, err)
+			addLarge("object", file, err)
 		}
 	case "libpng":
 		for _, size := range []int{40, 400} {
 			file, err := c.Picture(ctx, size)
-			add(fmt.Sprint(size, " KB picture"), []string{file}, err)
+			addLarge("picture", file, err)
 		}
 	case "objdump":
 		addConcrete(c.Object(ctx, 500))

@@ -25,39 +25,50 @@ type tracerCost struct{ ms, mib float64 }
 
 // tracerFigures sums nodes and branches over a row's inputs.
 type tracerFigures struct {
+	target                     string
+	row                        tracerRow
 	native, traced             tracerCost
+	thoroughMS                 float64
 	nodes, branches, unbounded int
 }
 
-func (c *Cache) measureTracer(ctx context.Context, target Target, row tracerRow, limit time.Duration) (m tracerFigures, err error) {
-	dir, err := os.MkdirTemp("", "lurcher-bench")
-	if err != nil {
-		return m, err
+func (m *tracerFigures) kept() string {
+	if m.unbounded == 0 {
+		return ""
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	return fmt.Sprintf("%.1f%%", 100*float64(m.branches)/float64(m.unbounded))
+}
+
+// tracerRig is what all measurements share: a scratch folder, two helper programs,
+// and the time for each side of a row.
+type tracerRig struct {
+	dir, watch, server string
+	limit              time.Duration
+}
+
+func (c *Cache) measureTracer(ctx context.Context, rig tracerRig, target Target, row tracerRow) (m tracerFigures, err error) {
+	m.target, m.row = target.Name, row
 	if _, err := c.derived(ctx, target); err != nil {
 		return m, err
 	}
 	build, buildErr := program.Open(c.Path("derived", target.Name))
 	plain, plainErr := c.Program(ctx, target, Plain)
-	watch, watchErr := c.compileSupport(ctx, "watch.c", "watch", "-static")
-	server, serverErr := c.preloadedServer(ctx, dir)
-	if err := errors.Join(buildErr, plainErr, watchErr, serverErr); err != nil {
+	if err := errors.Join(buildErr, plainErr); err != nil {
 		return m, err
 	}
 	traced := execute.Target{Build: build, Args: row.args, Timeout: time.Minute, MemoryLimit: 4 << 30}
 	native := traced
-	native.Env = []string{"LD_PRELOAD=" + server}
+	native.Env = []string{"LD_PRELOAD=" + rig.server}
 	if target.Harness() {
 		native.Args = []string{execute.InputMarker}
 	}
-	if native.Build, err = standIn(dir, plain, &program.Manifest{Name: build.Name}); err != nil {
+	if native.Build, err = standIn(rig.dir, plain, &program.Manifest{Name: build.Name}); err != nil {
 		return m, err
 	}
 
 	for i, input := range row.inputs {
-		want, nativeErr := watchRun(native, watch, dir, input)
-		got, tracedErr := watchRun(traced, watch, dir, input)
+		want, nativeErr := watchRun(native, rig.watch, rig.dir, input)
+		got, tracedErr := watchRun(traced, rig.watch, rig.dir, input)
 		if err := errors.Join(nativeErr, tracedErr); err != nil {
 			return m, err
 		}
@@ -71,10 +82,11 @@ func (c *Cache) measureTracer(ctx context.Context, target Target, row tracerRow,
 			return m, fmt.Errorf("input %d: %w", i, err)
 		}
 	}
-	if m.native.ms, err = timeRuns(native, row.inputs, limit); err == nil {
-		m.traced.ms, err = timeRuns(traced, row.inputs, limit)
-	}
-	return m, err
+	var errs [3]error
+	m.native.ms, errs[0] = timeRuns(native, trace.Options{}, row.inputs, rig.limit)
+	m.traced.ms, errs[1] = timeRuns(traced, trace.Options{}, row.inputs, rig.limit)
+	m.thoroughMS, errs[2] = timeRuns(traced, trace.Thorough(), row.inputs, rig.limit)
+	return m, errors.Join(errs[:]...)
 }
 
 // preloadedServer builds the fork server as a library for plain programs.
@@ -139,6 +151,8 @@ func watchRun(target execute.Target, watch, dir string, input []byte) (w watched
 
 // countBranches traces an input with and without bounds, and checks both traces.
 func (m *tracerFigures) countBranches(target execute.Target, input []byte) error {
+	// An unbounded trace of more nodes would take most of the time, and only serves for counting.
+	const mostVerified = 1 << 20
 	var seen [2]map[uint32]bool
 	for i, options := range []trace.Options{{}, {Unbounded: true}} {
 		seen[i] = map[uint32]bool{}
@@ -157,6 +171,9 @@ func (m *tracerFigures) countBranches(target execute.Target, input []byte) error
 			} else if tr.Truncated != "" {
 				progress("the unbounded trace ends early: %s", tr.Truncated)
 			}
+			if options.Unbounded && tr.Nodes > mostVerified {
+				return nil
+			}
 			return tr.Verify()
 		})
 		if err != nil {
@@ -174,7 +191,7 @@ func (m *tracerFigures) countBranches(target execute.Target, input []byte) error
 
 // timeRuns returns the mean CPU milliseconds of a run. A server's time is known
 // only once it has ended, so that of a server which ran each input once is taken off.
-func timeRuns(target execute.Target, inputs [][]byte, limit time.Duration) (float64, error) {
+func timeRuns(target execute.Target, options trace.Options, inputs [][]byte, limit time.Duration) (float64, error) {
 	var spent [2]time.Duration
 	var runs [2]int
 	for i, limit := range []time.Duration{0, limit} {
@@ -182,7 +199,7 @@ func timeRuns(target execute.Target, inputs [][]byte, limit time.Duration) (floa
 		if err != nil {
 			return 0, err
 		}
-		err = withTracer(target, trace.Options{}, func(tracer *trace.Tracer) error {
+		err = withTracer(target, options, func(tracer *trace.Tracer) error {
 			for started := time.Now(); runs[i] < (1+2*i)*len(inputs) || time.Since(started) < limit; {
 				for _, input := range inputs {
 					if _, err := tracer.Run(input, 0); err != nil {
