@@ -27,7 +27,8 @@ func newClusterCommand(cache *Cache) *cobra.Command {
 		Short: "Compare two nodes with two workers, and load a server with simulated nodes",
 		Long: `Each trial runs one node with -j 2 on two cores, and then two nodes on one core
 each, of which one embeds the server. The last pair's inputs and jobs are then
-replayed by simulated nodes, which use the real client but run no program.`,
+replayed by simulated nodes, which use the real client but run no program. Every
+node claims a job for every input, which is more than real nodes do.`,
 		Args: cobra.NoArgs,
 	}
 	name := cmd.Flags().StringP("target", "t", "libpng", "the target")

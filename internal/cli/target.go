@@ -10,6 +10,7 @@ import (
 
 	"lurcher/internal/derive"
 	"lurcher/internal/execute"
+	"lurcher/internal/program"
 	"lurcher/internal/report"
 	"lurcher/internal/seeds"
 	"lurcher/internal/store"
@@ -54,6 +55,9 @@ func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Pro
 	})
 	if err != nil {
 		return target, err
+	}
+	if info, err := os.Stat(command[0]); err == nil && info.IsDir() && build.Runtime != program.RuntimeID() {
+		return target, fmt.Errorf("%s was exported by another version of lurcher: install that version, or run 'lurcher build' again", command[0])
 	}
 	target = execute.Target{
 		Build: build, Args: command[1:], Timeout: f.timeout, MemoryLimit: f.memoryMiB << 20,

@@ -43,6 +43,9 @@ func Open(dir string) (*Build, error) {
 
 // Save writes the manifest into the build's folder.
 func (b *Build) Save() error {
+	if b.Runtime == "" {
+		b.Runtime = RuntimeID()
+	}
 	file, err := os.Create(filepath.Join(b.Dir, ManifestName))
 	if err != nil {
 		return err

@@ -34,6 +34,8 @@ type Manifest struct {
 	CustomMutator bool
 	// Symbolizer is the llvm-symbolizer that belongs to the program's clang.
 	Symbolizer string
+	// Runtime is the RuntimeID of the lurcher that first saved the manifest.
+	Runtime string
 
 	Funcs    []Func
 	Blocks   []Block

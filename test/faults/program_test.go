@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"lurcher/internal/program"
 	"lurcher/test/rig"
 )
 
@@ -65,6 +66,17 @@ func TestTheExportIsRemoved(t *testing.T) {
 	c.read().keeps(t, before)
 	install(t, export, c.program[0])
 	c.resume()
+}
+
+func TestAnExportOfAnotherVersionIsRefused(t *testing.T) {
+	t.Parallel()
+	c, dir := newCampaign(t), t.TempDir()
+	install(t, c.program[0], dir)
+	build, err := program.Open(dir)
+	rig.Check(t, err)
+	build.Runtime, c.program[0] = "another", dir
+	rig.Check(t, build.Save())
+	c.start().Expect(2, "exported by another version of lurcher")
 }
 
 func TestAProgramThatCrashesOnEverySeed(t *testing.T) {
