@@ -108,7 +108,7 @@ func (p *page) groupFindings() error {
 	const opened = 3
 	p.Groups = []findingGroup{
 		{Title: "High", Class: "high"}, {Title: "Medium", Class: "medium"}, {Title: "Low", Class: "low"},
-		{Title: "Low, with operands that do not come from the input", Class: "low", Folded: true},
+		{Title: "Low, and not seen to depend on the input", Class: "low", Folded: true},
 		{Title: "Fixed", Class: "fixed", Folded: true},
 	}
 	incidental, fixed := &p.Groups[3], &p.Groups[4]

@@ -41,8 +41,8 @@ type Finding struct {
 	BuildID string `json:"build_id"`
 }
 
-// Incidental reports whether a finding is a legal wrap of values that were not
-// seen to come from the input, such as the constant -1u.
+// Incidental reports whether a finding is a legal wrap that happens whenever its
+// code runs, as far as was seen, such as the constant -1u.
 func (f *Finding) Incidental() bool {
 	return f.Severity == program.Low && f.Explanation != nil && f.Explanation.Concrete
 }
@@ -88,7 +88,7 @@ type Explanation struct {
 	Indirect bool `json:"indirect,omitempty"`
 	// Guards are the other bytes that the branches on the way test.
 	Guards []Span `json:"guards,omitempty"`
-	// Concrete is set if the failed check's operands were not seen to depend on the input.
+	// Concrete is set if the check's failure was not seen to depend on the input.
 	Concrete bool `json:"concrete,omitempty"`
 	// Consequence is where the wrong value was seen to go.
 	Consequence *Consequence `json:"consequence,omitempty"`

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -248,5 +249,21 @@ func TestFlakyFailureIsSetApart(t *testing.T) {
 	must(t, err)
 	if findings := s.finish(); len(findings) > 0 || len(flaky) != 2 {
 		t.Errorf("%s\nflaky: %s", list(findings), list(flaky))
+	}
+}
+
+func TestInterruptKeepsTheInput(t *testing.T) {
+	target := zoo(t)
+	target.Timeout = time.Hour
+	s := startSession(t, t.TempDir(), target, Options{})
+	go s.Interrupt()
+	_, err := s.Examine(Suspect{Input: []byte("h...."), Outcome: execute.Outcome{Status: execute.Crashed}})
+	if !errors.Is(err, execute.ErrInterrupted) {
+		t.Fatalf("an endless run ended with %v", err)
+	}
+	flaky, err := s.registry.folder.Flaky()
+	must(t, err)
+	if len(flaky) != 1 || len(s.finish()) > 0 {
+		t.Errorf("set apart: %s", list(flaky))
 	}
 }

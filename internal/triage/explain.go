@@ -91,7 +91,7 @@ func (ex *Examiner) explain(finding *store.Finding, input []byte) error {
 		}
 	} else if finding.Fault == "" && tr.Truncated == "" {
 		explanation.Concrete = true
-		explanation.Text += "; the operands were not seen to depend on the input"
+		explanation.Text += "; the failure was not seen to depend on the input"
 	}
 	finding.Explanation = explanation
 	finding.Severity = severityOf(finding)

@@ -191,7 +191,7 @@ func faultText(fault *execute.Fault, stack []store.Frame) string {
 	// Name the library function that the user's code called.
 	if user := slices.IndexFunc(stack, func(frame store.Frame) bool { return !frame.Library }); user > 0 && fault.Description != "stack-overflow" {
 		if callee := bareName(strings.TrimPrefix(stack[user-1].Function, "__asan_")); callee != "" {
-			text += " in " + callee
+			text += " in " + strings.NewReplacer("::__cxx11::", "::", "::__1::", "::").Replace(callee)
 		}
 	}
 	return text

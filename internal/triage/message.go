@@ -13,12 +13,12 @@ import (
 // source line, or empty.
 func checkText(check *program.Check, hit execute.Hit, line string) string {
 	left, right := operand(hit.Left, check.Signed), operand(hit.Right, check.RightSigned)
-	operation := fmt.Sprintf("%v %s %v", left, check.Operator, right)
+	operation := fmt.Sprintf("%s %s %s", number(left), check.Operator, number(right))
 	if right.Sign() < 0 {
-		operation = fmt.Sprintf("%v %s (%v)", left, check.Operator, right)
+		operation = fmt.Sprintf("%s %s (%v)", number(left), check.Operator, right)
 	}
 	if check.Operator == "neg" {
-		operation = fmt.Sprintf("-(%v)", left)
+		operation = fmt.Sprintf("-(%s)", number(left))
 	}
 	wide := check.Bits > 64 // only the low half of such an operand is recorded
 	switch written := operationAt(line, check.Pos.Column, check.Operator); {
@@ -34,7 +34,7 @@ func checkText(check *program.Check, hit execute.Hit, line string) string {
 		}
 		return "the program calls " + check.Operator
 	case program.ArrayBounds:
-		return fmt.Sprintf("index %v is outside an array of %d", left, hit.Right)
+		return fmt.Sprintf("index %s is outside an array of %d", number(left), hit.Right)
 	case program.DivideByZero:
 		return operation + " divides by zero"
 	case program.Shift:
@@ -46,7 +46,7 @@ func checkText(check *program.Check, hit execute.Hit, line string) string {
 		}
 	case program.UnsignedOverflow:
 		if result := exact(check.Operator, left, right); result != nil && !wide {
-			return fmt.Sprintf("%s wraps to %v", operation, result.Mod(result, new(big.Int).Lsh(big.NewInt(1), uint(check.Bits))))
+			return fmt.Sprintf("%s wraps to %s", operation, number(result.Mod(result, new(big.Int).Lsh(big.NewInt(1), uint(check.Bits)))))
 		}
 		return operation + " wraps"
 	}
@@ -61,6 +61,14 @@ func operand(bits uint64, signed bool) *big.Int {
 		return big.NewInt(int64(bits))
 	}
 	return new(big.Int).SetUint64(bits)
+}
+
+// number uses hexadecimal beyond 32 bits, where decimal digits say little.
+func number(value *big.Int) string {
+	if value.Sign() > 0 && value.BitLen() > 32 {
+		return fmt.Sprintf("%#x", value)
+	}
+	return value.String()
 }
 
 func exact(operator string, left, right *big.Int) *big.Int {
