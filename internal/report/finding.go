@@ -42,7 +42,7 @@ func TargetCommand(folder *store.Folder, finding *store.Finding, harness bool) s
 // PrintFinding writes a finding in brief: where, what, and how to reproduce it.
 func PrintFinding(w io.Writer, folder *store.Folder, finding *store.Finding) {
 	colors := paletteFor(w)
-	fmt.Fprintf(w, "%s%s\n    %s\n    %s\n", headline(colors, finding), fixedMark(finding), Text(summary(finding)),
+	fmt.Fprintf(w, "%s%s\n    %s\n    %s\n", headline(colors, finding), fixedMark(finding), wrapped(w, summary(finding)),
 		colors.faint(ReplayCommand(folder, finding)))
 }
 
@@ -73,7 +73,7 @@ func summary(finding *store.Finding) string {
 // PrintDetails writes all that is known about a finding.
 func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, harness bool) {
 	colors := paletteFor(w)
-	fmt.Fprintf(w, "%s%s\n    %s\n", headline(colors, finding), fixedMark(finding), Text(summary(finding)))
+	fmt.Fprintf(w, "%s%s\n    %s\n", headline(colors, finding), fixedMark(finding), wrapped(w, summary(finding)))
 	if len(finding.Source) > 0 {
 		fmt.Fprintln(w)
 	}

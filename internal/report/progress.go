@@ -3,14 +3,12 @@ package report
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
 
 	"lurcher/internal/program"
 	"lurcher/internal/store"
@@ -140,16 +138,7 @@ func (p *Progress) above(write func()) {
 	if !p.live || p.closed || len(p.history) == 0 {
 		return
 	}
-	lines := p.view.render(p.size())
+	lines := p.view.render(sizeOf(p.out))
 	fmt.Fprint(p.out, strings.Join(lines, "\n"), "\n", ansi.ResetModeSynchronizedOutput)
 	p.drawn = len(lines)
-}
-
-func (p *Progress) size() (width, height int) {
-	if file, ok := p.out.(*os.File); ok {
-		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
-			return width, height
-		}
-	}
-	return 80, 24
 }

@@ -47,7 +47,7 @@ func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed) {
 	counts := map[triage.State]int{}
 	for _, result := range results {
 		counts[result.State]++
-		fmt.Fprintf(w, "%s %s\n    %s\n", colors.bold(string(result.State)+":"), headline(colors, result.Finding), Text(result.remark()))
+		fmt.Fprintf(w, "%s %s\n    %s\n", colors.bold(string(result.State)+":"), headline(colors, result.Finding), wrapped(w, result.remark()))
 		if result.State != triage.Fixed {
 			fmt.Fprintf(w, "    %s\n", colors.faint(ReplayCommand(folder, result.Finding)))
 		}

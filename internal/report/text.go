@@ -129,6 +129,25 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
+func sizeOf(w io.Writer) (width, height int) {
+	if file, ok := w.(*os.File); ok {
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
+			return width, height
+		}
+	}
+	return 80, 24
+}
+
+// wrapped is Text for an indented sentence. It stays one line except on a terminal.
+func wrapped(w io.Writer, sentence string) string {
+	const indent = "    "
+	if !isTerminal(w) {
+		return Text(sentence)
+	}
+	width, _ := sizeOf(w)
+	return strings.ReplaceAll(ansi.Wordwrap(Text(sentence), width-len(indent)-1, ""), "\n", "\n"+indent)
+}
+
 func (p palette) paint(style ansi.Style, text string) string {
 	if !p {
 		return text

@@ -191,7 +191,7 @@ func TestFaultJoinsItsCheck(t *testing.T) {
 	s = startSession(t, t.TempDir(), zoo(t), Options{})
 	s.give("aABCD")
 	finding := s.only(program.Abort, "asserts")
-	if finding.Severity != program.Medium || !strings.Contains(finding.Explanation.Text, "bytes 1..4 (u32, big-endian) = 0x41424344") {
+	if finding.Severity != program.Medium || !strings.Contains(finding.Explanation.Text, `bytes 1..4 = "ABCD"`) {
 		t.Errorf("%s: %s", finding.Severity, finding.Explanation.Text)
 	}
 }

@@ -109,7 +109,7 @@ func TestFieldsAreKnownByValue(t *testing.T) {
 	}
 	root := g.Compare(expr.Eq, g.Binary(expr.Mul, little, big), wide(7))
 	found := readFields(g, []byte{1, 2, 3, 4, 5, 6, 7, 8}, []expr.ID{root})
-	want := "bytes 0..1 (u16, little-endian) = 0x201, bytes 2..5 (u32, big-endian) = 0x3040506 and byte 7 = 0x08"
+	want := "bytes 0..1 (u16, little-endian) = 0x0201, bytes 2..5 (u32, big-endian) = 0x03040506 and byte 7 = 0x08"
 	if got := found.sentence(); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

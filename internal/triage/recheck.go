@@ -3,6 +3,7 @@ package triage
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"lurcher/internal/execute"
@@ -75,6 +76,30 @@ func (ex *Examiner) Recheck(ctx context.Context, id string) (state State, output
 	return Remains, output, nil
 }
 
+// isCurrent reports whether a finding's position is one of this build. The same
+// code checked out in another folder has the same build id, but other paths.
+func (r *Registry) isCurrent(finding *store.Finding) bool {
+	namesakes := r.files[filepath.Base(finding.File)]
+	return finding.BuildID == r.build.BuildID && (len(namesakes) == 0 || slices.Contains(namesakes, finding.File))
+}
+
+func sourceFiles(manifest *program.Manifest) map[string][]string {
+	files, seen := map[string][]string{}, map[string]bool{"": true}
+	add := func(pos program.Position) {
+		if !seen[pos.File] {
+			seen[pos.File] = true
+			files[filepath.Base(pos.File)] = append(files[filepath.Base(pos.File)], pos.File)
+		}
+	}
+	for i := range manifest.Funcs {
+		add(manifest.Funcs[i].Pos)
+	}
+	for i := range manifest.Checks {
+		add(manifest.Checks[i].Pos)
+	}
+	return files
+}
+
 func exhausts(kind program.Kind) bool { return kind == program.Hang || kind == program.OutOfMemory }
 
 // replayAs runs an input under the limits that a finding of its kind was confirmed under.
@@ -125,7 +150,7 @@ func (ex *Examiner) recheckOtherBuilds(ctx context.Context) error {
 	states := map[State]int{}
 	var inputs []Suspect
 	for _, e := range slices.Clone(r.entries) {
-		if e.finding.BuildID == r.build.BuildID || r.options.Filter.Silences(e.finding, r.build.Name) {
+		if r.isCurrent(e.finding) || r.options.Filter.Silences(e.finding, r.build.Name) {
 			continue
 		}
 		wasFixed := e.finding.Fixed

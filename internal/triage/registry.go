@@ -48,6 +48,7 @@ type Registry struct {
 	wanted     []bool
 	triggered  []atomic.Bool
 	checksAt   map[key][]program.CheckID
+	files      map[string][]string // the build's source files, by their base names
 	crashes    crashSieve
 	slow       slowLane
 	resume     sync.Once
@@ -83,8 +84,8 @@ func NewRegistry(folder *store.Folder, build *program.Build, options Options) (*
 	r := &Registry{
 		folder: folder, build: build, options: options, symbolizer: symbolizer{path: build.Symbolizer},
 		wanted: make([]bool, len(build.Checks)), triggered: make([]atomic.Bool, len(build.Checks)),
-		checksAt: map[key][]program.CheckID{},
-		byID:     map[string]*entry{}, byKey: map[key]*entry{}, silenced: map[key]bool{},
+		checksAt: map[key][]program.CheckID{}, files: sourceFiles(build.Manifest),
+		byID: map[string]*entry{}, byKey: map[key]*entry{}, silenced: map[key]bool{},
 	}
 	_, err := os.Stat(build.Trace())
 	r.traceable = err == nil
@@ -106,7 +107,7 @@ func NewRegistry(folder *store.Folder, build *program.Build, options Options) (*
 	for _, finding := range findings {
 		e := &entry{finding: finding}
 		r.entries, r.byID[finding.ID] = append(r.entries, e), e
-		if finding.BuildID == build.BuildID && !finding.Fixed {
+		if r.isCurrent(finding) && !finding.Fixed {
 			r.bind(e)
 		}
 	}
