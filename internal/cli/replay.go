@@ -66,8 +66,9 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	isCurrent := triage.CurrentIn(target.Build.Manifest)
 	// Reproducing needs no lock, so it works beside a running campaign.
-	if slices.ContainsFunc(findings, func(old *store.Finding) bool { return old.Fixed || old.BuildID != target.Build.BuildID }) {
+	if slices.ContainsFunc(findings, func(old *store.Finding) bool { return old.Fixed || !isCurrent(old) }) {
 		if err := folder.Lock(); err != nil {
 			note(cmd, "the results are not saved: "+err.Error())
 		}

@@ -6,8 +6,13 @@ import (
 	"lurcher/internal/llvm"
 )
 
+// gentlePipeline inlines and tidies up. -O2 would go on to merge the accesses of
+// different lines into one, and so give different bugs one position, on no line.
+const gentlePipeline = "function(lower-expect),cgscc(inline,function(sroa,early-cse,instsimplify,simplifycfg))," +
+	"function(lower-constant-intrinsics,simplifycfg)"
+
 // Sanitize turns a module with markers into the sanitize program's. It optimises
-// as the user's build did and no further, because optimising deletes bad accesses.
+// only what the user's build did, and less, because optimising deletes bad accesses.
 func Sanitize(module llvm.Module, units Units) error {
 	optimised := false
 	var hidden []string
@@ -29,15 +34,14 @@ func Sanitize(module llvm.Module, units Units) error {
 			hidden = append(hidden, function.Name())
 		}
 	}
-	var err error
+	passes := "default<O0>"
 	if optimised {
-		err = runMainPipeline(module)
-	} else {
-		err = module.RunPasses("default<O0>,elim-avail-extern")
+		passes += "," + gentlePipeline
 	}
-	if err != nil {
+	if err := module.RunPasses(passes + ",elim-avail-extern,globaldce"); err != nil {
 		return err
 	}
+	dropHarmless(module)
 	// Left weak, they would lose to their own copies in an object from `ld -r`.
 	for _, name := range hidden {
 		module.Function(name).SetLinkage(llvm.External)

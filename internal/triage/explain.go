@@ -22,6 +22,8 @@ const (
 	// guardEvents bounds the events before a failure whose bytes are looked up.
 	guardEvents = 500
 	mostGuards  = 64
+	// closingEvents are those near enough to a fault to be its own.
+	closingEvents = 4
 )
 
 // trace runs an input on the trace program. The trace is valid until the next.
@@ -217,7 +219,9 @@ func badAccess(tr *trace.Trace, finding *store.Finding) *cause {
 		if event.Kind != trace.Access && event.Kind != trace.Copy {
 			continue
 		}
-		if pos := tr.Position(event); !onTop(finding.Stack, pos.File, pos.Line) {
+		// An access that the optimiser has merged with another has a file, but no line.
+		pos := tr.Position(event)
+		if !onTop(finding.Stack, pos.File, pos.Line) && (pos.Line > 0 || pos.File != finding.File || i < len(tr.Events)-closingEvents) {
 			continue
 		}
 		last = &cause{index: i, values: []expr.ID{tr.Value(event)}, direct: true}

@@ -76,14 +76,9 @@ func (ex *Examiner) Recheck(ctx context.Context, id string) (state State, output
 	return Remains, output, nil
 }
 
-// isCurrent reports whether a finding's position is one of this build. The same
-// code checked out in another folder has the same build id, but other paths.
-func (r *Registry) isCurrent(finding *store.Finding) bool {
-	namesakes := r.files[filepath.Base(finding.File)]
-	return finding.BuildID == r.build.BuildID && (len(namesakes) == 0 || slices.Contains(namesakes, finding.File))
-}
-
-func sourceFiles(manifest *program.Manifest) map[string][]string {
+// CurrentIn returns a test of whether a finding's position is one of this build.
+// The same code checked out in another folder has the same build id, but other paths.
+func CurrentIn(manifest *program.Manifest) func(*store.Finding) bool {
 	files, seen := map[string][]string{}, map[string]bool{"": true}
 	add := func(pos program.Position) {
 		if !seen[pos.File] {
@@ -97,7 +92,10 @@ func sourceFiles(manifest *program.Manifest) map[string][]string {
 	for i := range manifest.Checks {
 		add(manifest.Checks[i].Pos)
 	}
-	return files
+	return func(finding *store.Finding) bool {
+		namesakes := files[filepath.Base(finding.File)]
+		return finding.BuildID == manifest.BuildID && (len(namesakes) == 0 || slices.Contains(namesakes, finding.File))
+	}
 }
 
 func exhausts(kind program.Kind) bool { return kind == program.Hang || kind == program.OutOfMemory }

@@ -48,7 +48,7 @@ type Registry struct {
 	wanted     []bool
 	triggered  []atomic.Bool
 	checksAt   map[key][]program.CheckID
-	files      map[string][]string // the build's source files, by their base names
+	isCurrent  func(*store.Finding) bool
 	crashes    crashSieve
 	slow       slowLane
 	resume     sync.Once
@@ -84,7 +84,7 @@ func NewRegistry(folder *store.Folder, build *program.Build, options Options) (*
 	r := &Registry{
 		folder: folder, build: build, options: options, symbolizer: symbolizer{path: build.Symbolizer},
 		wanted: make([]bool, len(build.Checks)), triggered: make([]atomic.Bool, len(build.Checks)),
-		checksAt: map[key][]program.CheckID{}, files: sourceFiles(build.Manifest),
+		checksAt: map[key][]program.CheckID{}, isCurrent: CurrentIn(build.Manifest),
 		byID: map[string]*entry{}, byKey: map[key]*entry{}, silenced: map[key]bool{},
 	}
 	_, err := os.Stat(build.Trace())

@@ -23,6 +23,7 @@ const (
 	// closingBranches is how many of a run's last branches are flipped wherever they
 	// are: a fix that turns the saved input away is among them.
 	closingBranches = 8
+	mostGivenUp     = 4
 )
 
 // Retrial is what solving again at a fixed finding's position came to.
@@ -47,6 +48,7 @@ type retrial struct {
 	queued  map[string]bool
 	flipped map[flip]bool
 	inside  map[program.Position]bool
+	givenUp int
 }
 
 type flip struct {
@@ -196,9 +198,12 @@ func (t *retrial) step(ctx context.Context) error {
 		if t.Cut = ctx.Err() != nil; t.Cut || !t.open() {
 			break
 		}
+		g.task.Effort = t.effort(g)
 		result := path.Solve(g.task)
-		if g.atPosition && result.Status == solve.Unknown {
-			t.Undecided++
+		if result.Status == solve.Unknown {
+			if t.givenUp++; g.atPosition {
+				t.Undecided++
+			}
 		}
 		for _, answer := range result.Inputs {
 			if !g.atPosition {
@@ -209,6 +214,17 @@ func (t *retrial) step(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// effort falls once the solver has given up: the next paths pose much the same tasks.
+func (t *retrial) effort(g goal) solve.Effort {
+	switch {
+	case g.atPosition && t.Undecided == 0:
+		return solve.High
+	case g.atPosition && t.Undecided < mostGivenUp, t.givenUp < mostGivenUp:
+		return solve.Normal
+	}
+	return solve.Low
 }
 
 func (t *retrial) try(input []byte) error {
@@ -234,7 +250,7 @@ func (t *retrial) goals(tr *trace.Trace, path *solve.Path) []goal {
 		case t.atPosition(tr, event):
 			tries[site]++
 			for _, failure := range tr.Failure(event) {
-				failures = append(failures, goal{solve.Task{Goal: failure, Prefix: path.Len(), Effort: solve.High, Relax: true}, true})
+				failures = append(failures, goal{solve.Task{Goal: failure, Prefix: path.Len(), Relax: true}, true})
 			}
 		}
 		if condition, soft, ok := tr.Condition(event); ok {
