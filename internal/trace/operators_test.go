@@ -77,7 +77,7 @@ func TestNodesPredictThePlainProgram(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				tracer, random := start(t, build, trace.Options{}), rand.New(rand.NewPCG(1, 2))
+				tracer, random := start(t, build, trace.Thorough()), rand.New(rand.NewPCG(1, 2))
 				for range 3 {
 					input := randomInput(random)
 					if got, want := output(t, build.Trace(), input), output(t, plain, input); got != want {
