@@ -221,7 +221,7 @@ func (j *job) number(ctx context.Context, module llvm.Module) (*instrument.Numbe
 // buildID names the code and its ids, whatever folder holds the sources.
 func (j *job) buildID(numbering *instrument.Numbering) string {
 	sum := sha256.New()
-	fmt.Fprintln(sum, j.clang.Version, len(j.manifest.Edges), numbering.Fingerprint())
+	fmt.Fprintf(sum, "%d %d %x\n", j.clang.Version, len(j.manifest.Edges), numbering.Fingerprint())
 	for _, check := range j.manifest.Checks {
 		fmt.Fprintln(sum, check.Kind, filepath.Base(check.Pos.File), check.Pos.Line, check.Pos.Column)
 	}
