@@ -12,9 +12,6 @@ import (
 	"lurcher/internal/trace"
 )
 
-// otherAddresses is how many other values are tried for a pinned address.
-const otherAddresses = 4
-
 // maxWaitingStones bounds the stones that wait for the sanitize program.
 const maxWaitingStones = 64
 
@@ -82,13 +79,17 @@ func (s *solving) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 	}
 	cond := s.trace.Side(s.trace.Events[goal.Event], goal.Side)
 	// A model's branch may offer a word that fits only once the text is realigned.
-	isOffer := goal.Edge == program.NoEdge && effort == solve.Low
+	narrow := isNarrow(s.trace.Graph, cond)
+	isOffer := narrow && goal.Edge == program.NoEdge && effort == solve.Low
 	result := s.ask(goal.Event, solve.Task{Goal: cond, Effort: effort, Relax: isOffer})
 	if result.Status == solve.Unknown && (s.NoMutate || s.job.Depth > schedule.Quick) {
 		goal.Tries += 4 // behind every goal that aims at something new
 		s.postpone(goal, effort, func(effort solve.Effort) error { return s.solveRepeated(goal, effort) })
 	}
-	answers := s.readings(result)
+	answers := result.Inputs
+	if narrow { // any other answer changes a delimiter for its own sake
+		answers = s.readings(result)
+	}
 	if result.Status == solve.Sat {
 		b.Lock()
 		b.planner.Answered(goal)
@@ -103,7 +104,7 @@ func (s *solving) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 			return err
 		}
 		if !kept && ended {
-			s.addStone(answer, s.onBehalf(goal), isNarrow(s.trace.Graph, cond))
+			s.addStone(answer, s.onBehalf(goal), narrow)
 		}
 	}
 	if result.Status != solve.Sat {
@@ -162,30 +163,6 @@ func (s *solving) readings(result solve.Result) [][]byte {
 		return nil
 	}
 	return append(realigned(s.job.Input, result.Inputs[0]), result.Inputs[0])
-}
-
-// solvePin tries other values for an address or a size that the trace took as fixed.
-func (s *solving) solvePin(goal schedule.Goal, _ solve.Effort) error {
-	event, g := s.trace.Events[goal.Event], s.trace.Graph
-	pinned, _, ok := s.trace.Condition(event)
-	if !ok || g.Node(pinned).Op != expr.Eq {
-		return nil // a look-up, which stays symbolic
-	}
-	answers := otherAddresses
-	if s.job.Depth > schedule.Quick {
-		answers *= 8
-	}
-	result := s.ask(goal.Event, solve.Task{Goal: g.Not(pinned), Effort: solve.Low, Answers: answers})
-	for _, answer := range result.Inputs {
-		kept, err := s.replay(answer, nil)
-		if err != nil {
-			return err
-		}
-		if !kept && s.job.Depth > schedule.Quick && s.job.Entry != nil {
-			s.addStone(answer, schedule.Goal{Event: goal.Event, Pinned: true}, false)
-		}
-	}
-	return nil
 }
 
 func (s *solving) addStone(input []byte, goal schedule.Goal, narrow bool) {
