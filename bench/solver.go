@@ -44,7 +44,7 @@ the bench folder, so the first run takes several times as long as the next.`,
 	b := solverBench{Cache: cache}
 	cmd.Flags().BoolVar(&b.record, "record", false, "record the tasks again")
 	cmd.Flags().BoolVar(&b.quick, "quick", false, "only solve the tasks: no Z3, threads or back ends")
-	cmd.Flags().IntVar(&b.sample, "sample", 200, "nested tasks for Z3, of each target; it gets half as many last-branch tasks")
+	cmd.Flags().IntVar(&b.sample, "sample", 150, "nested tasks for Z3, of each target; it gets half as many last-branch tasks")
 	cmd.Flags().IntVar(&b.replays, "replays", 200, "branches to flip and replay along each seed; 0 for none")
 	cmd.Flags().StringSliceVar(&b.unreplayed, "no-replay", nil, "`targets` to leave out of replaying, which derives their programs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -91,15 +91,22 @@ func wrongAnswers(paths []*recordedPath, lastBranch bool) (wrong int) {
 	return wrong
 }
 
-// compareSample takes Z3's rate from whichever of its two reusable solvers does better. Only
-// with a reference does Z3 get more time for what it leaves.
+// compareSample takes Z3's rate from whichever of its two reusable solvers does better on a
+// fifth of the sample. Only with a reference does Z3 get more time for what it leaves.
 func compareSample(ctx context.Context, session *smt.Session, sample []*sampledTask, reference *z3Reference) (c z3Comparison, err error) {
-	for _, strategy := range []smt.Strategy{smt.Incremental, smt.Blast} {
-		rate, err := z3Rate(ctx, session, sample, strategy)
-		if err != nil {
-			return c, err
-		}
-		c.rate = max(c.rate, rate)
+	var trial []*sampledTask
+	for i := 0; i < len(sample); i += 5 {
+		trial = append(trial, sample[i])
+	}
+	incremental, incrementalErr := z3Rate(ctx, session, trial, smt.Incremental)
+	blast, blastErr := z3Rate(ctx, session, trial, smt.Blast)
+	better := smt.Incremental
+	if blast > incremental {
+		better = smt.Blast
+	}
+	c.rate, err = z3Rate(ctx, session, sample, better)
+	if err := errors.Join(incrementalErr, blastErr, err); err != nil {
+		return c, err
 	}
 	if reference != nil {
 		err = reference.settleAll(ctx, sample)
