@@ -42,7 +42,7 @@ type Count struct {
 	Bucket uint8
 }
 
-// AllBuckets, given to MarkSeen, makes an unstable edge never new again.
+// AllBuckets makes an unstable edge never new again, when given to MarkSeen.
 const AllBuckets = 0xff
 
 var buckets = func() (table [256]uint8) {

@@ -176,7 +176,8 @@ func resizeRecord(m *Mutator) bool {
 
 func (m *Mutator) resizeBody(field Span, bigEndian bool, length int) bool {
 	// The end of the record is inside it even when a tag follows the length.
-	end, change := field.end()+length, 0
+	end := field.end() + length
+	var change int
 	if m.oneIn(2) {
 		change = -m.blockLen(length)
 		m.resize(Span{end + change, -change}, 0)
