@@ -17,7 +17,7 @@ const (
 	leastSlow  = 500 * time.Microsecond
 	// The parts of the mutation time that second chances and blaming may take.
 	patiencePart = 0.04
-	blamePart    = 0.04
+	blamePart    = 0.06
 )
 
 // thrift is what a worker has learnt about slow children, and spent on them.

@@ -2,13 +2,14 @@ package mutate
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
 const (
 	// Costly bytes are sought at an input's start, where sizes are declared.
 	costlyReach = 4096
-	maxCostly   = 24
+	maxCostly   = 32
 	// maxBlamed is the most changed bytes among which one is sought.
 	maxBlamed = 64
 	// One mutation in so many may change costly bytes all the same.
@@ -23,12 +24,28 @@ type Costly struct {
 	count int
 }
 
-func (c *Costly) mark(data []byte, at int) (word *uint64, bit uint64) {
-	var around [8]byte
-	copy(around[max(0, 3-at):], data[max(0, at-3):min(len(data), at+4)])
-	hash := binary.LittleEndian.Uint64(around[:]) * 0x9e3779b97f4a7c15 >> 44
-	return &c.marks[hash>>6], 1 << (hash & 63)
+// keys hashes the four bytes before a place, the four after it, and both. One side
+// alone counts only if it is more than a small number, which many places would share.
+func keys(data []byte, at int) [3]uint64 {
+	var around [9]byte
+	if at >= 4 && at+5 <= len(data) {
+		around = [9]byte(data[at-4:])
+	} else {
+		copy(around[max(0, 4-at):], data[max(0, at-4):min(len(data), at+5)])
+	}
+	hash := func(value uint64) uint64 { return (value + 1) * 0x9e3779b97f4a7c15 >> 44 }
+	before, after := binary.LittleEndian.Uint32(around[:]), binary.LittleEndian.Uint32(around[5:])
+	both := hash(uint64(before)<<32 | uint64(after))
+	all := [3]uint64{both, both, both}
+	for i, side := range [...]uint32{before, after} {
+		if set := bits.OnesCount32(side); side&0xffff != 0 && side>>16 != 0 && set >= 4 && set <= 24 {
+			all[i] = hash(uint64(side)<<8 | uint64(i+1))
+		}
+	}
+	return all
 }
+
+func (c *Costly) has(key uint64) bool { return c.marks[key>>6]>>(key&63)&1 != 0 }
 
 // Blame bisects the changes that made slow from parent, and remembers the one
 // that suffices, if there is one. isSlow must not keep its argument.
@@ -65,17 +82,18 @@ func (c *Costly) Blame(parent, slow []byte, isSlow func([]byte) bool) {
 		return
 	}
 	// Starting afresh keeps chance matches rare in a long campaign.
-	if c.count++; c.count > len(c.marks)/4 {
+	if c.count++; c.count > len(c.marks)/16 {
 		*c = Costly{}
 	}
-	word, bit := c.mark(parent, changed[0])
-	*word |= bit
+	for _, key := range keys(parent, changed[0]) {
+		c.marks[key>>6] |= 1 << (key & 63)
+	}
 }
 
 // Find appends the offsets of data's costly bytes.
 func (c *Costly) Find(offsets []int, data []byte) []int {
 	for at := 0; c.count > 0 && at < min(len(data), costlyReach) && len(offsets) < maxCostly; at++ {
-		if word, bit := c.mark(data, at); *word&bit != 0 {
+		if all := keys(data, at); c.has(all[0]) || c.has(all[1]) || c.has(all[2]) {
 			offsets = append(offsets, at)
 		}
 	}
