@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/expr"
 	"lurcher/internal/program"
 	"lurcher/internal/seeds"
 	"lurcher/internal/solve"
@@ -61,7 +62,7 @@ type flipper struct {
 	fuzzer           *execute.Fuzzer
 	solver           *solve.Solver
 	covered          map[program.EdgeID]bool
-	cpu              time.Duration
+	cpu, replayLimit time.Duration
 	result           FlipResult
 }
 
@@ -108,11 +109,13 @@ func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
 }
 
 func (f *flipper) flipAlong(ctx context.Context, name string, seed []byte) error {
+	started := time.Now()
 	traced, err := f.tracer.Run(seed, flipTraceSlowdown*f.Target.Timeout)
 	if err != nil {
 		return err
 	}
 	f.result.Traces++
+	f.replayLimit = f.Target.Timeout + 2*time.Since(started)
 	if cause := traced.Diagnose(); cause != "" {
 		f.Note(name + ": no branch depends on the input: " + cause)
 	}
@@ -128,7 +131,7 @@ func (f *flipper) flipAlong(ctx context.Context, name string, seed []byte) error
 		if result.Status != solve.Sat || len(result.Inputs[0]) > execute.MaxInput {
 			continue
 		}
-		if err := f.replay(result.Inputs[0], event, traced.ContextHash(event.Context), goal.side); err != nil {
+		if err := f.replay(result.Inputs[0], traced, goal); err != nil {
 			return err
 		}
 	}
@@ -164,8 +167,8 @@ func (f *flipper) goals(traced *trace.Trace) (goals []flipGoal) {
 }
 
 // replay saves an answer, and counts it as flipped if its own trace takes the
-// wanted side at the same branch, context and occurrence.
-func (f *flipper) replay(answer []byte, goal trace.Event, context uint64, side int) error {
+// wanted side at the same visit to the same branch.
+func (f *flipper) replay(answer []byte, traced *trace.Trace, goal flipGoal) error {
 	_, added, err := f.Folder.AddInput(answer)
 	if err != nil {
 		return err
@@ -180,17 +183,32 @@ func (f *flipper) replay(answer []byte, goal trace.Event, context uint64, side i
 			f.covered[count.Edge] = true
 		}
 	}
-	again, err := f.replayer.Run(answer, f.Target.Timeout)
+	again, err := f.replayer.Run(answer, f.replayLimit)
 	if err != nil {
 		return err
 	}
-	at := slices.IndexFunc(again.Events, func(e trace.Event) bool {
-		return e.Kind == trace.Branch && e.ID == goal.ID && e.Occurrence == goal.Occurrence && again.ContextHash(e.Context) == context
-	})
-	if at >= 0 && again.Events[at].Taken == side {
+	event := traced.Events[goal.event]
+	_, before := distinctVisits(traced, traced.Events[:goal.event+1], event.ID)
+	visits, _ := distinctVisits(again, again.Events, event.ID)
+	if at := slices.Index(before, traced.Side(event, 0)); at < len(visits) && visits[at].Taken == goal.side {
 		f.result.Flipped++
 	}
 	return nil
+}
+
+// distinctVisits returns the visits to a branch, and their conditions, without those
+// that repeat a condition. A trace leaves out most repeats, but which depends on addresses.
+func distinctVisits(traced *trace.Trace, events []trace.Event, branch uint32) (visits []trace.Event, conds []expr.ID) {
+	seen := make(map[expr.ID]bool)
+	for _, e := range events {
+		if e.Kind != trace.Branch || e.ID != branch {
+			continue
+		}
+		if cond := traced.Side(e, 0); !seen[cond] {
+			seen[cond], visits, conds = true, append(visits, e), append(conds, cond)
+		}
+	}
+	return visits, conds
 }
 
 func (f *flipper) saveStats() error {
