@@ -171,8 +171,10 @@ struct number lurcher_parse_decimal(const char *text, size_t limit) {
     power += parse_exponent(text, &at, limit, &shape);
   if (at < limit)
     shape = both(shape, negated(is_digit(byte_at(text, at), 10)));
-  if (at < limit && count == 0)
+  if (at < limit && text[at] != '.')
     shape = both(shape, negated(is(byte_at(text, at), '.')));
+  if (at < limit && (text[at] | 0x20) != 'e')
+    shape = both(shape, negated(is(with(OP_OR, byte_at(text, at), 0x20), 'e')));
   lurcher_pin(shape);
   if (count == 0 || power < -MAX_EXACT_POWER || power > MAX_EXACT_POWER)
     shape = truth(false);
@@ -196,6 +198,9 @@ const char *lurcher_skip_spaces(const char *text) {
   for (size_t count = 0; is_space(lurcher_concrete(8, *text)).bits; text++)
     if (count++ < TEXT_EDGE)
       spaces = both(spaces, is_space(byte_at(text, 0)));
+  /* A digit is kept from becoming a space by the pin on the number's length. */
+  if (*text < '0' || *text > '9')
+    spaces = both(spaces, negated(is_space(byte_at(text, 0))));
   lurcher_pin(spaces);
   return text;
 }
