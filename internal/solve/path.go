@@ -153,7 +153,7 @@ func (p *Path) describe(id expr.ID) {
 		}
 		if missing := int(state.last) + 1 - len(p.bytes); missing > 0 {
 			p.bytes = append(p.bytes, make([]byteState, missing)...)
-			p.candidate.cover(len(p.bytes))
+			p.cover(len(p.bytes))
 		}
 	case n.Op == expr.Length:
 		state.seed, state.reads, p.length = uint64(len(p.seed)), readsLength, id

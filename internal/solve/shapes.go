@@ -38,12 +38,12 @@ type shape struct {
 
 // shapeKey is a node whose operands are shapes, or constants where the shape is 0.
 type shapeKey struct {
-	op          expr.Op
-	width, from uint8
-	unused      uint8
-	operands    [3]shapeID
-	constants   [3]uint64
-	parameter   uint64
+	op        expr.Op
+	width     uint8
+	from      uint16 // wider than it need be, since a key without padding hashes faster
+	operands  [3]shapeID
+	constants [3]uint64
+	parameter uint64
 }
 
 type cachedHull struct {
@@ -89,7 +89,7 @@ func (p *Path) findShape(n *expr.Node) shapeID {
 		return identityShape
 	}
 	s := p.shapes
-	key := shapeKey{op: n.Op, width: n.Width, from: n.From, parameter: n.Value}
+	key := shapeKey{op: n.Op, width: n.Width, from: uint16(n.From), parameter: n.Value}
 	if n.Op == expr.Lookup {
 		key.parameter |= uint64(s.paths) << 32 // table ids mean nothing on another path
 	}

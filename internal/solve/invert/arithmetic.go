@@ -118,7 +118,7 @@ func narrowDivision(r *expr.Range, op expr.Op, side int, result, other *expr.Ran
 	case op == expr.UDiv:
 		span := rule(unsignedSpan(result), unsignedSpan(other))
 		r.Clamp(span.Lo, span.Hi)
-	case op == expr.SDiv && !(dividend.Contains(mask/2+1) && divisor.Contains(mask)):
+	case op == expr.SDiv && (!dividend.Contains(mask/2+1) || !divisor.Contains(mask)):
 		narrowByMagnitude(r, result, other, rule)
 	case op == expr.SRem && side == 0 && result.SMin() > 0:
 		r.Clamp(result.Min(), mask/2)

@@ -126,6 +126,8 @@ type z3Context struct {
 	err       error // the first failure, after which every term is 0
 }
 
+var _ builder[uintptr] = (*z3Context)(nil)
+
 func newContext(l *library) *z3Context {
 	config, _, _ := purego.SyscallN(l.mkConfig)
 	handle, _, _ := purego.SyscallN(l.mkContext, config)

@@ -121,7 +121,7 @@ func (s *Session) drop(stack *solverStack) {
 	*stack = solverStack{}
 }
 
-// Interrupt, which another goroutine may call, makes the present query end without a verdict.
+// Interrupt makes the present query end without a verdict. Another goroutine may call it.
 func (s *Session) Interrupt() { purego.SyscallN(s.context.interrupt, s.context.handle) }
 
 // Translate builds the terms of conditions ahead of the query that needs them.

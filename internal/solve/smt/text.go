@@ -28,6 +28,8 @@ type textBuilder struct {
 	shared   int
 }
 
+var _ builder[string] = (*textBuilder)(nil)
+
 func (b *textBuilder) printf(format string, args ...any) {
 	_, _ = fmt.Fprintf(b.out, format, args...) // the writer keeps its error for Flush
 }
