@@ -65,7 +65,7 @@ const (
 )
 
 func (s Status) String() string {
-	return [...]string{"exited", "crashed", "timed out", "out of memory"}[s]
+	return [...]string{"exited", "crashed", "timed out", "ran out of memory"}[s]
 }
 
 // Outcome is the end of one run.
