@@ -140,6 +140,7 @@ func (s *Session) Check(q *Query) (Answer, error) {
 	}
 	s.prepare(stack, q)
 	var answer Answer
+	began := time.Now()
 	switch int32(c.call(c.check, stack.solver)) {
 	case 1:
 		answer = s.model(stack.solver, q.Bytes)
@@ -147,8 +148,12 @@ func (s *Session) Check(q *Query) (Answer, error) {
 		answer.Verdict = Unsat
 	default:
 		// Z3 does not recover from reaching its memory limit: it would give up on every later query.
-		if c.err == nil && strings.Contains(c.whyUnknown(c.handle, stack.solver), "memory") {
-			c.err = errors.New("z3: out of memory")
+		// Its SAT core then names no reason, but stops long before its time is up.
+		if c.err == nil {
+			reason := c.whyUnknown(c.handle, stack.solver)
+			if strings.Contains(reason, "memory") || reason == "unknown" && time.Since(began) < q.Timeout/2 {
+				c.err = errors.New("z3: out of memory")
+			}
 		}
 	}
 	// An interrupted solver is slow to retract what it was working on.
