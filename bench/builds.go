@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -61,7 +63,9 @@ var projects = []project{
 	},
 	{
 		name: "re2", source: "re2", system: "CMake, Ninja; static, harness",
-		build: "cmake -G Ninja -B out; ninja -j1 -C out\n" +
+		// Debian's source leaves out the generated tables.
+		build: "make REBUILD_TABLES=1 re2/perl_groups.cc re2/unicode_casefold.cc re2/unicode_groups.cc\n" +
+			"cmake -G Ninja -B out; ninja -j1 -C out\n" +
 			"$CXX $CXXFLAGS -I. re2/fuzzing/re2_fuzzer.cc out/libre2.a -fsanitize=fuzzer -pthread -o harness\n" +
 			"echo '(ab+|c[d-f]*)x and some text to match: abbx' >input",
 		// The project's own CI leaves out the same slow tests.
@@ -120,17 +124,13 @@ func (c *Cache) tryProject(ctx context.Context, p project) (cells []any, err err
 		return cells, err
 	}
 	cells = append(cells, "yes")
+	verdict := "yes"
 	if err := test(); err != nil {
-		_, plainTest, plainErr := c.buildProject(ctx, p, Plain)
-		if plainErr == nil {
-			plainErr = plainTest()
+		if verdict, err = c.compareWithPlain(ctx, p, err); err != nil {
+			return cells, err
 		}
-		if plainErr != nil {
-			return cells, fmt.Errorf("%w\nwith plain clang too: %w", err, plainErr)
-		}
-		return cells, fmt.Errorf("the tests pass with plain clang, but not with lurcher cc: %w", err)
 	}
-	cells = append(cells, "yes")
+	cells = append(cells, verdict)
 
 	lurcher, err := c.Lurcher(ctx)
 	if err != nil {
@@ -148,6 +148,33 @@ func (c *Cache) tryProject(ctx context.Context, p project) (cells []any, err err
 		return cells, errors.Join(err, fmt.Errorf("the trace has no symbolic branch: %s", text))
 	}
 	return append(cells, summary.Branches), nil
+}
+
+var failedTest = regexp.MustCompile(`(?m)^FAIL: (.*)$`)
+
+// compareWithPlain excuses a failure of the tests if plain clang fails the very same ones.
+func (c *Cache) compareWithPlain(ctx context.Context, p project, failure error) (string, error) {
+	_, test, err := c.buildProject(ctx, p, Plain)
+	if err != nil {
+		return "", errors.Join(failure, err)
+	}
+	if err = test(); err == nil {
+		return "", fmt.Errorf("the tests pass with plain clang, but not with lurcher cc: %w", failure)
+	}
+	var failed [2][]string
+	for i, flavour := range []Flavour{WithLurcher, Plain} {
+		log, err := os.ReadFile(c.Path("projects", p.name, string(flavour), "tests.log"))
+		if err != nil {
+			return "", err
+		}
+		for _, match := range failedTest.FindAllSubmatch(log, -1) {
+			failed[i] = append(failed[i], string(match[1]))
+		}
+	}
+	if len(failed[0]) == 0 || !slices.Equal(failed[0], failed[1]) {
+		return "", fmt.Errorf("%w\nwith plain clang too: %w", failure, err)
+	}
+	return "all but " + strings.Join(failed[0], ", ") + ", as with plain clang", nil
 }
 
 // buildProject returns the built tree, and a function that runs its tests.

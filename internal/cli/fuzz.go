@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,16 +42,16 @@ func newFuzzCommand() *cobra.Command {
 	}
 	f.session.add(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.dictionaries, "dictionary", "x", nil, "a dictionary `file` or folder of tokens; may be repeated")
+	flags.StringArrayVarP(&f.dictionaries, "dictionary", "x", nil, "a dictionary `file` or folder of tokens, or FILE@LEVEL as in AFL++; may be repeated")
 	flags.IntVar(&f.config.MaxLen, "max-len", campaign.DefaultMaxLen, "the size in `bytes` that inputs may grow to")
-	flags.BoolVar(&f.config.NoMutate, "no-mutate", false, "solve only, and end when nothing is left to solve")
+	flags.BoolVar(&f.config.NoMutate, "no-mutate", false, "solve only; without --sync or other machines, end when nothing is left to solve")
 	flags.BoolVar(&f.config.NoSolve, "no-solve", false, "mutate only")
 	flags.BoolVar(&f.config.NoVerify, "no-verify", false, "flip branches, but solve no checks")
 	var policies []string
 	for _, policy := range schedule.Policies {
 		policies = append(policies, string(policy))
 	}
-	flags.StringVar(&f.policy, "policy", policies[0], fmt.Sprintf("the `rule` that picks inputs to trace: one of %v", policies))
+	flags.StringVar(&f.policy, "policy", policies[0], "the `rule` that picks inputs to trace: "+strings.Join(policies, ", "))
 	completeWith(cmd, "policy", policies...)
 	flags.StringVar(&f.syncDir, "sync", "", "exchange inputs with the AFL++ campaign in this output `folder`")
 	flags.StringVar(&f.syncName, "sync-name", "lurcher", "this campaign's `name` in the --sync folder")
