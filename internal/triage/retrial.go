@@ -198,8 +198,7 @@ func (t *retrial) step(ctx context.Context) error {
 		if t.Cut = ctx.Err() != nil; t.Cut || !t.open() {
 			break
 		}
-		g.task.Effort = t.effort(g)
-		result := path.Solve(g.task)
+		result := t.solve(path, g)
 		if result.Status == solve.Unknown {
 			if t.givenUp++; g.atPosition {
 				t.Undecided++
@@ -216,12 +215,21 @@ func (t *retrial) step(ctx context.Context) error {
 	return nil
 }
 
+// solve keeps high effort for a failure that normal effort leaves open. After a whole
+// fix none has a solution, and a long search would only put off Z3's proof of that.
+func (t *retrial) solve(path *solve.Path, g goal) solve.Result {
+	g.task.Effort = t.effort(g)
+	result := path.Solve(g.task)
+	if result.Status == solve.Unknown && g.atPosition && t.Undecided == 0 {
+		g.task.Effort = solve.High
+		result = path.Solve(g.task)
+	}
+	return result
+}
+
 // effort falls once the solver has given up: the next paths pose much the same tasks.
 func (t *retrial) effort(g goal) solve.Effort {
-	switch {
-	case g.atPosition && t.Undecided == 0:
-		return solve.High
-	case g.atPosition && t.Undecided < mostGivenUp, t.givenUp < mostGivenUp:
+	if g.atPosition && t.Undecided < mostGivenUp || t.givenUp < mostGivenUp {
 		return solve.Normal
 	}
 	return solve.Low
