@@ -143,6 +143,18 @@ func TestNewerFormat(t *testing.T) {
 	wantUnchanged(t, before, dir)
 }
 
+func TestAUsersFilesAreNotReplaced(t *testing.T) {
+	for _, name := range []string{".tmp/work", "lock", "manifest", "stats.json", "progress.json", "samples.jsonl"} {
+		dir := t.TempDir()
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o666))
+		before := snapshot(t, dir)
+		_, err := Create(dir, Campaign{Command: []string{"./program"}})
+		wantError(t, err, "would replace its "+strings.TrimSuffix(name, "/work"), "-o")
+		wantUnchanged(t, before, dir)
+	}
+}
+
 func TestNotACampaign(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	must(t, os.WriteFile(file, nil, 0o666))

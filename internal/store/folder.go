@@ -12,9 +12,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"lurcher/internal/program"
 )
 
 // Format is the version of the folder's layout that this package writes. It
@@ -67,6 +70,9 @@ type Folder struct {
 
 // Create makes a campaign folder, or resumes the one that is there, and locks it.
 func Create(dir string, campaign Campaign) (*Folder, error) {
+	if dir == "" {
+		return nil, errors.New("the campaign folder has no name: give one with -o")
+	}
 	f := &Folder{Dir: dir}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, f.writeError(err)
@@ -76,6 +82,9 @@ func Create(dir string, campaign Campaign) (*Folder, error) {
 	if _, err := f.readCampaign(); errors.As(err, &newer) {
 		return nil, err
 	}
+	if name := f.foreignEntry(); name != "" {
+		return nil, fmt.Errorf("%s is not a campaign folder, and a campaign would replace its %s: give -o a new folder", dir, name)
+	}
 	if err := f.acquire(); err != nil {
 		return nil, err
 	}
@@ -83,6 +92,21 @@ func Create(dir string, campaign Campaign) (*Folder, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// foreignEntry names something of the user's that starting a campaign here would destroy.
+func (f *Folder) foreignEntry() string {
+	// The lock comes first, so it marks a campaign that was killed before it wrote anything else.
+	lock, err := os.ReadFile(f.path(lockName))
+	if IsCampaign(f.Dir) || err == nil && strings.Trim(string(lock), "0123456789 \n") == "" {
+		return ""
+	}
+	for _, name := range []string{lockName, scratchDir, statsName, progressName, samplesName, program.ManifestName} {
+		if _, err := os.Lstat(f.path(name)); err == nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // Open reads an existing campaign folder without locking it, so a campaign may
