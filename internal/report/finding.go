@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,11 +26,41 @@ func ReplayCommand(folder *store.Folder, finding *store.Finding) string {
 // TargetCommand is the shell command that gives a finding's input to the user's
 // own program, for a debugger or a sanitizer build.
 func TargetCommand(folder *store.Folder, finding *store.Finding, harness bool) string {
-	input := folder.InputPath(finding.ID)
-	words, placed := make([]string, len(folder.Campaign.Command)), false
-	for i, word := range folder.Campaign.Command {
+	input, dir := folder.InputPath(finding.ID), otherWorkDir(folder.Campaign)
+	if dir == "" {
+		return runCommand(folder.Campaign, input, harness)
+	}
+	if absolute, err := filepath.Abs(input); err == nil {
+		input = absolute
+	}
+	return "(" + ShellCommand("cd", dir) + " && " + runCommand(folder.Campaign, input, harness) + ")"
+}
+
+// otherWorkDir is the folder that the campaign's command starts from, unless that is the present one or is gone.
+func otherWorkDir(campaign store.Campaign) string {
+	there, err := os.Stat(campaign.WorkDir)
+	if here, _ := os.Stat("."); err != nil || os.SameFile(here, there) {
+		return ""
+	}
+	return campaign.WorkDir
+}
+
+func runCommand(campaign store.Campaign, input string, harness bool) string {
+	words, placed := make([]string, len(campaign.Command)), false
+	for i, word := range campaign.Command {
 		words[i] = strings.ReplaceAll(word, "@@", input)
 		placed = placed || words[i] != word
+	}
+	// A folder from lurcher build stands for a program, but a shell cannot run it.
+	exported := program.Build{Dir: words[0]}
+	if !filepath.IsAbs(exported.Dir) {
+		exported.Dir = filepath.Join(campaign.WorkDir, exported.Dir)
+	}
+	if _, err := os.Stat(exported.Sanitize()); err == nil {
+		words[0] = strings.TrimSuffix(words[0], "/") + "/" + filepath.Base(exported.Sanitize())
+	}
+	if len(campaign.Env) > 0 {
+		words = slices.Concat([]string{"env"}, campaign.Env, words)
 	}
 	switch {
 	case placed:
