@@ -42,14 +42,12 @@ func newBuildCommand() *cobra.Command {
 		if len(args) != 1 || *output == "" {
 			return errors.New("name one program and a folder: use 'lurcher build PROG -o DIR'")
 		}
-		build, err := derive.Derive(cmd.Context(), args[0], derive.Options{
-			Progress: func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), "lurcher:", step) },
-		})
+		build, err := derive.Derive(cmd.Context(), args[0], derive.Options{Progress: noter(cmd)})
 		if err != nil {
 			return err
 		}
 		if err := derive.Export(build, *output); err != nil {
-			return err
+			return fmt.Errorf("cannot export the programs (%w): give -o a folder that you can write in", err)
 		}
 		summary := summariseBuild(&program.Build{Dir: *output, Manifest: build.Manifest})
 		if *asJSON {

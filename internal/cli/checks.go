@@ -3,8 +3,11 @@ package cli
 import (
 	"bufio"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -37,8 +40,11 @@ tried, and does not mean safe.`,
 	verdict := cmd.Flags().String("verdict", "", "only the checks with this `verdict`")
 	completeWith(cmd, "verdict", verdictNames...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *verdict != "" && (!slices.Contains(verdictNames, *verdict) || !store.IsCampaign(args[0])) {
-			return fmt.Errorf("--verdict needs a campaign folder, and one of %v", verdictNames)
+		switch {
+		case *verdict != "" && !slices.Contains(verdictNames, *verdict):
+			return fmt.Errorf("unknown verdict %q: use one of %s", *verdict, strings.Join(verdictNames, ", "))
+		case *verdict != "" && !store.IsCampaign(args[0]):
+			return fmt.Errorf("only a campaign has verdicts, and %s is none: name the folder given to lurcher fuzz -o", args[0])
 		}
 		coverage, name, err := loadChecks(cmd, &gate, args[0])
 		if err != nil {
@@ -76,9 +82,23 @@ func loadChecks(cmd *cobra.Command, gate *findingFlags, path string) (*report.Co
 	if err := gate.load(cmd); err != nil {
 		return nil, "", err
 	}
+	if !mayBeProgram(path) {
+		return nil, "", fmt.Errorf("%s is neither a program nor a campaign folder: name a program built with lurcher cc, or the folder given to lurcher fuzz -o", path)
+	}
 	build, err := derive.Derive(cmd.Context(), path, derive.Options{Need: derive.ManifestOnly, Progress: noter(cmd)})
 	if err != nil {
 		return nil, "", err
 	}
 	return report.NewCoverage(build.Manifest, nil, nil), build.Name, nil
+}
+
+// mayBeProgram reports whether path is a file, a command or a folder from lurcher build.
+func mayBeProgram(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		_, err = exec.LookPath(path)
+	} else if info.IsDir() {
+		_, err = os.Stat(filepath.Join(path, program.ManifestName))
+	}
+	return err == nil
 }

@@ -20,7 +20,7 @@ func newDoctorCommand() *cobra.Command {
 		Example: "  lurcher doctor\n  LURCHER_CLANG=clang-16 lurcher doctor",
 		Long: "Looks for each tool and library that Lurcher uses, then builds and runs a small program.\n" +
 			"The exit status is 2 if something that Lurcher needs is missing. A warning costs only a feature or speed.",
-		Args: cobra.NoArgs,
+		Args: arguments(0, 0),
 	}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

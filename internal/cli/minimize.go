@@ -72,20 +72,25 @@ func (f *minimizeFlags) run(cmd *cobra.Command, args []string) error {
 		}
 		return f.findings(cmd, own, command)
 	}
+	if len(own) > 0 {
+		if _, err := os.Stat(own[0]); err != nil {
+			return fmt.Errorf("nothing to minimise (%w): name an input, a corpus or a campaign folder", err)
+		}
+	}
 	if len(own) != 1 || len(command) == 0 {
 		return fmt.Errorf("name one input or corpus, and the program: use 'lurcher %s'", cmd.Use)
 	}
 	f.input = filepath.Clean(own[0])
 	info, err := os.Stat(f.input)
 	if err != nil {
-		return fmt.Errorf("nothing to minimise: %w", err)
+		return err
 	}
 	f.output = cmp.Or(f.output, f.input+".min")
 	if info.IsDir() || strings.HasSuffix(f.input, ".zip") && !strings.HasSuffix(f.output, ".zip") {
 		return f.corpus(cmd, command)
 	}
 	if info.Size() > execute.MaxInput {
-		return fmt.Errorf("%s is larger than the limit of %d MiB", f.input, execute.MaxInput>>20)
+		return fmt.Errorf("%s is larger than the limit of %d MiB: name a smaller input", f.input, execute.MaxInput>>20)
 	}
 	return f.file(cmd, command)
 }
@@ -113,7 +118,7 @@ func (f *minimizeFlags) file(cmd *cobra.Command, command []string) error {
 		return err
 	}
 	if err := os.WriteFile(f.output, smaller, 0o666); err != nil {
-		return fmt.Errorf("cannot write the result: %w", err)
+		return fmt.Errorf("cannot write the result (%w): give -o a place that you can write in", err)
 	}
 	return f.print(cmd, shrunk{f.output, len(smaller), len(input), finding})
 }
@@ -137,6 +142,9 @@ func (f *minimizeFlags) shrinkFailure(cmd *cobra.Command, target execute.Target,
 }
 
 func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err error) {
+	if err := f.target.check(); err != nil {
+		return err
+	}
 	folder, err := store.Open(own[0])
 	if err != nil {
 		return err
@@ -153,6 +161,7 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 	if err != nil {
 		return err
 	}
+	f.target.override(cmd, &target)
 	return withExaminer(cmd, folder, target, triage.Options{}, func(registry *triage.Registry, examiner *triage.Examiner) error {
 		if err := examiner.Finish(cmd.Context(), 0); err != nil {
 			return err
@@ -215,6 +224,9 @@ func (f *minimizeFlags) corpus(cmd *cobra.Command, command []string) error {
 		}
 		f.input = folder.CorpusDir()
 	}
+	if err := needInputs([]string{f.input}); err != nil {
+		return err
+	}
 	target, err := f.target.open(cmd, command, derive.Fuzz)
 	if err != nil {
 		return err
@@ -239,7 +251,7 @@ func (f *minimizeFlags) corpus(cmd *cobra.Command, command []string) error {
 		err = os.WriteFile(filepath.Join(f.output, store.Hash(inputs[i])), inputs[i], 0o666)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the result: %w", err)
+		return fmt.Errorf("cannot write the result (%w): give -o a place that you can write in", err)
 	}
 	if *f.asJSON {
 		return printJSON(cmd, map[string]any{"output": f.output, "inputs": distiller.Seen, "kept": len(inputs), "failing": distiller.Failing, "edges": edges})

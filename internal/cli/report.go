@@ -36,6 +36,9 @@ reports instead. The campaign may be running.`,
 	sarif := cmd.Flags().String("sarif", "", "write SARIF 2.1.0 to this `file`; - is standard output")
 	root := cmd.Flags().String("root", "", "the `folder` that source paths are relative to (default: the repository)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *html == "-" && *sarif == "-" || *asJSON && (*html == "-" || *sarif == "-") {
+			return errors.New("only one of --html, --sarif and --json can go to standard output: name a file")
+		}
 		campaign, err := gate.loadCampaign(cmd, args[0])
 		if err != nil {
 			return err
@@ -85,7 +88,7 @@ func writeReport(cmd *cobra.Command, path string, write func(io.Writer) error) e
 		return err
 	}
 	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
-		return fmt.Errorf("cannot write the report: %w", err)
+		return fmt.Errorf("cannot write the report (%w): name a file in a folder that you can write in", err)
 	}
 	note(cmd, "wrote "+path)
 	return nil

@@ -12,9 +12,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"lurcher/internal/report"
 )
@@ -51,8 +53,21 @@ func Main(argv []string) int {
 	defer stop()
 
 	root := newRootCommand()
+	// Cobra's own help command gives status 0 for an unknown topic.
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Run, help.RunE = nil, showHelp
+	}
 	root.SetArgs(args)
+	// A terminal must stay recognisable, and clang must get the descriptor itself.
+	results := &checkedWriter{file: os.Stdout}
+	if !term.IsTerminal(int(os.Stdout.Fd())) && (len(args) == 0 || args[0] != "cc" && args[0] != "c++") {
+		root.SetOut(results)
+	}
 	err := root.ExecuteContext(ctx)
+	if failed := results.failed.Load(); failed != nil {
+		err = fmt.Errorf("cannot print the results (%w): send standard output somewhere with room", errors.Unwrap(*failed))
+	}
 	var status exitStatus
 	switch {
 	case err == nil:
@@ -69,6 +84,20 @@ func Main(argv []string) int {
 	return exitTrouble
 }
 
+// checkedWriter remembers a failed write, so that lost results never end in status 0.
+type checkedWriter struct {
+	file   *os.File
+	failed atomic.Pointer[error]
+}
+
+func (w *checkedWriter) Write(data []byte) (int, error) {
+	n, err := w.file.Write(data)
+	if err != nil {
+		w.failed.Store(&err)
+	}
+	return n, err
+}
+
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lurcher",
@@ -77,7 +106,15 @@ func newRootCommand() *cobra.Command {
   lurcher fuzz -i seeds -o out -- ./program @@`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		Version:       summariseVersion().String(),
+		Args:          cobra.ArbitraryArgs,
+		RunE:          showHelp,
+
+		SuggestionsMinimumDistance: 2,
 	}
+	// The flags of a misspelt command must not hide the misspelling.
+	root.Flags().SetInterspersed(false)
+	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see '%s --help'", err, cmd.CommandPath())
 	})
@@ -85,6 +122,23 @@ func newRootCommand() *cobra.Command {
 		root.AddCommand(command())
 	}
 	return root
+}
+
+// showHelp prints the help of the command that args name, or else of Lurcher.
+func showHelp(cmd *cobra.Command, args []string) error {
+	root := cmd.Root()
+	topic, rest, err := root.Find(args)
+	switch {
+	case err != nil:
+		return err
+	case topic != root || len(rest) == 0:
+		topic.InitDefaultHelpFlag()
+		return topic.Help()
+	}
+	if near := root.SuggestionsFor(rest[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q: try %s, or see 'lurcher --help'", rest[0], strings.Join(near, " or "))
+	}
+	return fmt.Errorf("unknown command %q: see 'lurcher --help'", rest[0])
 }
 
 // addJSONFlag gives a command the --json flag.

@@ -23,7 +23,8 @@ type solverFlags struct {
 
 func (f *solverFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.mode, "solver", "all", "the `rungs` to use: all, fast (no Z3) or z3")
-	cmd.Flags().DurationVar(&f.smtTimeout, "smt-timeout", solve.DefaultSMTTimeout, "the time that Z3 gets for a task")
+	f.smtTimeout = solve.DefaultSMTTimeout
+	cmd.Flags().Var((*withUnit)(&f.smtTimeout), "smt-timeout", "the time that Z3 gets for a task")
 	completeWith(cmd, "solver", "all", "fast", "z3")
 }
 
@@ -85,7 +86,7 @@ func (f *solveFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if config.Solver, err = f.solver.options(); err != nil {
 		return err
 	}
-	if err := checkSeeds(config.Seeds); err != nil {
+	if err := needInputs(config.Seeds); err != nil {
 		return err
 	}
 	if config.Target, err = f.target.open(cmd, command, derive.Fuzz|derive.Trace); err != nil {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,25 +29,63 @@ type targetFlags struct {
 	beside seeds.SideFiles
 }
 
+// withUnit is a duration flag that refuses a bare number: AFL++ reads one as
+// milliseconds, and libFuzzer as seconds.
+type withUnit time.Duration
+
+func (d *withUnit) String() string { return time.Duration(*d).String() }
+func (d *withUnit) Type() string   { return "duration" }
+
+func (d *withUnit) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	if err != nil {
+		return errors.New("use a time with its unit, such as 500ms or 2s")
+	}
+	*d = withUnit(value)
+	return nil
+}
+
 func (f *targetFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.DurationVarP(&f.timeout, "timeout", "t", execute.DefaultTimeout, "the longest that one run may take")
+	f.timeout = execute.DefaultTimeout
+	flags.VarP((*withUnit)(&f.timeout), "timeout", "t", "the longest that one run may take")
 	flags.Int64Var(&f.memoryMiB, "memory-limit", execute.DefaultMemoryLimit>>20, "the most memory that one run may use, in `MiB`")
 	flags.BoolVar(&f.allowNetwork, "allow-network", false, "let the program use the network")
 	flags.BoolVar(&f.alwaysFork, "always-fork", false, "give each run of a program with a main function a process of its own")
 	flags.StringArrayVar(&f.env, "env", nil, "set `NAME=VALUE` for the program; may be repeated")
 }
 
-// open derives the programs that are needed, showing its progress, and returns
-// the way to run them. A flag wins over the program's .options file.
-func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Programs) (target execute.Target, err error) {
+func (f *targetFlags) check() error {
 	if f.timeout <= 0 || f.memoryMiB <= 0 || f.memoryMiB > 1<<30 {
-		return target, fmt.Errorf("--timeout and --memory-limit must be above zero, such as --timeout 500ms --memory-limit 2048")
+		return errors.New("--timeout and --memory-limit must be above zero, such as --timeout 500ms --memory-limit 2048")
 	}
 	for _, setting := range f.env {
 		if strings.IndexByte(setting, '=') < 1 {
-			return target, fmt.Errorf("--env %q: use NAME=VALUE", setting)
+			return fmt.Errorf("--env %q: use NAME=VALUE", setting)
 		}
+	}
+	return nil
+}
+
+// override puts the flags that were given in place of a campaign's saved settings.
+func (f *targetFlags) override(cmd *cobra.Command, target *execute.Target) {
+	if cmd.Flags().Changed("timeout") {
+		target.Timeout = f.timeout
+	}
+	if cmd.Flags().Changed("memory-limit") {
+		target.MemoryLimit = f.memoryMiB << 20
+	}
+	if cmd.Flags().Changed("allow-network") {
+		target.AllowNetwork = f.allowNetwork
+	}
+	target.AlwaysFork, target.Env = f.alwaysFork, slices.Concat(target.Env, f.env)
+}
+
+// open derives the programs that are needed, showing its progress, and returns
+// the way to run them. A flag wins over the program's .options file.
+func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Programs) (target execute.Target, err error) {
+	if err := f.check(); err != nil {
+		return target, err
 	}
 	if f.beside, err = seeds.Beside(command[0]); err != nil {
 		return target, err
@@ -100,6 +140,29 @@ func checkSeeds(paths []string) error {
 		}
 	}
 	return nil
+}
+
+// needInputs fails if the paths hold nothing to work on, which would else pass for a clean result.
+func needInputs(paths []string) error {
+	if err := checkSeeds(paths); err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+			return nil // a pipe can be read only once
+		}
+	}
+	found := errors.New("found an input")
+	summary, err := seeds.Walk(paths, func(string, []byte) error { return found })
+	switch {
+	case errors.Is(err, found):
+		return nil
+	case err != nil:
+		return err
+	case summary.Skipped() != "":
+		return fmt.Errorf("no usable inputs in %s (%s): name a folder that holds some", strings.Join(paths, ", "), summary.Skipped())
+	}
+	return fmt.Errorf("no inputs in %s: name a folder that holds some", strings.Join(paths, ", "))
 }
 
 // note prints a line of progress.

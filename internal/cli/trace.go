@@ -123,7 +123,7 @@ func (f *traceFlags) show(cmd *cobra.Command, traced *trace.Trace) error {
 func readTraceInput(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the input: %w", err)
+		return nil, fmt.Errorf("cannot read the input: %w: name a file to trace", err)
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.IsDir() {

@@ -21,8 +21,13 @@ func newVerifyCommand() *cobra.Command {
 			"Exit status: 1 if the folder holds a finding at or above --fail-on, 2 on trouble, else 0.",
 		Example: "  lurcher verify -i afl-out -o out -- ./readelf -a @@",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(session.seeds) == 0 && !store.IsCampaign(session.dir) {
-				return errors.New("no inputs to verify: give a corpus with -i")
+			if !store.IsCampaign(session.dir) {
+				if len(session.seeds) == 0 {
+					return errors.New("no inputs to verify: give a corpus with -i")
+				}
+				if err := needInputs(session.seeds); err != nil {
+					return err
+				}
 			}
 			return session.run(cmd, args, campaign.Config{NoMutate: true, NoFlip: true, SeedsOnly: true}, nil)
 		},

@@ -26,7 +26,7 @@ type versionSummary struct {
 }
 
 func newVersionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print Lurcher's version", Example: "  lurcher version --json", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "version", Short: "Print Lurcher's version", Example: "  lurcher version --json", Args: arguments(0, 0)}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		summary := summariseVersion()

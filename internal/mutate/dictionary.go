@@ -83,7 +83,7 @@ func (d *Dictionary) Load(path string) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read the dictionary: %w", err)
+		return fmt.Errorf("cannot read the dictionary (%w): name a file or a folder of tokens", err)
 	}
 	var tokens [][]byte
 	if info.IsDir() {

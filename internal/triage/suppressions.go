@@ -1,7 +1,9 @@
 package triage
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,7 +121,9 @@ func (f *Filter) readSuppressions(path string) error {
 		f.rules = append(f.rules, parsed)
 		return err
 	})
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("suppressions: %w: correct the path in --suppressions, UBSAN_OPTIONS or ASAN_OPTIONS", err)
+	} else if err != nil {
 		return fmt.Errorf("suppressions: %w", err)
 	}
 	return nil
