@@ -17,8 +17,8 @@ type ledger struct {
 	checks  map[program.CheckID]store.CheckProgress
 	reasons map[program.EdgeID]store.Reason
 	traced  map[string]bool
-	// earlier is the coverage that the folder recorded, which stands until the
-	// corpus has been run again.
+	// earlier holds the recorded edges that this session has not covered yet. The
+	// corpus does not bring back those that only a crashing input took.
 	earlier []program.EdgeID
 
 	// seeded is the size of the corpus once the seeds had run, and zero until then.
@@ -43,7 +43,7 @@ func (b *board) restore(stats store.Stats, progress store.Progress) {
 		l.stats.Solver.Concretized = make(map[string]uint64)
 	}
 	isForeign := func(edge program.EdgeID) bool { return int(edge) >= len(b.manifest.Edges) }
-	l.earlier = slices.DeleteFunc(progress.Covered, isForeign)
+	l.earlier = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(progress.Covered))), isForeign)
 	for edge, side := range progress.Sides {
 		if !isForeign(edge) {
 			b.frontier.AddAttempts(edge, uint32(max(side.Attempts, 0)))
@@ -129,9 +129,8 @@ func (b *board) snapshot(registry *triage.Registry, withProgress bool) (store.St
 	defer b.Unlock()
 	l := &b.ledger
 	progress := store.Progress{BuildID: b.manifest.BuildID, Covered: slices.Clone(b.frontier.Edges())}
-	if l.seeded == 0 && len(l.earlier) > len(progress.Covered) {
-		progress.Covered = l.earlier
-	}
+	l.earlier = slices.DeleteFunc(l.earlier, b.frontier.Covered)
+	progress.Covered = append(progress.Covered, l.earlier...)
 	stats := l.stats
 	stats.Solver.Concretized = maps.Clone(stats.Solver.Concretized)
 	stats.Edges, stats.EdgesTotal = len(progress.Covered), len(b.manifest.Edges)-1
