@@ -24,7 +24,7 @@ const (
 // What a job gains by its finds. An input with several new edges counts little
 // more than one with one, since the rest is luck.
 const (
-	gainNewCount = 0.1
+	gainNewCount = 0.03
 	gainNewEdge  = 1
 	gainEachEdge = 0.1
 	gainFinding  = 12

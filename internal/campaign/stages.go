@@ -65,8 +65,8 @@ func (s *solving) solveStage(stage stage) error {
 			break
 		}
 		b.Lock()
-		// A check, access or side that was never tried is worth overrunning for.
-		due := stage.aim <= schedule.TakeNewSide && b.odds.Untried(stage.aim, goal) ||
+		// An attempt that is owed is worth overrunning for.
+		due := b.odds.Owed(stage.aim, goal, b.share.Spent(schedule.Solve)) ||
 			(spent <= stage.limit || goal.Tries == 0) && b.odds.Rate(stage.aim, goal) >= s.bar()
 		b.Unlock()
 		if !due {
@@ -107,7 +107,7 @@ func (s *solving) solveHardGoals() error {
 			break
 		}
 		b.Lock()
-		due := b.odds.HardRate(hard.aim, hard.goal) >= s.bar()
+		due := b.odds.Owed(hard.aim, hard.goal, b.share.Spent(schedule.Solve)) || b.odds.HardRate(hard.aim, hard.goal) >= s.bar()
 		b.Unlock()
 		if !due {
 			continue

@@ -45,6 +45,9 @@ const (
 	recalledGain = 12
 	// guessedHardCost stands for the time of Z3 until that has been measured.
 	guessedHardCost = 20 * time.Millisecond
+	// hardPart is the share of the solving time that Z3 may have whatever its odds.
+	// Without it, a steady trickle of cheap finds would starve every hard goal.
+	hardPart = 0.1
 )
 
 // Odds learns what an attempt on a goal is likely to gain and to cost. Yields
@@ -55,7 +58,8 @@ type Odds struct {
 	// fast is indexed by aim, last outcome, tries, and whether the context is new.
 	fast [aims][outcomes][triesClasses][2]class
 	// hard is for Z3, by aim and its own tries.
-	hard [aims][triesClasses]class
+	hard     [aims][triesClasses]class
+	hardTime time.Duration
 }
 
 // history is what is known of one check, site or side.
@@ -105,8 +109,16 @@ func (o *Odds) fastClass(aim Aim, goal Goal) *class {
 	return &o.fast[aim][h.last][h.fast.class()][fresh]
 }
 
-// Untried reports whether no attempt was ever made on the goal's check, site or side.
-func (o *Odds) Untried(aim Aim, goal Goal) bool { return o.history(aim, goal).fast.tries == 0 }
+// Owed reports whether a check, access or uncovered side is due an attempt whatever
+// its odds: its first, or the one that leads to its first with Z3. solving is the
+// time that all solving has taken.
+func (o *Odds) Owed(aim Aim, goal Goal, solving time.Duration) bool {
+	h := o.history(aim, goal)
+	if aim > TakeNewSide {
+		return false
+	}
+	return h.fast.tries == 0 || h.last == Undecided && h.hard.tries == 0 && o.hardTime.Seconds() <= hardPart*solving.Seconds()
+}
 
 // Rate is the gain a second to expect of an attempt. It allows for Z3 where the
 // fast rungs left the last attempt undecided.
@@ -138,6 +150,7 @@ func (o *Odds) RecordHard(aim Aim, goal Goal, cost time.Duration, gain float64) 
 	h := o.history(aim, goal)
 	o.hard[aim][h.hard.class()].add(cost, gain)
 	h.hard.add(cost)
+	o.hardTime += cost
 }
 
 // rate takes the gain from the class, and the cost from the goal if it has one.

@@ -34,8 +34,18 @@ func TestOddsChargeAGoalItsOwnCost(t *testing.T) {
 	if ratio := odds.Rate(FailCheck, Goal{ID: 0}) / odds.Rate(FailCheck, Goal{ID: 1}); ratio < 99 || ratio > 101 {
 		t.Errorf("the cheap goal promises %v times the dear one, want 100", ratio)
 	}
-	if odds.Untried(FailCheck, Goal{ID: 1}) || !odds.Untried(FailCheck, Goal{ID: 2}) {
+	if odds.Owed(FailCheck, Goal{ID: 1}, time.Hour) || !odds.Owed(FailCheck, Goal{ID: 2}, 0) {
 		t.Error("only the third check is untried")
+	}
+}
+
+func TestEachUndecidedGoalIsOwedOneQuestionToZ3WithinItsShare(t *testing.T) {
+	odds, first, second := oddsForChecks(2), Goal{ID: 0}, Goal{ID: 1}
+	odds.Record(FailCheck, first, Undecided, time.Millisecond, 0)
+	odds.Record(FailCheck, second, Undecided, time.Millisecond, 0)
+	odds.RecordHard(FailCheck, first, time.Second, 0)
+	if odds.Owed(FailCheck, first, time.Hour) || odds.Owed(FailCheck, second, 2*time.Second) || !odds.Owed(FailCheck, second, time.Minute) {
+		t.Error("only the second goal is owed Z3, and only once Z3 is within its share again")
 	}
 }
 

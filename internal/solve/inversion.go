@@ -165,7 +165,9 @@ func (j *job) achieve(id expr.ID, want *expr.Range, target uint64) bool {
 		j.throughIte(n, &g)
 	case j.pivots > 0 && j.throughPivot(&g):
 	default:
-		j.throughOperands(n, &g)
+		if j.throughOperands(n, &g); j.pivots > 0 && !j.keepIfMet(&g, mark) {
+			j.throughPair(n, &g)
+		}
 	}
 	return j.keepIfMet(&g, mark)
 }
