@@ -14,8 +14,9 @@ build:
 	ln -sf lurcher bin/lurcher-cc
 	ln -sf lurcher bin/lurcher-c++
 
+# Many tests build the lurcher program, a dependency that Go's cache of results cannot see.
 test: test-packages
-	go test -timeout 14m ./...
+	go test -count=1 -timeout 14m ./...
 
 lint: test-packages $(GOLANGCI)
 	go vet ./...
