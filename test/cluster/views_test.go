@@ -76,11 +76,13 @@ func TestReportsAndMetricsShowEveryNode(t *testing.T) {
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(issuer)
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}}}
-	_, metrics := fetch(t, client, host.AwaitOutput(`metrics at (http://\S+)\n`), "")
+	// The totals reach the folder a moment before they are served.
+	address := host.AwaitOutput(`metrics at (http://\S+)\n`)
 	for _, line := range []string{`lurcher_findings 1`, `lurcher_node_findings\{node="<g\\"1>",id="\w+"\} 1`, `lurcher_node_connected\{node="host",id="\w+"\} 1`} {
-		if !regexp.MustCompile("(?m)^" + line + "$").MatchString(metrics) {
-			t.Errorf("the metrics lack %s:\n%s", line, metrics)
-		}
+		host.Await("the metric "+line, func() bool {
+			_, metrics := fetch(t, client, address, "")
+			return regexp.MustCompile("(?m)^" + line + "$").MatchString(metrics)
+		})
 	}
 	for token, want := range map[string]int{"": http.StatusUnauthorized, "guess": http.StatusUnauthorized, "scraper": http.StatusOK} {
 		if got, _ := fetch(t, client, guest.AwaitOutput(`metrics at (https://\S+)\n`), token); got != want {
