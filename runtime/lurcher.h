@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-  LURCHER_PROTOCOL = 2,
+  LURCHER_PROTOCOL = 3,
   LURCHER_TRACE_DESCRIPTOR = 196,
   LURCHER_SHARED_DESCRIPTOR = 197,
 
@@ -88,6 +88,7 @@ struct lurcher_compare {
 struct lurcher_control {
   uint32_t request, reply;
   uint32_t protocol, edge_count, check_count; // the reply to the first request
+  uint32_t welcomed;                          // a futex, set by the driver after that reply
 
   uint32_t options, cursor, end;
   uint64_t timeout_ns, memory_limit;

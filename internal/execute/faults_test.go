@@ -206,6 +206,17 @@ func TestNothingOutlivesAKilledCampaign(t *testing.T) {
 	})
 }
 
+// To a server, a campaign that died while starting it is one that never answers.
+func TestAServerThatIsNotWelcomedLeaves(t *testing.T) {
+	f := start(t, misbehaving(t, "stdin"))
+	must(t, errors.Join(f.server.stop(), f.server.launch()))
+	eventually(t, "the end of the server", f.server.dead.Load)
+	if _, err := os.Stat(f.server.scratch.inputPath()); err == nil {
+		t.Error("the input is left")
+	}
+	wantExit(t, f, "exit 3", 3)
+}
+
 func TestSweepTakesOnlyStaleFolders(t *testing.T) {
 	root := t.TempDir()
 	for _, name := range []string{scratchPrefix + "stale/litter", scratchPrefix + "live", "other"} {

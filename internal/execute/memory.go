@@ -16,7 +16,7 @@ import (
 // program can overwrite any of them, so no value read here is trusted.
 
 const (
-	protocol         = 2
+	protocol         = 3
 	traceDescriptor  = 196
 	sharedDescriptor = 197
 
@@ -68,6 +68,7 @@ type sharedCompare struct {
 type control struct {
 	request, reply                  atomic.Uint32
 	protocol, edgeCount, checkCount uint32
+	welcomed                        atomic.Uint32
 
 	options, cursor, end uint32
 	timeout, memoryLimit uint64

@@ -119,7 +119,18 @@ func (s *Server) checkProgram() error {
 	return nil
 }
 
-func (s *Server) start() (err error) {
+// start launches a server and welcomes it, without which it takes us for dead.
+func (s *Server) start() error {
+	if err := s.launch(); err != nil {
+		return err
+	}
+	s.memory.control.welcomed.Store(1)
+	wake(&s.memory.control.welcomed)
+	return nil
+}
+
+// launch returns once the program has reached its fork point.
+func (s *Server) launch() (err error) {
 	if err := s.checkProgram(); err != nil {
 		return err
 	}

@@ -45,6 +45,8 @@ void __lurcher_place_input(const uint8_t *data, size_t size);
 void __lurcher_remove_input(void);
 
 // watch.c
+// Ends the server and its children, and removes the input.
+_Noreturn void __lurcher_leave(void);
 void __lurcher_watch_setup(void);
 void __lurcher_watch_pause(void);
 void __lurcher_watch_adopt(void);

@@ -3,6 +3,7 @@
 #include "server/server.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,19 @@ __attribute__((constructor(101))) static void attach(void) {
 
 static void disown(void) { __lurcher_is_runner = false; }
 
+// No signal tells of a driver that died before the server had asked for one, and in
+// a namespace no parent can be seen. A driver that answers was alive after the asking.
+// One that was only suspended starts another server.
+static void await_welcome(void) {
+  const uint64_t patience_ns = 3000000000;
+  uint32_t *welcomed = &__lurcher_shared->control.welcomed;
+  for (uint64_t began = now(); !__atomic_load_n(welcomed, __ATOMIC_ACQUIRE);) {
+    if (now() - began > patience_ns)
+      __lurcher_leave();
+    SYS(SYS_futex, welcomed, FUTEX_WAIT, 0, &(struct timespec){.tv_nsec = 100000000});
+  }
+}
+
 static void greet(void) {
   struct lurcher_control *control = &__lurcher_shared->control;
   struct rlimit no_core = {0, 0};
@@ -62,6 +76,7 @@ static void greet(void) {
   control->edge_count = __lurcher_edge_count;
   control->check_count = __lurcher_check_count;
   __lurcher_reply();
+  await_welcome();
 }
 
 // A shortage of processes or memory is often over in a moment.

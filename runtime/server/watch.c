@@ -28,15 +28,19 @@ static uint64_t tick_ns;
 // Processes started before the fork point serve every run, and must live.
 static bool has_helpers;
 
-static void on_signal(int number, siginfo_t *info, void *context) {
-  (void)number, (void)context;
-  if (info->si_code != SI_USER || info->si_pid != driver || SYS(SYS_getpid) != server)
-    return; // a tick, which has only to interrupt a wait
+void __lurcher_leave(void) {
   if (watched)
     SYS(SYS_kill, watched, SIGKILL);
   __lurcher_kill_strays();
   __lurcher_remove_input();
   exit_now(0);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+  (void)number, (void)context;
+  // Any other is a tick, which has only to interrupt a wait.
+  if (info->si_code == SI_USER && info->si_pid == driver && SYS(SYS_getpid) == server)
+    __lurcher_leave();
 }
 
 void __lurcher_watch_setup(void) {
