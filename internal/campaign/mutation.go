@@ -72,7 +72,7 @@ func (w *worker) mutate(ctx context.Context) (err error) {
 	m, b := &w.mutation, w.board
 	began := time.Now()
 	b.Lock()
-	entry, _ := b.corpus.Pick()
+	entry := b.corpus.Pick()
 	notes := b.entries[entry.Hash]
 	r := &round{entry: entry, parent: entry.Data, cost: entry.Cost, hints: notes.hints}
 	for i := range m.donors {

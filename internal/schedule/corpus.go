@@ -72,20 +72,19 @@ func (c *Corpus) contend(entry *Entry) {
 // Entries lists the corpus, oldest first. The list only ever grows.
 func (c *Corpus) Entries() []*Entry { return c.entries }
 
-// Pick chooses the input for one round of mutation, and says how many rounds it
-// has had before. The corpus must not be empty.
-func (c *Corpus) Pick() (entry *Entry, rounds uint32) {
+// Pick chooses the input for one round of mutation. The corpus must not be empty.
+func (c *Corpus) Pick() *Entry {
 	if c.stale <= 0 {
 		c.reweigh()
 	}
 	c.stale--
 	at := sort.SearchFloat64s(c.running, c.random.Float64()*c.running[len(c.running)-1])
-	entry = c.entries[at]
+	entry := c.entries[at]
 	for _, edge := range entry.Edges {
 		c.effort[edge]++
 	}
 	entry.rounds++
-	return entry, entry.rounds - 1
+	return entry
 }
 
 // Credit records that mutating the entry gave new entries.

@@ -107,7 +107,7 @@ func TestMutationPrefersNewEdgesAndSmallInputs(t *testing.T) {
 	f.add(large, small)
 	picks := map[*Entry]int{}
 	for range 300 {
-		picked, _ := f.corpus.Pick()
+		picked := f.corpus.Pick()
 		picks[picked]++
 	}
 	if picks[small] < 3*picks[large] {
@@ -116,7 +116,7 @@ func TestMutationPrefersNewEdgesAndSmallInputs(t *testing.T) {
 	f.add(fresh)
 	clear(picks)
 	for range 40 {
-		picked, _ := f.corpus.Pick()
+		picked := f.corpus.Pick()
 		picks[picked]++
 	}
 	if picks[fresh] < 25 {

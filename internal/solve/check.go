@@ -51,7 +51,7 @@ func (j *job) checkByte(offset int32) {
 		return
 	}
 	state.visitStamp = j.visitStamp
-	if set := j.sets.at(state.set, j.prefix); set != nil && !set.has(v) {
+	if set := j.sets.at(state.set, j.prefix); set != nil && !set.Has(v) {
 		j.damage.bytes = append(j.damage.bytes, offset)
 	}
 	j.checkAll(state.readers)
@@ -93,7 +93,7 @@ func (j *job) byteConstraint(offset int32) constraint {
 		j.sync()
 		return constraint{node: length, want: expr.Between(64, uint64(offset)+1, expr.MaxLength)}
 	}
-	cond := j.sets.at(j.bytes[offset].set, j.prefix).condition(j.graph, int(offset))
+	cond := isIn(j.graph, int(offset), j.sets.at(j.bytes[offset].set, j.prefix))
 	j.sync()
 	return constraint{node: cond, want: isTrue}
 }

@@ -15,8 +15,8 @@ type compiled struct {
 	nodeCount  int
 	free       []search.Byte
 	subset     []constraint
-	uses       []byteUse // by offset
-	values     []byteSet // for each of offsets, those that the constraints can tell apart
+	uses       []byteUse        // by offset
+	values     []search.ByteSet // for each of offsets, those that the constraints can tell apart
 }
 
 const (
@@ -99,8 +99,8 @@ func (j *job) load(constraints []constraint) (exact bool) {
 	for i, offset := range j.offsets {
 		if int(offset) >= len(j.seed) {
 			exact = false
-		} else if set := &j.values[i]; set.count() > 1 || !set.has(j.seed[offset]) {
-			j.free = append(j.free, search.Byte{Offset: uint32(offset), Allowed: search.ByteSet(*set)})
+		} else if set := &j.values[i]; set.Len() > 1 || !set.Has(j.seed[offset]) {
+			j.free = append(j.free, search.Byte{Offset: uint32(offset), Allowed: *set})
 		}
 	}
 	j.solver.searcher.Load(search.Problem{Graph: j.graph, Conditions: j.conds, Free: j.free, Input: j.seed})

@@ -3,6 +3,7 @@ package solve
 import (
 	"lurcher/internal/expr"
 	"lurcher/internal/solve/invert"
+	"lurcher/internal/solve/search"
 )
 
 var (
@@ -38,7 +39,7 @@ type view struct {
 	narrowings int  // counts up whenever something was narrowed
 	reach      int  // how deep ranges are recomputed from operands
 	fuel       int
-	narrowed   []byteSet
+	narrowed   []search.ByteSet
 	stamp      uint32 // of the ranges and byte sets that belong to this view
 	round      uint32 // of the ranges that have been recomputed from their operands
 }
@@ -58,7 +59,7 @@ func (p *Path) startRound(reach int) {
 }
 
 // setAt returns the values that the byte at offset may have. The caller must not change them.
-func (p *Path) setAt(offset int32) *byteSet {
+func (p *Path) setAt(offset int32) *search.ByteSet {
 	state := &p.bytes[offset]
 	if state.narrowedStamp == p.stamp {
 		return &p.narrowed[state.narrowed]
@@ -66,15 +67,15 @@ func (p *Path) setAt(offset int32) *byteSet {
 	if set := p.sets.at(state.set, p.prefix); set != nil {
 		return set
 	}
-	return &anyByte
+	return &search.AnyByte
 }
 
-func (p *Path) narrowByte(offset int32, allowed *byteSet) {
+func (p *Path) narrowByte(offset int32, allowed *search.ByteSet) {
 	state, old := &p.bytes[offset], p.setAt(offset)
-	switch set := old.and(allowed); {
+	switch set := old.And(allowed); {
 	case set == *old:
 		return
-	case set.empty():
+	case set.Empty():
 		p.conflict = true
 	case p.committing:
 		state.set = p.sets.push(state.set, p.prefix, &set)
@@ -138,7 +139,7 @@ func (p *Path) wordRange(n *expr.Node) expr.Range {
 	var word expr.Range
 	for i := range int32(n.Width / 8) {
 		part := &anyByteRange
-		if set := p.setAt(int32(n.Value) + i); set != &anyByte {
+		if set := p.setAt(int32(n.Value) + i); set != &search.AnyByte {
 			part = p.shapes.hull(identityShape, set)
 		}
 		if i == 0 {

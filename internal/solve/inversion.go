@@ -3,6 +3,7 @@ package solve
 import (
 	"lurcher/internal/expr"
 	"lurcher/internal/solve/invert"
+	"lurcher/internal/solve/search"
 )
 
 // inversion is the state of one attempt to satisfy the constraints by pushing wanted values down
@@ -21,7 +22,7 @@ type inversion struct {
 // digit while the number after it is changed.
 type guard struct {
 	offset  int32
-	allowed byteSet
+	allowed search.ByteSet
 }
 
 const (

@@ -14,26 +14,26 @@ func (j *job) chooseByte(offset int32, id shapeID, want *expr.Range, target uint
 	table, allowed := j.shapes.tables[id], j.setAt(offset)
 	for i := range j.guards {
 		if guard := &j.guards[i]; guard.offset == offset {
-			guarded := allowed.and(&guard.allowed)
+			guarded := allowed.And(&guard.allowed)
 			allowed = &guarded
 		}
 	}
-	if v := byte(target); table.width > 1 && table.values[v] == target && allowed.has(v) {
+	if v := byte(target); table.width > 1 && table.values[v] == target && allowed.Has(v) {
 		j.setByte(offset, v)
 		return
 	}
 	choices := j.shapes.preimage(id, want)
-	if choices = choices.and(allowed); choices.empty() {
+	if choices = choices.And(allowed); choices.Empty() {
 		return
 	}
 	near := j.byteAt(offset)
 	if j.exploring {
 		near = byte(j.random.Uint64())
 	}
-	best := choices.nearest(near)
+	best := choices.Nearest(near)
 	if _, single := want.Single(); !single {
 		distance := func(v byte) uint64 { return max(table.values[v], target) - min(table.values[v], target) }
-		for v := choices.next(0); v < 256 && distance(best) > 0; v = choices.next(v + 1) {
+		for v := choices.Next(0); v < 256 && distance(best) > 0; v = choices.Next(v + 1) {
 			if distance(byte(v)) < distance(best) {
 				best = byte(v)
 			}
@@ -73,14 +73,14 @@ func (j *job) allowedWord(first, last int32, target uint64, upwards bool) (uint6
 	}
 	set, shift := j.setAt(last), 8*(last-first)
 	top := int(byte(target >> shift))
-	if set.has(byte(top)) {
+	if set.Has(byte(top)) {
 		if rest, ok := j.allowedWord(first, last-1, target, upwards); ok {
 			return uint64(top)<<shift | rest, true
 		}
 	}
-	moved, restart := set.next(top+1), uint64(0)
+	moved, restart := set.Next(top+1), uint64(0)
 	if !upwards {
-		moved, restart = set.previous(top-1), ^uint64(0)
+		moved, restart = set.Previous(top-1), ^uint64(0)
 	}
 	if moved < 0 || moved > 255 {
 		return 0, false

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"lurcher/internal/expr"
+	"lurcher/internal/solve/search"
 )
 
 // Path is the conditions that held on one run.
@@ -23,7 +24,7 @@ type Path struct {
 	length    expr.ID            // the Length node, if the graph has it
 	links     []link
 	facts     history[expr.Range]
-	sets      history[byteSet]
+	sets      history[search.ByteSet]
 	relations map[[2]expr.ID]*relation
 	outcomes  map[expr.ID]outcome // by goal
 	slicer    slicer

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"lurcher/internal/expr"
+	"lurcher/internal/solve/search"
 )
 
 // shapeID names a function of one byte. Nodes that compute the same function of different bytes,
@@ -32,7 +33,7 @@ type shapes struct {
 
 type shape struct {
 	values  [256]uint64
-	nonzero byteSet
+	nonzero search.ByteSet
 	width   int
 }
 
@@ -48,14 +49,14 @@ type shapeKey struct {
 
 type cachedHull struct {
 	shape shapeID
-	set   byteSet
+	set   search.ByteSet
 	hull  expr.Range
 }
 
 type cachedPreimage struct {
 	shape shapeID
 	want  expr.Range
-	set   byteSet
+	set   search.ByteSet
 }
 
 func (s *shapes) startPath() {
@@ -120,7 +121,7 @@ func (s *shapes) tabulate(g *expr.Graph, n *expr.Node, key *shapeKey) *shape {
 			}
 		}
 		if table.values[v] = g.Apply(n, operands[0], operands[1], operands[2]); table.values[v] != 0 {
-			table.nonzero.add(byte(v))
+			table.nonzero.Add(byte(v))
 		}
 	}
 	return table
@@ -133,11 +134,11 @@ func slot(size int, id shapeID, a, b, c, d uint64) uint64 {
 }
 
 // hull returns the range of a shape's values over a set. It is valid until the next call.
-func (s *shapes) hull(id shapeID, set *byteSet) *expr.Range {
+func (s *shapes) hull(id shapeID, set *search.ByteSet) *expr.Range {
 	table := s.tables[id]
 	if table.width == 1 {
-		holds := set.and(&table.nonzero)
-		return truthRange(holds != *set, !holds.empty())
+		holds := set.And(&table.nonzero)
+		return truthRange(holds != *set, !holds.Empty())
 	}
 	cached := &s.hulls[slot(len(s.hulls), id, set[0], set[1], set[2], set[3])]
 	if cached.shape != id || cached.set != *set {
@@ -153,13 +154,13 @@ func (s *shapes) hull(id shapeID, set *byteSet) *expr.Range {
 }
 
 // preimage returns the bytes for which a shape's value is in want.
-func (s *shapes) preimage(id shapeID, want *expr.Range) byteSet {
+func (s *shapes) preimage(id shapeID, want *expr.Range) search.ByteSet {
 	table := s.tables[id]
 	switch v, single := want.Single(); {
 	case id == identityShape:
 		return setOf(want)
 	case single && v == 0:
-		return table.nonzero.not()
+		return table.nonzero.Not()
 	case single && table.width == 1:
 		return table.nonzero
 	}
@@ -168,7 +169,7 @@ func (s *shapes) preimage(id shapeID, want *expr.Range) byteSet {
 		*cached = cachedPreimage{shape: id, want: *want}
 		for v, value := range &table.values {
 			if want.Contains(value) {
-				cached.set.add(byte(v))
+				cached.set.Add(byte(v))
 			}
 		}
 	}

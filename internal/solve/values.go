@@ -1,5 +1,7 @@
 package solve
 
+import "lurcher/internal/solve/search"
+
 // byteUse is a byte's offset above a function of it through which constraints read it.
 type byteUse uint64
 
@@ -23,13 +25,13 @@ func (j *job) findValues(limit uint64) bool {
 			values = j.shapes.distinct(uses[:count], &values, j.seedByte(offset))
 		}
 		j.values, uses = append(j.values, values), uses[count:]
-		domain *= uint64(values.count())
+		domain *= uint64(values.Len())
 	}
 	return domain <= limit
 }
 
 // distinct drops each value on which all shapes agree with a value that is more like seed.
-func (s *shapes) distinct(uses []byteUse, allowed *byteSet, seed byte) (kept byteSet) {
+func (s *shapes) distinct(uses []byteUse, allowed *search.ByteSet, seed byte) (kept search.ByteSet) {
 	alike := func(a, b byte) bool {
 		for _, use := range uses {
 			if table := s.tables[use.shape()]; table.values[a] != table.values[b] {
@@ -41,7 +43,7 @@ func (s *shapes) distinct(uses []byteUse, allowed *byteSet, seed byte) (kept byt
 	var slots [512]uint16 // a kept value plus 1, by hash
 	for flipped := range 256 {
 		v, hash := seed^byte(flipped), uint64(0)
-		if !allowed.has(v) {
+		if !allowed.Has(v) {
 			continue
 		}
 		for _, use := range uses {
@@ -53,7 +55,7 @@ func (s *shapes) distinct(uses []byteUse, allowed *byteSet, seed byte) (kept byt
 		}
 		if slots[at] == 0 {
 			slots[at] = uint16(v) + 1
-			kept.add(v)
+			kept.Add(v)
 		}
 	}
 	return kept

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lurcher/internal/expr"
+	"lurcher/internal/solve/search"
 	"lurcher/internal/solve/smt"
 )
 
@@ -72,9 +73,9 @@ func (j *job) askZ3(given []expr.ID) {
 func (j *job) bound(query *smt.Query, bounded map[int]bool) {
 	g := j.graph
 	for _, offset := range query.Bytes {
-		if set := j.setAt(int32(offset)); !bounded[offset] && set != &anyByte {
+		if set := j.setAt(int32(offset)); !bounded[offset] && set != &search.AnyByte {
 			bounded[offset] = true
-			query.Conditions = append(query.Conditions, set.condition(g, offset))
+			query.Conditions = append(query.Conditions, isIn(g, offset, set))
 		}
 	}
 	if rules := smt.PastEndIsZero(g, query.Conditions...); rules != expr.True {

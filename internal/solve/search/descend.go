@@ -258,7 +258,7 @@ func (d *descent) setByte(column int32, value byte) {
 		b.marked[column], b.changed = true, append(b.changed, column)
 	}
 	if allowed := &d.allowed[column]; !allowed.Has(value) {
-		value = allowed.nearest(value)
+		value = allowed.nearestGoingRound(value)
 	}
 	d.machine.Column(int(column))[b.count] = value
 }

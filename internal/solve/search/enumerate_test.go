@@ -148,7 +148,7 @@ func TestNearestMember(t *testing.T) {
 	for _, size := range []int{1, 1, 2, 3, 10, 200} {
 		set := randomSet(r, size)
 		for v := range 256 {
-			got := set.nearest(byte(v))
+			got := set.nearestGoingRound(byte(v))
 			for other := range 256 {
 				if !set.Has(got) || set.Has(byte(other)) && apart(byte(other), byte(v)) < apart(got, byte(v)) {
 					t.Fatalf("nearest to %d in %x is not %d", v, set, got)

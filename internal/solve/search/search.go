@@ -114,14 +114,14 @@ func (s *Searcher) Load(p Problem) {
 	s.offsets, s.allowed, s.start = s.offsets[:0], s.allowed[:0], s.start[:0]
 	for _, free := range p.Free {
 		if free.Allowed == (ByteSet{}) {
-			free.Allowed = anyByte
+			free.Allowed = AnyByte
 		}
 		var value byte
 		if int(free.Offset) < len(p.Input) {
 			value = p.Input[free.Offset]
 		}
 		s.offsets, s.allowed = append(s.offsets, free.Offset), append(s.allowed, free.Allowed)
-		s.start = append(s.start, free.Allowed.nearest(value))
+		s.start = append(s.start, free.Allowed.nearestGoingRound(value))
 	}
 }
 
