@@ -125,7 +125,7 @@ func (p *Planner) Traced(entry *Entry) []program.EdgeID {
 func (p *Planner) Sides(visits []Visit, job *Job, callers func(Visit) uint32) (uncovered, repeated []Goal) {
 	last := make(map[uint64]int)
 	for _, visit := range visits {
-		p.triples.take(p.triples.slot(p.sideKey(visit, visit.Taken), visit.Context, visit.Occurrence))
+		p.triples.take(beside(p.firstSlot(visit), visit.Taken))
 		last[mix(uint64(visit.ID), visit.Context)] = visit.Event
 	}
 	planned := make(map[program.EdgeID]int)
@@ -139,26 +139,23 @@ func (p *Planner) Sides(visits []Visit, job *Job, callers func(Visit) uint32) (u
 		if visit.Event < job.From {
 			continue
 		}
-		sides := p.frontier.manifest.Branches[visit.ID].Sides
+		sides, slot := p.frontier.manifest.Branches[visit.ID].Sides, p.firstSlot(visit)
+		isLast := last[mix(uint64(visit.ID), visit.Context)] == visit.Event
 		for side, edge := range sides {
 			if side == visit.Taken || edge != program.NoEdge && edge == sides[visit.Taken] && job.Depth == Quick {
 				continue
 			}
-			goal := Goal{
-				Event: visit.Event, Branch: program.BranchID(visit.ID), Side: side, Edge: edge,
-				slot: p.triples.slot(p.sideKey(visit, side), visit.Context, visit.Occurrence),
-			}
-			isLast := func() bool { return last[mix(uint64(visit.ID), visit.Context)] == visit.Event }
+			goal := Goal{Event: visit.Event, Branch: program.BranchID(visit.ID), Side: side, Edge: edge, Last: isLast, slot: beside(slot, side)}
 			if edge != program.NoEdge && !p.frontier.covered[edge] {
 				if rank := planned[edge]; rank < visitLimit(job.Depth) && p.dueUncovered(goal, job.Depth) {
 					planned[edge]++
 					goal.Fresh = p.triples.first(p.triples.slot(p.sideKey(visit, side)|1<<31, visit.Context, 0))
-					goal.Last, goal.Tries = isLast(), p.frontier.attempts[edge]+uint32(rank)
+					goal.Tries = p.frontier.attempts[edge]+uint32(rank)
 					goal.Worth = p.frontier.promise(edge, callers(visit)) / float32(1+4*rank)
 					uncovered = append(uncovered, goal)
 				}
 			} else if p.dueRepeated(&goal, job.Depth, p.sideKey(visit, side), prefix) {
-				goal.Last, goal.Tries = isLast(), p.repeats[visit.ID]
+				goal.Tries = p.repeats[visit.ID]
 				goal.Fresh = visit.Occurrence == 0
 				goal.Worth = 1 / float32(1+goal.Tries) / float32(1+bits.Len32(visit.Occurrence))
 				if goal.Last {
@@ -206,6 +203,11 @@ func (p *Planner) dueRepeated(goal *Goal, depth Depth, key, prefix uint64) bool 
 	}
 	p.paths[goal.Branch]++
 	return true
+}
+
+// firstSlot is the slot of a visit's side 0.
+func (p *Planner) firstSlot(visit Visit) uint32 {
+	return p.triples.slot(p.sideKey(visit, 0), visit.Context, visit.Occurrence)
 }
 
 func (p *Planner) sideKey(visit Visit, side int) uint64 {

@@ -24,6 +24,10 @@ func (t *tripleTable) slot(key, context uint64, occurrence uint32) uint32 {
 	return uint32(mix(mix(key, context), uint64(occurrence)) >> (64 - tripleBits))
 }
 
+// beside gives the sides of one visit neighbouring slots, or a large switch would
+// cost a cache miss for each case.
+func beside(slot uint32, side int) uint32 { return (slot + uint32(side)) % (1 << tripleBits) }
+
 func (t *tripleTable) taken(slot uint32) bool { return t.slots[slot]&takenBit != 0 }
 
 func (t *tripleTable) counted(slot uint32) uint8 { return t.slots[slot] & countMask }

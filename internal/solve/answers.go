@@ -14,9 +14,15 @@ type answers struct {
 	loosened bool // they break a soft condition
 }
 
+// keptBuffer bounds the buffers that outlast a path: a free length can make an answer of many megabytes.
+const keptBuffer = 1 << 20
+
 // forget empties the buffers, which hold another seed.
 func (a *answers) forget() {
 	for i := range a.inputs {
+		if cap(a.inputs[i]) > keptBuffer {
+			a.inputs[i] = nil
+		}
 		a.inputs[i], a.patches[i] = a.inputs[i][:0], a.patches[i][:0]
 	}
 }
