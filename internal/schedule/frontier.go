@@ -88,6 +88,19 @@ func (f *Frontier) AddAttempts(side program.EdgeID, count uint32) {
 	f.revalue(f.branchOf[side])
 }
 
+// attemptAll counts an attempt on each of the entry's open sides, and returns them.
+// Revaluing side by side would be quadratic in the cases of a switch.
+func (f *Frontier) attemptAll(entry *Entry) []program.EdgeID {
+	sides := f.OpenSides(entry)
+	for _, side := range sides {
+		f.attempts[side]++
+	}
+	for _, branch := range entry.open {
+		f.revalue(branch)
+	}
+	return sides
+}
+
 // Reweigh replaces the weights, given by block, after checks have been triggered.
 func (f *Frontier) Reweigh(byBlock []uint32) {
 	for id, edge := range f.manifest.Edges {

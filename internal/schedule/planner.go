@@ -107,10 +107,7 @@ func (p *Planner) checkPromise(entry *Entry) float64 {
 // along it that is still uncovered counts an attempt, whether or not it was
 // symbolic, and is returned.
 func (p *Planner) Traced(entry *Entry) []program.EdgeID {
-	sides := p.frontier.OpenSides(entry)
-	for _, side := range sides {
-		p.frontier.AddAttempts(side, 1)
-	}
+	sides := p.frontier.attemptAll(entry)
 	for _, edge := range entry.Edges {
 		for _, check := range p.checksAt[edge] {
 			p.Checks.states[check].passed++
