@@ -20,7 +20,7 @@ type backoffState struct {
 }
 
 // maxWait keeps every open goal in play, however often it has failed.
-const maxWait = 256
+const maxWait = 32
 
 func newBackoff(ids int, triples *tripleTable, salt uint64) *Backoff {
 	return &Backoff{states: make([]backoffState, ids), triples: triples, salt: salt}
@@ -75,7 +75,7 @@ func (b *Backoff) Plan(visits []Visit, job *Job, weight func(id uint32) float32)
 			state.tries++
 		}
 		if due {
-			state.wait = min(state.tries*state.tries/8, maxWait)
+			state.wait = min(state.tries*state.tries/128, maxWait)
 		} else {
 			state.wait--
 		}

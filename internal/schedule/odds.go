@@ -48,6 +48,9 @@ const (
 	// hardPart is the share of the solving time that Z3 may have whatever its odds.
 	// Without it, a steady trickle of cheap finds would starve every hard goal.
 	hardPart = 0.1
+	// checkFavour multiplies the rate of a check's fast attempts. Findings are so rare
+	// that a class would be given up long before its checks had run out.
+	checkFavour = 10
 )
 
 // Odds learns what an attempt on a goal is likely to gain and to cost. Yields
@@ -125,6 +128,9 @@ func (o *Odds) Owed(aim Aim, goal Goal, solving time.Duration) bool {
 func (o *Odds) Rate(aim Aim, goal Goal) float64 {
 	h := o.history(aim, goal)
 	rate := o.fastClass(aim, goal).rate(h.fast, 0)
+	if aim == FailCheck {
+		rate *= checkFavour
+	}
 	if h.last == Undecided {
 		rate = max(rate, o.HardRate(aim, goal))
 	}

@@ -27,6 +27,15 @@ func TestOddsFavourTheHistoryThatHasPaid(t *testing.T) {
 	}
 }
 
+func TestACheckOutranksAnAccessWithTheSameHistory(t *testing.T) {
+	odds := NewOdds(&program.Manifest{Checks: make([]program.Check, 1), Sites: make([]program.Site, 1)})
+	odds.Record(FailCheck, Goal{}, Blocked, time.Millisecond, 0)
+	odds.Record(LeaveObject, Goal{}, Blocked, time.Millisecond, 0)
+	if check, access := odds.Rate(FailCheck, Goal{}), odds.Rate(LeaveObject, Goal{}); check < 5*access {
+		t.Errorf("the check promises %v, and the access %v", check, access)
+	}
+}
+
 func TestOddsChargeAGoalItsOwnCost(t *testing.T) {
 	odds := oddsForChecks(3)
 	odds.Record(FailCheck, Goal{ID: 0}, Blocked, time.Millisecond, 0)
@@ -52,7 +61,7 @@ func TestEachUndecidedGoalIsOwedOneQuestionToZ3WithinItsShare(t *testing.T) {
 func TestAnUndecidedGoalKeepsItsChanceWithZ3(t *testing.T) {
 	odds, goal := oddsForChecks(1), Goal{}
 	for range 1000 {
-		odds.Record(FailCheck, goal, Undecided, time.Millisecond, 0)
+		odds.Record(FailCheck, goal, Undecided, 10*time.Millisecond, 0)
 	}
 	before := odds.Rate(FailCheck, goal)
 	if before != odds.HardRate(FailCheck, goal) {

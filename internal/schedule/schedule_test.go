@@ -179,7 +179,7 @@ func TestInfeasibleCheckIsRetriedWithBackOff(t *testing.T) {
 			late += goals
 		}
 	}
-	if early > 50 || late == 0 || late >= early {
+	if early > 100 || late == 0 || late >= early {
 		t.Errorf("tried on %d of the first thousand paths and %d of the second", early, late)
 	}
 	if len(f.planner.Checks.Plan([]Visit{{ID: 1, Context: 9}}, &Job{}, one)) != 1 {
