@@ -11,7 +11,7 @@ import (
 
 // Sizes in the plot, in pixels.
 const (
-	panelColumns            = 4
+	panelColumns            = 3
 	panelWidth, panelHeight = 240, 190
 	axesWidth, axesHeight   = 175, 130
 	legendLine              = 18

@@ -119,7 +119,7 @@ func (s standings) markdown() []byte {
 
 func (s standings) compare(w io.Writer, m measure, pair [2]side) {
 	table := newTable(m.title, "Seeds", "`"+string(pair[0])+"`", "`"+string(pair[1])+"`", "Ratio", "p")
-	var ratios []float64
+	var ratios, floored []float64
 	var sums [2]float64
 	var leftOut []string
 	for _, target := range s.targets() {
@@ -132,6 +132,7 @@ func (s standings) compare(w io.Writer, m measure, pair [2]side) {
 			formatRatio(median(a)/median(b)), fmt.Sprintf("%.3f", mannWhitney(a, b)))
 		sums[0] += median(a)
 		sums[1] += median(b)
+		floored = append(floored, max(median(a), 1)/max(median(b), 1))
 		if median(a) > 0 && median(b) > 0 {
 			ratios = append(ratios, median(a)/median(b))
 		} else {
@@ -143,6 +144,7 @@ func (s standings) compare(w io.Writer, m measure, pair [2]side) {
 	}
 	mean := "Geometric mean"
 	if len(leftOut) > 0 {
+		table.Add(mean+", with a zero counted as one", "", "", "", formatRatio(geometricMean(floored)))
 		mean += ", without the zeros of " + strings.Join(leftOut, ", ")
 	}
 	table.Add(mean, "", "", "", formatRatio(geometricMean(ratios)))

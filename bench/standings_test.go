@@ -33,6 +33,7 @@ func TestStandings(t *testing.T) {
 	tables := string(s.markdown())
 	for _, row := range []string{
 		"| one | 1 | 8 (6-10) | 1 | 8.00 | 0.333 |\n| two | 0 | 2 | 4 | 0.50 | 1.000 |\n| Geometric mean |  |  |  | 2.00 |",
+		"| Geometric mean, with a zero counted as one |  |  |  | 1.41 |",
 		"| Geometric mean, without the zeros of one |  |  |  | 1.00 |  |\n| Sum |  | 3 | 1 | 3.00 |",
 		"| one | 10 | 400 (300-500) | 100 | 4.00 |",
 	} {
