@@ -116,7 +116,7 @@ func (b *board) take(ctx context.Context, c *campaign) (*task, error) {
 		}
 		ready := schedule.Ready{
 			schedule.Mutate:   !b.config.NoMutate,
-			schedule.Solve:    b.queue.Len() > 0 && (b.config.NoMutate || b.config.Policy != schedule.Stalled || time.Since(b.lastFind) > stallTime),
+			schedule.Solve:    b.solvingIsDue(),
 			schedule.Sanitize: b.suspects.unsanitized() > 0,
 			schedule.Await:    b.slowIsDue(),
 		}
@@ -141,6 +141,10 @@ func (b *board) take(ctx context.Context, c *campaign) (*task, error) {
 		}
 		return next, nil
 	}
+}
+
+func (b *board) solvingIsDue() bool {
+	return b.queue.Len() > 0 && (b.config.NoMutate || b.config.Policy != schedule.Stalled || time.Since(b.lastFind) > stallTime)
 }
 
 // release ends a job that take gave out.

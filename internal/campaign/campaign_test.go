@@ -37,6 +37,11 @@ func TestSolvingAloneFindsEveryBugAndEnds(t *testing.T) {
 			t.Errorf("%s: %s found by %s, want %s by the solver", function, finding.Kind, finding.FoundBy, kinds[function])
 		}
 	}
+	for _, onPath := range []string{"on_path", "heap_index"} {
+		if got.findings[onPath].Seconds > got.findings["shallow"].Seconds {
+			t.Errorf("a branch was solved before the check in %s", onPath)
+		}
+	}
 	if got.stats.Mutation.Seconds != 0 || got.stats.Edges <= got.stats.SeedEdges {
 		t.Errorf("stats = %+v, want new edges and no mutation", got.stats)
 	}

@@ -23,6 +23,8 @@ const (
 	maxCrashingSeeds = 16
 	// leastLimit is the shortest time-out that calibration sets.
 	leastLimit = 20 * time.Millisecond
+	// leastSolvingLimit replaces it without mutation, where runs are few and a lost answer may not come again.
+	leastSolvingLimit = 200 * time.Millisecond
 	// importEvery is how often partners are asked for inputs.
 	importEvery = 500 * time.Millisecond
 )
@@ -178,6 +180,9 @@ func (b *board) endSeeding(took time.Duration) {
 	}
 	slices.Sort(costs)
 	b.quickLimit = max(leastLimit, 5*costs[len(costs)*9/10])
+	if b.config.NoMutate {
+		b.quickLimit = max(b.quickLimit, leastSolvingLimit)
+	}
 	b.ledger.seeded, b.ledger.stats.StartupSeconds = len(entries), took.Seconds()
 	if b.ledger.stats.SeedEdges == 0 {
 		b.ledger.stats.SeedEdges = len(b.frontier.Edges())

@@ -28,7 +28,7 @@ const patience = 3 * time.Minute
 type rig struct {
 	t      *testing.T
 	dir    string
-	seed   string
+	seeds  string
 	target execute.Target
 }
 
@@ -62,15 +62,34 @@ var stagesSeed = words(1, 0x6a09e667, 1, 2, 3, 4)
 func newRig(t *testing.T, source string) *rig {
 	t.Helper()
 	flags := []string{"-O1"}
-	if source == "stages.c" {
+	if source != "deaf.c" {
 		flags = append(flags, "-fsanitize=fuzzer")
 	}
-	r := &rig{t: t, dir: filepath.Join(t.TempDir(), "out"), seed: filepath.Join(t.TempDir(), "seed")}
+	r := &rig{t: t, dir: filepath.Join(t.TempDir(), "out")}
 	r.target = execute.Target{Build: testprog.Build(t, filepath.Join("testdata", source), flags...), Timeout: 10 * time.Second}
-	if err := os.WriteFile(r.seed, stagesSeed, 0o644); err != nil {
+	r.plant(stagesSeed)
+	return r
+}
+
+// plant replaces the seeds.
+func (r *rig) plant(seeds ...[]byte) {
+	r.seeds = r.t.TempDir()
+	for _, seed := range seeds {
+		must(r.t, os.WriteFile(filepath.Join(r.seeds, store.Hash(seed)), seed, 0o644))
+	}
+}
+
+func (r *rig) lock() *store.Folder {
+	folder, err := store.Create(r.dir, store.Campaign{Command: []string{r.target.Build.Fuzz()}, BuildID: r.target.Build.BuildID})
+	must(r.t, err)
+	return folder
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
-	return r
 }
 
 // watcher records what a session shows, and ends it once enough is true.
@@ -99,31 +118,25 @@ func (w *watcher) Finding(finding *store.Finding) {
 // run runs a session until it ends by itself or enough, which may be nil, holds.
 func (r *rig) run(config Config, enough func(outcome) bool) outcome {
 	r.t.Helper()
-	check := func(err error) {
-		r.t.Helper()
-		if err != nil {
-			r.t.Fatal(err)
-		}
-	}
-	folder, err := store.Create(r.dir, store.Campaign{Command: []string{r.target.Build.Fuzz()}, BuildID: r.target.Build.BuildID})
-	check(err)
-	defer func() { check(folder.Close()) }()
+	folder := r.lock()
+	defer func() { must(r.t, folder.Close()) }()
 
 	limit, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
 	ctx, stop := context.WithCancel(limit)
 	defer stop()
 	watch := &watcher{seen: outcome{findings: map[string]*store.Finding{}}, enough: enough, stop: stop}
-	config.Folder, config.Target, config.Seeds, config.Display = folder, r.target, []string{r.seed}, watch
+	config.Folder, config.Target, config.Seeds, config.Display = folder, r.target, []string{r.seeds}, watch
 	config.Workers, config.RandomSeed = max(config.Workers, 1), 1
 	result := outcome{findings: map[string]*store.Finding{}}
+	var err error
 	result.stats, err = Run(ctx, config)
-	check(err)
+	must(r.t, err)
 	result.notes = watch.seen.notes
 	result.progress, err = folder.LoadProgress()
-	check(err)
+	must(r.t, err)
 	findings, err := folder.Findings()
-	check(err)
+	must(r.t, err)
 	for _, finding := range findings {
 		result.findings[finding.Function] = finding
 	}

@@ -49,8 +49,8 @@ func Main(argv []string) int {
 	if name := filepath.Base(argv[0]); name == "lurcher-cc" || name == "lurcher-c++" {
 		args = append([]string{strings.TrimPrefix(name, "lurcher-")}, args...)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
+	// The handler stays to the end, or a signal at the last moment would replace the exit status.
+	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 
 	root := newRootCommand()
 	// Cobra's own help command gives status 0 for an unknown topic.

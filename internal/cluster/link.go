@@ -148,10 +148,16 @@ func (l *link) explain(err error) error {
 		return refuse("%s denies this user (%w): allow it lurcher.>, $JS.>, $KV.>, $O.> and _INBOX.>", l.where, l.conn.LastError())
 	case errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount), errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, errNoJetStream):
 		return refuse("%s has no JetStream for this user: start nats-server with -js, or enable it for the account", l.where)
-	case errors.As(err, &denied) && denied.Code == 400:
+	case errors.As(err, &denied) && denied.Code == 400 && !lostRace(denied):
 		return refuse("%s refused the campaign's streams (%s): raise the account's JetStream limits", l.where, denied.Description)
 	}
 	return err
+}
+
+// lostRace reports whether another node may have been making the same stream, which a new link finds.
+func lostRace(denied *jetstream.APIError) bool {
+	const subjectsOverlap jetstream.ErrorCode = 10065
+	return denied.ErrorCode == jetstream.JSErrCodeStreamNameInUse || denied.ErrorCode == subjectsOverlap
 }
 
 var errNoJetStream = errors.New("no JetStream")

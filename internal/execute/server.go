@@ -155,7 +155,8 @@ func (s *Server) launch() (err error) {
 		return fmt.Errorf("cannot start %s: %w", s.path, err)
 	}
 	s.process = process
-	if !s.await(startLimit) {
+	// A server that answered and left while we were suspended is replaced by the first run.
+	if !s.await(startLimit) && (c.protocol == 0 || !s.dead.Load()) {
 		return s.explainStart()
 	}
 	if c.protocol != protocol {

@@ -147,7 +147,7 @@ func (p *Planner) Sides(visits []Visit, job *Job, callers func(Visit) uint32) (u
 				if rank := planned[edge]; rank < visitLimit(job.Depth) && p.dueUncovered(goal, job.Depth) {
 					planned[edge]++
 					goal.Fresh = p.triples.first(p.triples.slot(p.sideKey(visit, side)|1<<31, visit.Context, 0))
-					goal.Tries = p.frontier.attempts[edge]+uint32(rank)
+					goal.Tries = p.frontier.attempts[edge] + uint32(rank)
 					goal.Worth = p.frontier.promise(edge, callers(visit)) / float32(1+4*rank)
 					uncovered = append(uncovered, goal)
 				}

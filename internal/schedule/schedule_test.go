@@ -124,6 +124,38 @@ func TestMutationPrefersNewEdgesAndSmallInputs(t *testing.T) {
 	}
 }
 
+func TestMutationPrefersEdgesBesideManyChecks(t *testing.T) {
+	f := newFixture(Yield, 0, 1<<20)
+	plain, rich := entry(10, 1), entry(10, 3)
+	f.add(plain, rich)
+	picks := map[*Entry]int{}
+	for range 1000 {
+		picks[f.corpus.Pick()]++
+	}
+	if 2*picks[rich] < 3*picks[plain] {
+		t.Errorf("the input beside the checks had %d rounds, the other %d", picks[rich], picks[plain])
+	}
+}
+
+func TestATraceIsAnAttemptOnEachOpenSide(t *testing.T) {
+	f := newFixture(Savior, 10, 10, 10)
+	seed := entry(1, 1, 3, 4)
+	f.add(seed)
+	if sides := f.planner.Traced(seed); !slices.Equal(sides, []program.EdgeID{2}) || f.Attempts(2) != 1 || f.Attempts(6) != 0 {
+		t.Errorf("sides %v, with %d attempts on the open one and %d off the path", sides, f.Attempts(2), f.Attempts(6))
+	}
+	if got, want := f.SaviorScore(seed), 10*math.Exp(-0.05); math.Abs(got-want) > 1e-4 {
+		t.Errorf("score %v, want %v", got, want)
+	}
+}
+
+func TestTraceLimitGrowsWithTheOpenSides(t *testing.T) {
+	got := []time.Duration{TraceLimit(0, Quick), TraceLimit(1000, Quick), TraceLimit(1e6, Quick), TraceLimit(0, Thorough)}
+	if want := []time.Duration{time.Second, 3 * time.Second, 5 * time.Second, 4 * time.Second}; !slices.Equal(got, want) {
+		t.Errorf("limits %v, want %v", got, want)
+	}
+}
+
 func TestSidesPutsUncoveredBeforeRepeated(t *testing.T) {
 	f := newFixture(Yield, 1, 100, 0)
 	f.add(entry(1, 1, 3, 5, 6))

@@ -65,6 +65,20 @@ func TestEachKindOfOperatorIsSolvedAtLowEffort(t *testing.T) {
 	}
 }
 
+func TestAGoalThatThePathRulesOutIsSolvedAloneOnRequest(t *testing.T) {
+	g := expr.NewGraph()
+	p := newSolver(t, Fast).Path(g, []byte{1})
+	p.Assume(g.Compare(expr.Ult, g.Input(0), g.Const(8, 10)), false)
+	task := Task{Goal: equals(g, g.Input(0), 200), Prefix: p.Len()}
+	if got := p.Solve(task); got.Status != Unsat || got.Relaxed || len(got.Inputs) > 0 {
+		t.Errorf("without Relax: %+v", got)
+	}
+	task.Relax = true
+	if got := p.Solve(task); got.Status != Unsat || !got.Relaxed || len(got.Inputs) != 1 || got.Inputs[0][0] != 200 {
+		t.Errorf("with Relax: %+v", got)
+	}
+}
+
 func TestABrokenChecksumIsMended(t *testing.T) {
 	const size = 2000
 	g, seed := expr.NewGraph(), bytes.Repeat([]byte{7}, size+4)

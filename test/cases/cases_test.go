@@ -60,6 +60,7 @@ func (c *testCase) solve(t *testing.T, lurcher, level string) {
 
 	args := []string{
 		"fuzz", "--no-mutate", "--fail-on", "low", "-j", "1", "--time", campaignLimit,
+		"--random-seed", "1", "--smt-timeout", "500ms",
 		"-i", filepath.Join(c.dir, "seed"), "-o", j.dir, "--", c.compile(t, level, lurcher, compiler),
 	}
 	if c.Input == "file" {

@@ -18,7 +18,10 @@ func TestALateNodeCatchesUp(t *testing.T) {
 		early := newNode(t, "early").seed("1", "aborts").seed("2", "overruns").seed("3", large).seed("4", "riddle\x00 of sorts")
 		early.start("--join", s.url())
 		all := []string{"aborts", "overruns", "large", "solved"}
-		endWith([]*node{early}, all...)
+		// Once another node has it all, so has the server.
+		witness := newNode(t, "witness").start("--join", s.url())
+		witness.Await("the early node's seed", func() bool { return witness.holds("riddle\x00 of sorts") })
+		endWith([]*node{early, witness}, all...)
 
 		late := newNode(t, "late").start("--join", s.url())
 		late.Await("the early node's seed", func() bool { return late.holds("riddle\x00 of sorts") })
