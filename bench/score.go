@@ -131,7 +131,7 @@ func (c *Cache) scoreHeat(ctx context.Context, race string, scored *scoredHeat) 
 	if err != nil {
 		return err
 	}
-	if scored.Violations, err = c.violations(ctx, program, h.target.Args, inputs); err != nil {
+	if scored.Violations, err = c.violations(ctx, program, h.target.Args, h.claims(inputs)); err != nil {
 		return err
 	}
 	if h.side.fuzzer() != verifySide && h.target.Name != plantedTarget.Name {
@@ -139,6 +139,9 @@ func (c *Cache) scoreHeat(ctx context.Context, race string, scored *scoredHeat) 
 			return err
 		}
 		scored.Moments = moments(scored.Limit)
+		if len(h.side.flags()) > 0 { // a variant is not plotted
+			scored.Moments = []float64{scored.Limit}
+		}
 		if scored.Branches, err = c.branchesOverTime(ctx, program, h.target.Args, inputs, scored.Moments); err != nil {
 			return err
 		}

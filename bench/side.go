@@ -124,7 +124,7 @@ var peerTime = regexp.MustCompile(`,time:(\d+),`)
 // kept returns, in order of time, the peer's queue and crashes or Lurcher's
 // corpus and findings. Neither side's hangs are replayed.
 func (h heat) kept(result *heatResult) ([]input, error) {
-	patterns := []string{"corpus/*", "findings/[^.]*/input"}
+	patterns := []string{"corpus/*", "findings/[^.]*/" + findingInput}
 	if h.side.fuzzer() == peerSide {
 		patterns = []string{"*/queue/id:*", "*/crashes/id:*"}
 	}
@@ -151,6 +151,19 @@ func (h heat) kept(result *heatResult) ([]input, error) {
 	return inputs, nil
 }
 
+// claims are the kept inputs to replay on the sanitizer build. The peer gets all of
+// its own. Lurcher gets only those of its findings, which are what it tells its
+// user; its far larger corpus could only add to them.
+func (h heat) claims(inputs []input) []input {
+	if h.side.fuzzer() == peerSide || h.side == seedsSide {
+		return inputs
+	}
+	return slices.DeleteFunc(slices.Clone(inputs), func(in input) bool { return filepath.Base(in.path) != findingInput })
+}
+
+// findingInput is the name of the input in a finding's folder.
+const findingInput = "input"
+
 // whenKept prefers the time that a fuzzer recorded, since trimming and
 // minimising rewrite files.
 func whenKept(file string, started time.Time) (seconds float64, hang bool, err error) {
@@ -158,7 +171,7 @@ func whenKept(file string, started time.Time) (seconds float64, hang bool, err e
 		milliseconds, err := strconv.Atoi(match[1])
 		return float64(milliseconds) / 1000, false, err
 	}
-	if filepath.Base(file) == "input" {
+	if filepath.Base(file) == findingInput {
 		var finding struct {
 			Kind    string
 			Seconds float64

@@ -63,6 +63,15 @@ func TestPairings(t *testing.T) {
 	}
 }
 
+func TestOnlyLurcherIsHeldToItsFindings(t *testing.T) {
+	inputs := []input{{path: "out/corpus/0a"}, {path: "out/findings/1b/input"}}
+	for name, want := range map[side]int{"lurcher --no-verify": 1, verifySide: 1, "afl -l 3": 2, seedsSide: 2} {
+		if got := (heat{side: name}).claims(inputs); len(got) != want || got[want-1] != inputs[1] {
+			t.Errorf("%s claims %v", name, got)
+		}
+	}
+}
+
 func TestRoundsNeverShareACore(t *testing.T) {
 	round, rest := nextRound([]heat{{side: "afl"}, {side: "lurcher -j 2"}, {side: "lurcher"}, {side: "verify"}}, 2)
 	if len(round) != 2 || round[1].side != lurcherSide || len(rest) != 2 || rest[0].side.cores() != 2 {
