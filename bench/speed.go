@@ -98,10 +98,15 @@ func (c *Cache) measureSpeed(ctx context.Context, target Target, mode execute.Mo
 	}
 	for trial := range trials {
 		progress("%s, %v, trial %d", target.Name, mode, trial+1)
+		// afl-fuzz refuses a folder that holds the input file of an earlier run.
+		scratch, err := os.MkdirTemp(dir, "scratch")
+		if err != nil {
+			return rates, err
+		}
 		results := [2]string{filepath.Join(dir, fmt.Sprint("lurcher", trial)), filepath.Join(dir, fmt.Sprint("afl", trial))}
 		commands := [2][]string{
 			{self, "cycle", "--time", limit.String(), "--mode", mode.String(), "--", c.Path("derived", target.Name), inputs, results[0]},
-			slices.Concat([]string{"env"}, peerEnvironment(dir), []string{
+			slices.Concat([]string{"env"}, peerEnvironment(scratch), []string{
 				"AFL_CUSTOM_MUTATOR_LIBRARY=" + mutator, "AFL_CUSTOM_MUTATOR_ONLY=1", "AFL_DISABLE_TRIM=1",
 				"CYCLE_INPUTS=" + inputs + "/*", fmt.Sprint("CYCLE_SECONDS=", limit.Seconds()), "CYCLE_RESULT=" + results[1],
 				"afl-fuzz", "-i", inputs, "-o", results[1] + ".out", "-t", "1000", "--", peer,
