@@ -22,7 +22,7 @@ var sideColours = []string{"#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00"
 
 // plot draws source branches over time, one panel a target, for the sides without flags.
 func (s standings) plot() []byte {
-	s.heats = slices.DeleteFunc(slices.Clone(s.heats), func(h scoredHeat) bool { return len(h.Branches) == 0 || len(h.Side.flags()) > 0 })
+	s.heats = slices.DeleteFunc(slices.Clone(s.heats), func(h scoredHeat) bool { return len(h.Branches) == 0 || !h.Side.plotted() })
 	targets, sides := s.targets(), s.sides()
 	top := legendLine * (len(sides) + 2)
 	var out bytes.Buffer

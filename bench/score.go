@@ -139,7 +139,7 @@ func (c *Cache) scoreHeat(ctx context.Context, race string, scored *scoredHeat) 
 			return err
 		}
 		scored.Moments = moments(scored.Limit)
-		if len(h.side.flags()) > 0 { // a variant is not plotted
+		if !h.side.plotted() {
 			scored.Moments = []float64{scored.Limit}
 		}
 		if scored.Branches, err = c.branchesOverTime(ctx, program, h.target.Args, inputs, scored.Moments); err != nil {

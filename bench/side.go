@@ -39,6 +39,9 @@ func (s side) fuzzer() string  { return strings.Fields(string(s))[0] }
 func (s side) flags() []string { return strings.Fields(string(s))[1:] }
 func (s side) folder() string  { return strings.NewReplacer(" ", "_", "/", "_").Replace(string(s)) }
 
+// plotted is false for a side with flags, whose coverage is taken only at the end.
+func (s side) plotted() bool { return len(s.flags()) == 0 }
+
 var jobsFlag = regexp.MustCompile(` (?:-j|--jobs)[ =]?(\d+)`)
 
 // cores is 1 unless the side's flags ask for more workers.

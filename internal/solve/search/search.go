@@ -113,7 +113,7 @@ func (s *Searcher) Load(p Problem) {
 	s.problem, s.built, s.loaded = p, noKernel, noKernel
 	s.offsets, s.allowed, s.start = s.offsets[:0], s.allowed[:0], s.start[:0]
 	for _, free := range p.Free {
-		if free.Allowed == (ByteSet{}) {
+		if free.Allowed.Empty() {
 			free.Allowed = AnyByte
 		}
 		var value byte
