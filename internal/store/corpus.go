@@ -1,12 +1,15 @@
 package store
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 )
 
 // Hash is an input's name in the corpus: the first 16 bytes of its SHA-256.
@@ -24,60 +27,84 @@ func IsHash(name string) bool {
 // CorpusDir is the folder that holds the inputs and nothing else.
 func (f *Folder) CorpusDir() string { return f.path(corpusDir) }
 
-// AddInput puts an input in the corpus, unless it is there already.
+// AddInput puts an input in the corpus, unless it is there already. It replaces
+// no file: one that has the input's name but not its content may have been edited by hand.
 func (f *Folder) AddInput(data []byte) (hash string, added bool, err error) {
 	hash = Hash(data)
-	path := f.path(corpusDir, hash)
-	if info, err := os.Lstat(path); err == nil && info.Size() == int64(len(data)) {
+	if _, err := f.Input(hash); err == nil {
 		return hash, false, nil
+	}
+	path := f.path(corpusDir, hash)
+	for n := 2; exists(path); n++ {
+		if there, err := readRegular(path); err == nil && bytes.Equal(there, data) {
+			f.locate(hash, path)
+			return hash, false, nil
+		}
+		path = f.path(corpusDir, fmt.Sprintf("%s.%d", hash, n))
 	}
 	if err := f.write(path, data); err != nil {
 		return hash, false, err
 	}
+	f.locate(hash, path)
 	return hash, true, nil
 }
 
-// Input reads one input of the corpus.
-func (f *Folder) Input(hash string) ([]byte, error) {
-	return os.ReadFile(f.path(corpusDir, hash))
+// locate remembers where an input is, if its hash does not tell.
+func (f *Folder) locate(hash, path string) {
+	if path == f.path(corpusDir, hash) {
+		f.inputPaths.Delete(hash)
+	} else {
+		f.inputPaths.Store(hash, path)
+	}
 }
 
-// Inputs visits the corpus in the order of its names; visit may keep data. A
-// file whose name is not its hash, because it was damaged or put there by hand,
-// is still an input: the writer gives it the right name.
-func (f *Folder) Inputs(visit func(hash string, data []byte) error) error {
-	entries, err := os.ReadDir(f.CorpusDir())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot read the corpus: %w", err)
+// Input reads an input that AddInput took or Inputs visited, whatever its file's
+// name. It fails if the file has been removed or changed since.
+func (f *Folder) Input(hash string) ([]byte, error) {
+	path := f.path(corpusDir, hash)
+	if elsewhere, ok := f.inputPaths.Load(hash); ok {
+		path = elsewhere.(string)
 	}
-	visited := make(map[string]bool, len(entries))
-	var renamed []string
-	for _, entry := range entries {
-		path := f.path(corpusDir, entry.Name())
-		data, err := readRegular(path)
+	data, err := readRegular(path)
+	if err == nil && Hash(data) != hash {
+		return nil, fmt.Errorf("%s has changed", path)
+	}
+	return data, err
+}
+
+// Inputs visits each distinct input of the corpus in the order of the files'
+// names; visit may keep data. Files that were put there by hand, in folders too,
+// are inputs like any other, and stay as they are.
+func (f *Folder) Inputs(visit func(hash string, data []byte) error) error {
+	visited := map[string]bool{}
+	root := f.CorpusDir() + "/" // the slash follows a link
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case path == root && err != nil && !errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("cannot read the corpus: %w", err)
+		case path == root:
+			return nil
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case entry.IsDir() && err == nil:
+			return nil
+		}
+		var data []byte
+		if err == nil {
+			data, err = readRegular(path)
+		}
 		if err != nil {
 			f.note("%v: left out of the corpus", err)
-			continue
+			return nil
 		}
 		hash := Hash(data)
-		if hash != entry.Name() && f.lock != nil {
-			if err := os.Rename(path, f.path(corpusDir, hash)); err != nil {
-				return f.writeError(err)
-			}
-			renamed = append(renamed, path)
-		}
 		if visited[hash] {
-			continue
+			return nil
 		}
 		visited[hash] = true
-		if err := visit(hash, data); err != nil {
-			return err
-		}
-	}
-	if len(renamed) > 0 {
-		f.note("%d corpus files did not match their names, such as %s: kept under their content's hash", len(renamed), renamed[0])
-	}
-	return nil
+		f.locate(hash, path)
+		return visit(hash, data)
+	})
 }
 
 // readRegular refuses pipes and devices, which could block for ever.

@@ -177,7 +177,7 @@ func readAll(t testing.TB, f *Folder) {
 	corpusOf(t, f)
 }
 
-var damageable = []string{campaignName, statsName, progressName, samplesName, "findings/aa/finding.json", "corpus/" + Hash([]byte("seed"))}
+var damageable = []string{campaignName, statsName, progressName, samplesName, "findings/aa/finding.json"}
 
 func TestDamagedFile(t *testing.T) {
 	const garbage = `{"half": `

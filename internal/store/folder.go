@@ -63,6 +63,8 @@ type Folder struct {
 
 	lock    *os.File // nil for a reader
 	scratch atomic.Uint64
+	// inputPaths maps a hash to its file, for the inputs that have another name.
+	inputPaths sync.Map
 
 	mu    sync.Mutex
 	notes []string
