@@ -13,7 +13,7 @@ import (
 
 // layers lists the parts of the product. Each imports only itself and earlier ones.
 var layers = []string{
-	"runtime", "textfile", "program", "expr", "store", "llvm", "compile", "instrument", "reach", "derive",
+	"runtime", "textfile", "program", "expr", "store", "finding", "llvm", "compile", "instrument", "reach", "derive",
 	"execute", "seeds", "trace", "solve", "mutate", "schedule", "concolic", "triage", "report", "campaign", "cluster",
 	"doctor", "cli", "cmd",
 }

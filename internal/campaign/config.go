@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/finding"
 	"lurcher/internal/mutate"
 	"lurcher/internal/program"
 	"lurcher/internal/schedule"
 	"lurcher/internal/solve"
 	"lurcher/internal/store"
-	"lurcher/internal/triage"
 )
 
 // DefaultMaxLen is the size that inputs may grow to, unless a seed is larger.
@@ -34,7 +34,7 @@ type Config struct {
 	Dictionary *mutate.Dictionary
 	Policy     schedule.Policy
 	Solver     solve.Options
-	Filter     *triage.Filter
+	Filter     *finding.Filter
 
 	// NoMutate and NoSolve each switch off one half of the fuzzer. NoFlip solves
 	// no branches, and NoVerify no checks.

@@ -3,6 +3,7 @@ package campaign
 import (
 	"slices"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/schedule"
 	"lurcher/internal/trace"
@@ -46,7 +47,7 @@ func (s *solving) plan() (p plan) {
 	even := func(uint32) float32 { return 1 }
 	if !s.NoVerify {
 		p.checks = b.planner.Checks.Plan(checks, s.job, func(id uint32) float32 {
-			return float32(b.manifest.Checks[id].Kind.Weight())
+			return float32(finding.Weight(b.manifest.Checks[id].Kind))
 		})
 		p.accesses = b.planner.Sites.Plan(accesses, s.job, even)
 	}

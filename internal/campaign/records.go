@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/reach"
 	"lurcher/internal/store"
@@ -153,7 +154,7 @@ func (c *campaign) reweigh() {
 		if !c.registry.Wanted(id) || c.registry.Triggered(id) {
 			return 0
 		}
-		return b.manifest.Checks[id].Kind.Weight()
+		return finding.Weight(b.manifest.Checks[id].Kind)
 	})
 	b.Lock()
 	defer b.Unlock()

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/report"
 	"lurcher/internal/store"
-	"lurcher/internal/triage"
 )
 
 func init() { register(newFindingsCommand) }
@@ -96,7 +96,7 @@ func (f *findingFlags) loadCampaign(cmd *cobra.Command, dir string) (*report.Cam
 	campaign.Findings = f.audible(folder, campaign.Findings)
 	if f.baselineDir != "" {
 		campaign.Fresh = map[string]bool{}
-		for _, finding := range triage.NewSince(f.baseline, campaign.Findings) {
+		for _, finding := range finding.NewSince(f.baseline, campaign.Findings) {
 			campaign.Fresh[finding.ID] = true
 		}
 	}

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/report"
 	"lurcher/internal/store"
-	"lurcher/internal/triage"
 )
 
 // findingFlags choose the findings that count, and those that fail a command.
@@ -19,7 +19,7 @@ type findingFlags struct {
 	baselineDir, failOn string
 
 	// Set by load.
-	filter    *triage.Filter
+	filter    *finding.Filter
 	baseline  []*store.Finding
 	threshold program.Severity
 }
@@ -28,7 +28,7 @@ type findingFlags struct {
 func (f *findingFlags) addFilter(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.kinds, "checks", nil, "only these `kinds`, parted by commas; -kind drops one")
 	cmd.Flags().StringArrayVar(&f.suppressions, "suppressions", nil, "a UBSan suppression `file`; may be repeated")
-	completeWith(cmd, "checks", triage.KindNames()...)
+	completeWith(cmd, "checks", finding.KindNames()...)
 }
 
 // addBaseline gives a command --baseline.
@@ -52,7 +52,7 @@ func (f *findingFlags) load(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--fail-on: %w", err)
 		}
 	}
-	if f.filter, err = triage.NewFilter(f.kinds, f.suppressions); err != nil || f.baselineDir == "" {
+	if f.filter, err = finding.NewFilter(f.kinds, f.suppressions); err != nil || f.baselineDir == "" {
 		return err
 	}
 	folder, err := store.Open(f.baselineDir)
@@ -72,7 +72,7 @@ func (f *findingFlags) audible(folder *store.Folder, findings []*store.Finding) 
 
 // statusOf is a command's result: exitFindings if one of these findings counts, else nil.
 func (f *findingFlags) statusOf(cmd *cobra.Command, findings []*store.Finding) error {
-	fresh := triage.NewSince(f.baseline, findings)
+	fresh := finding.NewSince(f.baseline, findings)
 	if f.baselineDir != "" {
 		note(cmd, fmt.Sprintf("new since %s: %s", f.baselineDir, report.Tally(fresh)))
 	}

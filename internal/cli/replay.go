@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/report"
 	"lurcher/internal/store"
 	"lurcher/internal/triage"
@@ -87,7 +88,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 		defer mu.Unlock()
 		for _, id := range arrivals {
 			if !slices.ContainsFunc(results, func(result *report.Replayed) bool { return result.ID == id }) {
-				results = append(results, &report.Replayed{State: triage.New, Finding: registry.Finding(id)})
+				results = append(results, &report.Replayed{State: finding.New, Finding: registry.Finding(id)})
 			}
 		}
 		return err
@@ -118,18 +119,18 @@ func (f *replayFlags) replay(cmd *cobra.Command, registry *triage.Registry, exam
 	results := []*report.Replayed{}
 	var fixed []*store.Finding
 	changed := false
-	for _, finding := range findings {
-		state, output, err := examiner.Recheck(ctx, finding.ID)
+	for _, old := range findings {
+		state, output, err := examiner.Recheck(ctx, old.ID)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		results = append(results, &report.Replayed{State: state, Finding: finding, Output: output})
-		changed = changed || registry.Finding(finding.ID) != finding
-		if state == triage.Fixed {
-			fixed = append(fixed, finding)
+		results = append(results, &report.Replayed{State: state, Finding: old, Output: output})
+		changed = changed || registry.Finding(old.ID) != old
+		if state == finding.Fixed {
+			fixed = append(fixed, old)
 		}
 	}
-	var retrials map[string]*triage.Retrial
+	var retrials map[string]*finding.Retrial
 	if len(fixed) > 0 && !f.noSolve {
 		note(cmd, fmt.Sprintf("saved inputs that no longer fail: %d; solving again at their positions", len(fixed)))
 		limited, cancel := context.WithTimeout(ctx, time.Duration(f.limit))
@@ -146,8 +147,8 @@ func (f *replayFlags) replay(cmd *cobra.Command, registry *triage.Registry, exam
 	}
 	for _, result := range results {
 		result.Finding, result.Retrial = registry.Finding(result.ID), retrials[result.ID]
-		if result.State == triage.Fixed && !result.Fixed {
-			result.State, result.Output = triage.PartlyFixed, nil
+		if result.State == finding.Fixed && !result.Fixed {
+			result.State, result.Output = finding.PartlyFixed, nil
 		}
 	}
 	return results, ctx.Err()

@@ -46,7 +46,7 @@ func (m *Manifest) Removals() map[Removal]int {
 // Kind is a kind of check or finding.
 type Kind string
 
-// The kinds. Their spelling is part of the campaign folder's format.
+// The kinds that code refers to by name. Package finding has the table of all.
 const (
 	Memory           Kind = "memory"
 	Crash            Kind = "crash"
@@ -59,29 +59,6 @@ const (
 	Hang             Kind = "hang"
 	OutOfMemory      Kind = "out-of-memory"
 )
-
-// Kinds lists every kind, the most severe first.
-var Kinds = []Kind{
-	Memory, Crash, ArrayBounds, Abort, DivideByZero, Shift, SignedOverflow,
-	UnsignedOverflow, Hang, OutOfMemory,
-}
-
-// Severity is the kind's severity before any consequence is known.
-func (k Kind) Severity() Severity {
-	switch k {
-	case Memory, Crash, ArrayBounds:
-		return High
-	case Abort, DivideByZero, Shift, SignedOverflow:
-		return Medium
-	default:
-		return Low
-	}
-}
-
-// Weight is the worth of one untriggered check of this kind to the scheduler.
-func (k Kind) Weight() uint32 {
-	return 1 << (k.Severity() - Low)
-}
 
 // Severity ranks findings; a greater value is worse.
 type Severity uint8

@@ -6,6 +6,7 @@ import (
 	"embed"
 	"slices"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/instrument"
 	"lurcher/internal/llvm"
 	"lurcher/internal/program"
@@ -29,7 +30,7 @@ func Analyse(numbering *instrument.Numbering, manifest *program.Manifest, around
 	resolveCalls(numbering, manifest, around)
 	graph := NewGraph(manifest)
 	counts := graph.Weights(func(program.CheckID) uint32 { return 1 })
-	weights := graph.Weights(func(id program.CheckID) uint32 { return manifest.Checks[id].Kind.Weight() })
+	weights := graph.Weights(func(id program.CheckID) uint32 { return finding.Weight(manifest.Checks[id].Kind) })
 	for i := 1; i < len(manifest.Edges); i++ {
 		edge := &manifest.Edges[i]
 		edge.Reach, edge.Weight = counts[edge.Block], weights[edge.Block]

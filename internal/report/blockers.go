@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
-	"lurcher/internal/triage"
 )
 
 // Blocker is a side of a branch that has run but never took that side.
@@ -48,7 +48,7 @@ func (b Blocker) Why() string {
 
 // place names the blocker's function and, for a switch, its side. The function is
 // left out where the branch was inlined from another.
-func (b Blocker) place(sources *triage.Sources) string {
+func (b Blocker) place(sources *finding.Sources) string {
 	var parts []string
 	if sources.MayBeIn(b.Position, b.Function) {
 		parts = append(parts, Text(b.Function))
@@ -59,7 +59,7 @@ func (b Blocker) place(sources *triage.Sources) string {
 	return strings.Join(parts, ", ")
 }
 
-func (b Blocker) code(sources *triage.Sources) string {
+func (b Blocker) code(sources *finding.Sources) string {
 	return strings.TrimSpace(sourceText(sources.Line(b.Position)))
 }
 

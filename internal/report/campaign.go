@@ -11,9 +11,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
-	"lurcher/internal/triage"
 )
 
 // Campaign is all that the reports are made from.
@@ -120,7 +120,7 @@ func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
 	if c.Coverage == nil {
 		return
 	}
-	var sources triage.Sources
+	var sources finding.Sources
 	for i, blocker := range c.Coverage.Blockers(blockers) {
 		if i == 0 {
 			fmt.Fprintf(w, "\n%s\n", colors.bold("Blockers: the sides never taken that guard the most unreached checks"))

@@ -8,9 +8,9 @@ import (
 	"io"
 	"path/filepath"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
-	"lurcher/internal/triage"
 )
 
 //go:embed page.html page.css
@@ -93,7 +93,7 @@ func (c *Campaign) newPage() (*page, error) {
 		Style: template.CSS(style), Plots: plots(c.Samples, c.Stats.Sample()),
 	}
 	if c.Coverage != nil {
-		var sources triage.Sources
+		var sources finding.Sources
 		if p.Listings, err = c.listings(&sources); err != nil {
 			return nil, err
 		}

@@ -8,8 +8,8 @@ import (
 	"os"
 	"slices"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
-	"lurcher/internal/triage"
 )
 
 // mostListedLines keeps the report small enough for a browser.
@@ -44,7 +44,7 @@ type badge struct {
 }
 
 // listings annotates the files that hold findings or have run, in that order.
-func (c *Campaign) listings(sources *triage.Sources) ([]*listing, error) {
+func (c *Campaign) listings(sources *finding.Sources) ([]*listing, error) {
 	marks, badges := c.Coverage.marks(), c.badges()
 	var all []*listing
 	for _, path := range slices.Sorted(maps.Keys(marks)) {
@@ -57,7 +57,7 @@ func (c *Campaign) listings(sources *triage.Sources) ([]*listing, error) {
 				file.Findings++
 			}
 		}
-		if !triage.IsSystemSource(path) {
+		if !finding.IsSystemSource(path) {
 			all = append(all, file)
 		}
 	}

@@ -5,16 +5,16 @@ import (
 	"io"
 	"strings"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/store"
-	"lurcher/internal/triage"
 )
 
 // Replayed is a finding as it stands after a replay.
 type Replayed struct {
-	State triage.State `json:"state"`
+	State finding.State `json:"state"`
 	*store.Finding
 	// Retrial is the search for another input, if there was one.
-	Retrial *triage.Retrial `json:"solved_again,omitempty"`
+	Retrial *finding.Retrial `json:"solved_again,omitempty"`
 	// Output is what the program wrote to standard error.
 	Output []byte `json:"-"`
 }
@@ -22,11 +22,11 @@ type Replayed struct {
 // remark says what the state rests on.
 func (r *Replayed) remark() string {
 	switch {
-	case r.State == triage.Flaky:
+	case r.State == finding.Flaky:
 		return "the input did not fail this time, though the program has not changed"
-	case r.State == triage.PartlyFixed:
+	case r.State == finding.PartlyFixed:
 		return "the saved input passes, but this one fails: " + summary(r.Finding)
-	case r.State != triage.Fixed:
+	case r.State != finding.Fixed:
 		return summary(r.Finding)
 	case r.Retrial == nil:
 		return "the saved input passes; no other was tried"
@@ -44,16 +44,16 @@ func (r *Replayed) remark() string {
 // PrintReplay writes each finding's state, and then the counts.
 func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed) {
 	colors := paletteFor(w)
-	counts := map[triage.State]int{}
+	counts := map[finding.State]int{}
 	for _, result := range results {
 		counts[result.State]++
 		fmt.Fprintf(w, "%s %s\n    %s\n", colors.bold(string(result.State)+":"), headline(colors, result.Finding), wrapped(w, result.remark()))
-		if result.State != triage.Fixed {
+		if result.State != finding.Fixed {
 			fmt.Fprintf(w, "    %s\n", colors.faint(ReplayCommand(folder, result.Finding)))
 		}
 	}
-	tally := "replayed " + plural(len(results)-counts[triage.New], "finding")
-	for _, state := range []triage.State{triage.Fixed, triage.PartlyFixed, triage.Remains, triage.Flaky, triage.New} {
+	tally := "replayed " + plural(len(results)-counts[finding.New], "finding")
+	for _, state := range []finding.State{finding.Fixed, finding.PartlyFixed, finding.Remains, finding.Flaky, finding.New} {
 		if counts[state] > 0 {
 			tally += fmt.Sprintf("; %s: %d", state, counts[state])
 		}
@@ -63,7 +63,7 @@ func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed) {
 
 // PrintReplayInFull writes one finding with its source, its stack and the program's output.
 func PrintReplayInFull(w io.Writer, folder *store.Folder, result *Replayed, harness bool) {
-	if result.State == triage.Fixed || result.State == triage.Flaky {
+	if result.State == finding.Fixed || result.State == finding.Flaky {
 		PrintReplay(w, folder, []*Replayed{result})
 		return
 	}

@@ -5,10 +5,12 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
@@ -18,31 +20,17 @@ const (
 	fingerprint = "lurcherFindingId/v1"
 )
 
-// kinds describes each kind of finding, with its number in the Common Weakness Enumeration.
-var kinds = map[program.Kind]struct{ description, weakness string }{
-	program.Memory:           {"Memory is accessed outside its object or its lifetime", "119"},
-	program.Crash:            {"The program dies of a signal or overflows its stack", "20"},
-	program.ArrayBounds:      {"An array index is out of bounds", "129"},
-	program.Abort:            {"An assertion fails or the program aborts", "617"},
-	program.DivideByZero:     {"An integer is divided by zero", "369"},
-	program.Shift:            {"A shift is undefined", "1335"},
-	program.SignedOverflow:   {"A signed integer overflows", "190"},
-	program.UnsignedOverflow: {"An unsigned integer wraps, which is legal but may be unintended", "190"},
-	program.Hang:             {"The program does not finish", "835"},
-	program.OutOfMemory:      {"The program uses memory without bound", "789"},
-}
-
 var levels = map[program.Severity]string{program.High: "error", program.Medium: "warning", program.Low: "note"}
 
 // WriteSARIF writes the findings that are not fixed as SARIF 2.1.0.
 func (c *Campaign) WriteSARIF(w io.Writer) error {
 	driver := sarif.NewToolComponent().WithName("Lurcher")
-	for _, kind := range program.Kinds {
-		text := sarif.NewMultiformatMessageString().WithText(kinds[kind].description + ".")
-		driver.AddRule(sarif.NewReportingDescriptor().WithID(string(kind)).WithShortDescription(text).WithFullDescription(text).
+	for _, kind := range finding.Kinds {
+		text := sarif.NewMultiformatMessageString().WithText(kind.Summary + ".")
+		driver.AddRule(sarif.NewReportingDescriptor().WithID(string(kind.Name)).WithShortDescription(text).WithFullDescription(text).
 			WithHelp(sarif.NewMultiformatMessageString().WithText("The campaign folder holds an input that proves this. Run the result's lurcher replay command to see it fail.")).
-			WithDefaultConfiguration(sarif.NewReportingConfiguration().WithLevel(levels[kind.Severity()])).
-			WithProperties(sarif.NewPropertyBag().WithTags([]string{"security", "external/cwe/cwe-" + kinds[kind].weakness})))
+			WithDefaultConfiguration(sarif.NewReportingConfiguration().WithLevel(levels[kind.Severity])).
+			WithProperties(sarif.NewPropertyBag().WithTags([]string{"security", "external/cwe/cwe-" + strconv.Itoa(kind.CWE)})))
 	}
 	run := sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver)).WithColumnKind("unicodeCodePoints")
 	if filepath.IsAbs(c.Root) {
@@ -60,7 +48,7 @@ func (c *Campaign) WriteSARIF(w io.Writer) error {
 }
 
 func (c *Campaign) sarifResult(finding *store.Finding) *sarif.Result {
-	result := sarif.NewResult().WithRuleID(string(finding.Kind)).WithRuleIndex(slices.Index(program.Kinds, finding.Kind)).
+	result := sarif.NewResult().WithRuleID(string(finding.Kind)).WithRuleIndex(ruleIndex(finding.Kind)).
 		WithLevel(levels[finding.Severity]).
 		WithMessage(sarifMessage(summary(finding) + ". To reproduce: " + ReplayCommand(c.Folder, finding))).
 		WithPartialFingerprints(map[string]string{fingerprint: finding.ID})
@@ -109,6 +97,8 @@ func (c *Campaign) sarifLocation(pos program.Position, function string) *sarif.L
 	}
 	return location.WithPhysicalLocation(physical)
 }
+
+func ruleIndex(kind program.Kind) int { return slices.Index(finding.KindNames(), string(kind)) }
 
 func fileURI(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
 

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 )
 
@@ -95,7 +96,7 @@ func (p *Planner) checkPromise(entry *Entry) float64 {
 	for _, edge := range entry.Edges {
 		for _, check := range p.checksAt[edge] {
 			if state := p.Checks.states[check]; !state.closed {
-				weight := p.frontier.manifest.Checks[check].Kind.Weight()
+				weight := finding.Weight(p.frontier.manifest.Checks[check].Kind)
 				sum += 4 * float64(weight) / square(1+float64(state.passed))
 			}
 		}

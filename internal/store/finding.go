@@ -28,6 +28,10 @@ type Finding struct {
 	Operator string `json:"operator,omitempty"`
 	// Fault is the crash or AddressSanitizer report that the input ends in here.
 	Fault string `json:"fault,omitempty"`
+	// Object is the memory that the fault misused, if it is known.
+	Object *Object `json:"object,omitempty"`
+	// Earlier counts the inputs that must run before this one in the same process.
+	Earlier int `json:"earlier,omitempty"`
 	// Source holds the lines around the position, as they were.
 	Source      []SourceLine `json:"source,omitempty"`
 	Anchor      Anchor       `json:"anchor,omitzero"`
@@ -57,6 +61,19 @@ type Frame struct {
 	Library bool `json:"library,omitempty"`
 	// Module is the file and offset of a frame that has no source position.
 	Module string `json:"module,omitempty"`
+}
+
+// Object is a heap block or a variable.
+type Object struct {
+	// Storage is heap, stack or global.
+	Storage string `json:"storage"`
+	// Name is a variable's; a heap block has none.
+	Name string `json:"name,omitempty"`
+	Size uint64 `json:"size"`
+	// Allocated is the stack that allocated a block, or the function that holds a
+	// stack variable. Freed is the stack that freed a block, if one did.
+	Allocated []Frame `json:"allocated,omitempty"`
+	Freed     []Frame `json:"freed,omitempty"`
 }
 
 // SourceLine is one numbered line of a source file.

@@ -6,10 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"lurcher/internal/program"
 )
 
 const (
@@ -171,8 +168,8 @@ func readFinding(dir string) (*Finding, error) {
 	switch {
 	case finding.ID != filepath.Base(dir) || strings.Trim(finding.ID, "0123456789abcdef") != "":
 		return nil, errors.New("its id is not hexadecimal, or not its folder's name")
-	case !slices.Contains(program.Kinds, finding.Kind) || finding.Severity == 0:
-		return nil, errors.New("it has no known kind or no severity")
+	case finding.Kind == "" || finding.Severity == 0:
+		return nil, errors.New("it has no kind or no severity")
 	case finding.Line < 0 || finding.Column < 0:
 		return nil, errors.New("its position is negative")
 	case !exists(filepath.Join(dir, inputName)):

@@ -31,6 +31,8 @@ type Suspect struct {
 	// them, most repeats of a known crash or hang cost no run at all.
 	Counters []byte
 	Failed   []execute.Hit
+	// History, which may be nil, gives the inputs that ran earlier in the same process.
+	History func() [][]byte
 }
 
 // Examiner runs inputs for one worker. It is not safe for concurrent use.
@@ -112,7 +114,9 @@ func (ex *Examiner) Examine(suspect Suspect) ([]*store.Finding, error) {
 	limit := ex.patience()
 	switch suspect.Outcome.Status {
 	case execute.TimedOut, execute.OutOfMemory:
-		r.slow.offer(&suspect)
+		if r.options.OnSlow == nil {
+			r.slow.offer(&suspect)
+		}
 		if !freshCheck {
 			return nil, nil
 		}
@@ -220,11 +224,18 @@ func (ex *Examiner) reconcile(suspect *Suspect, replayed execute.Outcome) error 
 		return nil // whatever else there is hides behind this fault
 	case replayed.Status != execute.Exited:
 		if suspect.Outcome.Status != execute.TimedOut && suspect.Outcome.Status != execute.OutOfMemory {
-			r.slow.offer(suspect)
+			if r.options.OnSlow != nil {
+				r.options.OnSlow(*suspect)
+			} else {
+				r.slow.offer(suspect)
+			}
 		}
 		return nil
 	case suspect.Outcome.Status == execute.Crashed:
 		crash := failure{kind: program.Crash, fault: fmt.Sprintf("%s while fuzzing", unix.SignalName(suspect.Outcome.Signal))}
+		if r.options.OnUnrepeated != nil {
+			r.options.OnUnrepeated()
+		}
 		return r.setApart(&crash, suspect, "not when replayed under AddressSanitizer")
 	}
 	for _, hit := range suspect.Failed {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"lurcher/internal/execute"
+	fin "lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/solve/smt"
 	"lurcher/internal/store"
@@ -142,7 +143,7 @@ func TestFiftyCrashesOfThreeBugs(t *testing.T) {
 		if original, err := s.registry.folder.OriginalInput(finding.ID); err != nil || !inputs[string(original)] {
 			t.Errorf("the %s's original is %q (%v)", finding.Kind, original, err)
 		}
-		if state, _, err := s.Recheck(t.Context(), finding.ID); state != Remains {
+		if state, _, err := s.Recheck(t.Context(), finding.ID); state != fin.Remains {
 			t.Errorf("the %s does not reproduce: %s, %v", finding.Kind, state, err)
 		}
 		if fields := finding.Explanation.Fields; len(fields) != 1 || fields[0].Span != (store.Span{Offset: 1, Size: 1}) {
@@ -205,7 +206,7 @@ func TestStackOverflowIsChargedToTheRecursion(t *testing.T) {
 }
 
 func TestSilence(t *testing.T) {
-	filter, err := NewFilter([]string{"-abort"}, []string{writeFile(t, "supp", "unsigned-integer-overflow:^main$")})
+	filter, err := fin.NewFilter([]string{"-abort"}, []string{writeFile(t, "supp", "unsigned-integer-overflow:^main$")})
 	must(t, err)
 	s := startSession(t, t.TempDir(), zoo(t), Options{Filter: filter})
 	// In turn: --checks, a suppression, and an attribute with an ignore list.

@@ -11,6 +11,7 @@ import (
 
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
+	fin "lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 	"lurcher/internal/trace"
@@ -148,7 +149,7 @@ func lastTest(tr *trace.Trace) *cause {
 func userPosition(tr *trace.Trace, event trace.Event, manifest *program.Manifest) program.Position {
 	pos := tr.Position(event)
 	for _, site := range tr.CallSites(event.Context) {
-		if pos.File != "" && !IsSystemSource(pos.File) {
+		if pos.File != "" && !fin.IsSystemSource(pos.File) {
 			break
 		}
 		pos = manifest.Sites[site].Pos
@@ -158,7 +159,7 @@ func userPosition(tr *trace.Trace, event trace.Event, manifest *program.Manifest
 
 func (r *Registry) placeOfTest(tr *trace.Trace, index int, finding *store.Finding) string {
 	pos := tr.Position(tr.Events[index])
-	if IsSystemSource(pos.File) && onTop(finding.Stack, pos.File, -1) {
+	if fin.IsSystemSource(pos.File) && onTop(finding.Stack, pos.File, -1) {
 		return shortPosition(finding.Position) // in library code that was inlined there
 	}
 	return shortPosition(userPosition(tr, tr.Events[index], r.build.Manifest))
@@ -258,7 +259,7 @@ func (r *Registry) consequenceText(consequence *store.Consequence) string {
 	if strings.HasPrefix(consequence.Use, "c") {
 		target = "a " + consequence.Use
 	}
-	if callee := calleeAt(r.sources.Line(consequence.Position), consequence.Column); callee != "" && consequence.Use != "index" {
+	if callee := fin.CalleeAt(r.sources.Line(consequence.Position), consequence.Column); callee != "" && consequence.Use != "index" {
 		target = callee
 	}
 	return "it reaches " + target + " at " + shortPosition(consequence.Position)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lurcher/internal/execute"
+	fin "lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
@@ -190,7 +191,7 @@ func faultText(fault *execute.Fault, stack []store.Frame) string {
 	}
 	// Name the library function that the user's code called.
 	if user := slices.IndexFunc(stack, func(frame store.Frame) bool { return !frame.Library }); user > 0 && fault.Description != "stack-overflow" {
-		if callee := bareName(strings.TrimPrefix(stack[user-1].Function, "__asan_")); callee != "" {
+		if callee := fin.BareName(strings.TrimPrefix(stack[user-1].Function, "__asan_")); callee != "" {
 			text += " in " + strings.NewReplacer("::__cxx11::", "::", "::__1::", "::").Replace(callee)
 		}
 	}
@@ -201,12 +202,12 @@ func faultText(fault *execute.Fault, stack []store.Frame) string {
 func (r *Registry) describe(f *failure) (*store.Finding, error) {
 	finding := &store.Finding{
 		Kind: f.kind, Position: f.pos, Function: f.function, Stack: f.stack, Message: f.fault, Fault: f.fault,
-		Source: r.sources.excerpt(f.pos), Anchor: r.sources.anchor(f.pos), BuildID: r.build.BuildID,
+		Source: r.sources.Excerpt(f.pos), Anchor: r.sources.Anchor(f.pos), BuildID: r.build.BuildID,
 	}
 	if f.hit != nil {
 		check := &r.build.Checks[f.hit.Check]
 		finding.Operator = check.Operator
-		finding.Message = checkText(check, f.hit.Hit, r.sources.Line(f.pos))
+		finding.Message = fin.CheckMessage(check, f.hit.Left, f.hit.Right, r.sources.Line(f.pos))
 		if f.fault != "" && check.Kind != program.Abort {
 			finding.Message += ", then " + f.fault
 		}
@@ -238,7 +239,7 @@ func severityOf(finding *store.Finding) program.Severity {
 	if corrupts(finding) || finding.Explanation != nil && finding.Explanation.Consequence != nil {
 		return program.High
 	}
-	return finding.Kind.Severity()
+	return fin.KindOf(finding.Kind).Severity
 }
 
 func overflows(kind program.Kind) bool {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"lurcher/internal/execute"
+	fin "lurcher/internal/finding"
 	"lurcher/internal/store"
 )
 
@@ -17,8 +18,6 @@ var (
 	rawFrame = lazyPattern(`^(\s*#\d+) 0x[0-9a-f]+ +\((.+)\+0x([0-9a-f]+)\)`)
 	// exception is how libstdc++ and libc++ name an exception that ends the program.
 	exception = lazyPattern(`terminate called after throwing an instance of '([^'\n]{1,200})'|uncaught exception of type ([\w:]{0,200}\w)`)
-	// ownSource is Lurcher's runtime, which is compiled wherever it is first needed.
-	ownSource = lazyPattern(`(^|/)lurcher/runtime/`)
 	// whereabouts is where ASan places a bad address.
 	whereabouts = lazyPattern(`is located (\d+ bytes (?:after|before|inside of|to the right of|to the left of)) (\d+-byte region|global variable '[^']*')`)
 )
@@ -42,7 +41,7 @@ func (r *Registry) readable(output []byte) ([]byte, error) {
 			if frame.File != "" {
 				place = frame.String()
 			}
-			if !ownSource().MatchString(frame.File) {
+			if !fin.IsOwnSource(frame.File) {
 				out = fmt.Appendf(out, "%s %s\n", number, strings.TrimSpace(frame.Function+" "+place))
 			}
 		}

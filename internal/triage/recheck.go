@@ -7,31 +7,15 @@ import (
 	"slices"
 
 	"lurcher/internal/execute"
+	fin "lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
-)
-
-// State is what replaying a finding showed.
-type State string
-
-// The states.
-const (
-	// Remains means that the saved input still fails there.
-	Remains State = "remains"
-	// Fixed means that the program has changed and the saved input no longer fails there.
-	Fixed State = "fixed"
-	// Flaky means that the input did not fail, although the program is the same.
-	Flaky State = "flaky"
-	// PartlyFixed means that the saved input no longer fails there, but another does.
-	PartlyFixed State = "partly-fixed"
-	// New is a finding that was made on the way.
-	New State = "new"
 )
 
 // Recheck replays a finding's input. If the program has changed, the finding
 // follows its code to the new position, or is marked as fixed. Output is what
 // the program printed on standard error.
-func (ex *Examiner) Recheck(ctx context.Context, id string) (state State, output []byte, err error) {
+func (ex *Examiner) Recheck(ctx context.Context, id string) (state fin.State, output []byte, err error) {
 	r := ex.registry
 	r.mu.Lock()
 	e := r.byID[id]
@@ -57,13 +41,13 @@ func (ex *Examiner) Recheck(ctx context.Context, id string) (state State, output
 	defer r.mu.Unlock()
 	switch {
 	case r.bound(e) && successor != nil:
-		return Remains, output, nil
+		return fin.Remains, output, nil
 	case r.bound(e):
-		return Flaky, output, nil
+		return fin.Flaky, output, nil
 	case successor == nil:
 		fixed := *old
 		fixed.Fixed, fixed.BuildID = true, r.build.BuildID
-		return Fixed, output, r.update(e, &fixed, nil, nil)
+		return fin.Fixed, output, r.update(e, &fixed, nil, nil)
 	}
 	inherit(successor, old)
 	successor.Size, successor.Minimized = len(input), old.Minimized
@@ -73,7 +57,7 @@ func (ex *Examiner) Recheck(ctx context.Context, id string) (state State, output
 		return "", nil, err
 	}
 	r.bind(e)
-	return Remains, output, nil
+	return fin.Remains, output, nil
 }
 
 // CurrentIn returns a test of whether a finding's position is one of this build.
@@ -117,7 +101,7 @@ func (ex *Examiner) replayAs(ctx context.Context, kind program.Kind, input []byt
 // successor picks, among the failures of an old finding's own input, the one that is it.
 func (r *Registry) successor(old *store.Finding, failures []failure) (*store.Finding, error) {
 	var best *store.Finding
-	bestLikeness := unrelated
+	bestLikeness := fin.Unrelated
 	for i := range failures {
 		r.mu.Lock()
 		owner := r.byKey[failures[i].key()]
@@ -130,11 +114,11 @@ func (r *Registry) successor(old *store.Finding, failures []failure) (*store.Fin
 		if err != nil {
 			return nil, err
 		}
-		likeness := r.sources.compare(old, candidate)
+		likeness := r.sources.Compare(old, candidate)
 		// The input is evidence too: it follows a line into a renamed function or
 		// file, and a hang is stopped wherever it happens to be.
 		if exhausts(old.Kind) || old.Anchor.Text != "" && old.Anchor.Text == candidate.Anchor.Text && old.Operator == candidate.Operator {
-			likeness = max(likeness, edited)
+			likeness = max(likeness, fin.Edited)
 		}
 		if likeness > bestLikeness {
 			best, bestLikeness = candidate, likeness
@@ -145,7 +129,7 @@ func (r *Registry) successor(old *store.Finding, failures []failure) (*store.Fin
 
 func (ex *Examiner) recheckOtherBuilds(ctx context.Context) error {
 	r := ex.registry
-	states := map[State]int{}
+	states := map[fin.State]int{}
 	var inputs []Suspect
 	for _, e := range slices.Clone(r.entries) {
 		if r.isCurrent(e.finding) || r.options.Filter.Silences(e.finding, r.build.Name) {
@@ -159,10 +143,10 @@ func (ex *Examiner) recheckOtherBuilds(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !wasFixed || state != Fixed {
+		if !wasFixed || state != fin.Fixed {
 			states[state]++
 		}
-		if state == Fixed && !exhausts(e.finding.Kind) {
+		if state == fin.Fixed && !exhausts(e.finding.Kind) {
 			input, err := r.inputOf(e)
 			if err != nil {
 				return err
@@ -171,7 +155,7 @@ func (ex *Examiner) recheckOtherBuilds(ctx context.Context) error {
 		}
 	}
 	if len(states) > 0 {
-		tell(r.options.OnNote, fmt.Sprintf("the program has changed; of its findings, still failing: %d, fixed: %d", states[Remains], states[Fixed]))
+		tell(r.options.OnNote, fmt.Sprintf("the program has changed; of its findings, still failing: %d, fixed: %d", states[fin.Remains], states[fin.Fixed]))
 	}
 	// A fix may only have moved the failure. These come last, so that no new
 	// finding takes the place of an old one that has not been replayed yet.

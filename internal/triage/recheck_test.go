@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"lurcher/internal/execute"
+	fin "lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 	"lurcher/internal/testprog"
@@ -69,7 +70,7 @@ func TestAfterAFix(t *testing.T) {
 		s = startSession(t, dir, version(t, "", guard, limit), Options{ManualRecheck: true})
 		defer s.end()
 		for _, finding := range first {
-			if state, _, err := s.Recheck(t.Context(), finding.ID); state != Fixed {
+			if state, _, err := s.Recheck(t.Context(), finding.ID); state != fin.Fixed {
 				t.Fatalf("the saved input of the %s: %s, %v", finding.Kind, state, err)
 			}
 		}

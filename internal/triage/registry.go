@@ -16,19 +16,25 @@ import (
 	"sync/atomic"
 	"time"
 
+	fin "lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
 
 // Options tell a Registry what to report, and to whom.
 type Options struct {
-	Filter *Filter
+	Filter *fin.Filter
 	// OnFinding hears of each new finding, and of a fixed one that is back.
 	// OnRaised hears of a finding whose severity has gone up. Both are called
 	// from any goroutine, after the finding is on disk, with no lock held.
 	OnFinding, OnRaised func(*store.Finding)
 	// OnNote hears what else the user should know.
 	OnNote func(string)
+	// OnSlow hears of an input on which the sanitize program ran out of time or
+	// memory, so that it can be queued for ExamineSlow. It must copy what it keeps.
+	OnSlow func(Suspect)
+	// OnUnrepeated hears that a failure did not happen again, even after its history.
+	OnUnrepeated func()
 	// Patience is how long a run must last to be a hang. The default is two
 	// seconds or two time-outs, whichever is longer.
 	Patience time.Duration
@@ -42,7 +48,7 @@ type Registry struct {
 	folder     *store.Folder
 	build      *program.Build
 	options    Options
-	sources    Sources
+	sources    fin.Sources
 	symbolizer symbolizer
 	traceable  bool // the build has a trace program, which explaining needs
 	wanted     []bool
@@ -215,7 +221,7 @@ func (r *Registry) record(finding *store.Finding, input, output []byte) (fresh, 
 		inherit(finding, e.finding)
 	} else {
 		for salt := 0; finding.ID == "" || r.byID[finding.ID] != nil; salt++ {
-			finding.ID = identify(finding, salt)
+			finding.ID = fin.Identify(finding, salt)
 		}
 	}
 	if fresh && r.options.Filter.Silences(finding, r.build.Name) {
@@ -238,12 +244,12 @@ func (r *Registry) record(finding *store.Finding, input, output []byte) (fresh, 
 // ancestor returns the finding, fixed or from another build, that a failure is the return of.
 func (r *Registry) ancestor(finding *store.Finding) *entry {
 	var best *entry
-	bestLikeness := unrelated
+	bestLikeness := fin.Unrelated
 	for _, e := range r.entries {
 		if e.finding.Kind != finding.Kind || r.bound(e) {
 			continue
 		}
-		if likeness := r.sources.compare(e.finding, finding); likeness > bestLikeness {
+		if likeness := r.sources.Compare(e.finding, finding); likeness > bestLikeness {
 			best, bestLikeness = e, likeness
 		}
 	}
@@ -306,8 +312,8 @@ func (r *Registry) setApart(f *failure, suspect *Suspect, why string) error {
 	}
 	finding.FoundBy, finding.Seconds, finding.Size = suspect.FoundBy, suspect.Seconds, len(suspect.Input)
 	finding.Message += ", but " + why
-	if finding.ID = identify(finding, 0); finding.File == "" {
-		finding.ID = store.Hash(suspect.Input)[:idLength]
+	if finding.ID = fin.Identify(finding, 0); finding.File == "" {
+		finding.ID = store.Hash(suspect.Input)[:fin.IDLength]
 	}
 	r.mu.Lock()
 	added := false

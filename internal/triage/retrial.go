@@ -7,6 +7,7 @@ import (
 
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
+	fin "lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/solve"
 	"lurcher/internal/store"
@@ -26,20 +27,9 @@ const (
 	mostGivenUp     = 4
 )
 
-// Retrial is what solving again at a fixed finding's position came to.
-type Retrial struct {
-	// Paths counts the paths that were traced, and Reached those that got to the position.
-	Paths   int `json:"paths"`
-	Reached int `json:"reached"`
-	// Undecided counts the tasks at the position that the solver gave up on.
-	Undecided int `json:"undecided"`
-	// Cut is set if time or the bound on paths ran out first.
-	Cut bool `json:"cut"`
-}
-
 // retrial is the search for a new input that fails where a fixed finding did.
 type retrial struct {
-	Retrial
+	fin.Retrial
 	ex      *Examiner
 	solver  *solve.Solver
 	finding *store.Finding
@@ -61,8 +51,8 @@ type flip struct {
 // catch a fix that stops only the saved input. It starts from each finding's
 // own inputs and from those of the corpus that get near, and goes on until
 // nothing is left to solve or ctx ends. A finding that it brings back is no
-// longer Fixed.
-func (ex *Examiner) SolveAgain(ctx context.Context, fixed []*store.Finding) (map[string]*Retrial, error) {
+// longer fin.Fixed.
+func (ex *Examiner) SolveAgain(ctx context.Context, fixed []*store.Finding) (map[string]*fin.Retrial, error) {
 	solver := solve.New(solve.Options{})
 	defer solver.Close()
 	var retrials []*retrial
@@ -92,7 +82,7 @@ func (ex *Examiner) SolveAgain(ctx context.Context, fixed []*store.Finding) (map
 			}
 		}
 	}
-	results := map[string]*Retrial{}
+	results := map[string]*fin.Retrial{}
 	for _, t := range retrials {
 		t.Cut = t.open() && (t.Cut || len(t.queue) > 0)
 		results[t.finding.ID] = &t.Retrial
@@ -156,7 +146,7 @@ func (t *retrial) gates() []program.EdgeID {
 		}
 	}
 	for _, function := range build.Funcs {
-		if len(t.heirs) == 0 && bareName(function.Name) == bareName(t.finding.Function) {
+		if len(t.heirs) == 0 && fin.BareName(function.Name) == fin.BareName(t.finding.Function) {
 			gates = append(gates, build.Blocks[function.Entry].Edge)
 		}
 	}
@@ -303,7 +293,7 @@ func (t *retrial) atPosition(tr *trace.Trace, event trace.Event) bool {
 
 // inFunction reports whether a position lies in the source of the finding's function.
 func (t *retrial) inFunction(pos program.Position) bool {
-	if !sameFileName(pos.File, t.finding.File) {
+	if !fin.SameFileName(pos.File, t.finding.File) {
 		return false
 	}
 	inside, known := t.inside[pos]
@@ -320,13 +310,13 @@ func (r *Registry) heirs(finding *store.Finding) []program.CheckID {
 	var heirs []program.CheckID
 	for id := range r.build.Checks {
 		check := &r.build.Checks[id]
-		if check.Kind != finding.Kind || bareName(check.Function) != bareName(finding.Function) {
+		if check.Kind != finding.Kind || fin.BareName(check.Function) != fin.BareName(finding.Function) {
 			continue
 		}
 		candidate := store.Finding{
-			Kind: check.Kind, Position: check.Pos, Function: check.Function, Operator: check.Operator, Anchor: r.sources.anchor(check.Pos),
+			Kind: check.Kind, Position: check.Pos, Function: check.Function, Operator: check.Operator, Anchor: r.sources.Anchor(check.Pos),
 		}
-		if r.sources.compare(finding, &candidate) != unrelated {
+		if r.sources.Compare(finding, &candidate) != fin.Unrelated {
 			heirs = append(heirs, program.CheckID(id))
 		}
 	}

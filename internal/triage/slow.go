@@ -245,3 +245,33 @@ func (r *Registry) isKnownLoop(stack []store.Frame) bool {
 		return frame == top && (e != nil || r.silenced[at]) || e != nil && e.finding.Line == frame.Line
 	})
 }
+
+// ExamineSlow confirms a suspected hang or memory blow-up under longer limits,
+// and returns the findings that are new.
+func (ex *Examiner) ExamineSlow(suspect Suspect) ([]*store.Finding, error) {
+	r := ex.registry
+	failures, output, err := r.slow.run(ex.halted, suspect.Input, r.isKnownLoop)
+	if ex.halted.Err() != nil {
+		return nil, execute.ErrInterrupted
+	}
+	var findings []*store.Finding
+	for i := 0; err == nil && i < len(failures); i++ {
+		var found *store.Finding
+		if found, err = r.admit(&failures[i], &suspect, output); found != nil {
+			findings = append(findings, found)
+		}
+	}
+	return findings, err
+}
+
+// SetApart keeps a suspect that was not confirmed. Why completes "..., but ".
+func (ex *Examiner) SetApart(suspect Suspect, why string) error {
+	left := failure{kind: program.Crash, fault: "a run failed while fuzzing"}
+	switch suspect.Outcome.Status {
+	case execute.TimedOut:
+		left = failure{kind: program.Hang, fault: "a run took too long"}
+	case execute.OutOfMemory:
+		left = failure{kind: program.OutOfMemory, fault: "a run took too much memory"}
+	}
+	return ex.registry.setApart(&left, &suspect, why)
+}

@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"lurcher/internal/execute"
+	fin "lurcher/internal/finding"
 	"lurcher/internal/store"
 )
 
@@ -16,8 +16,6 @@ const deepestStack = 32
 
 var (
 	systemModule = lazyPattern(`^(libc|libm|libdl|librt|libpthread|libgcc_s|libstdc\+\+|libc\+\+|libc\+\+abi|libunwind|libclang_rt|ld-linux|linux-vdso)[-.]`)
-	// Code in the system's headers is compiled into the program, but is not the user's to mend.
-	systemSource = lazyPattern(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/compiler-rt/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
 	// mergeSuffix tells apart the static functions of one name in several files.
 	mergeSuffix = lazyPattern(`(\.\d+)+$| \((\.\d+)+\)$`)
 	// reporter matches the functions that only tell of a failure.
@@ -32,17 +30,7 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 
 func isLibrary(module string, symbol symbol) bool {
 	return systemModule().MatchString(filepath.Base(module)) ||
-		IsSystemSource(symbol.FileName) || runtimeName().MatchString(symbol.FunctionName)
-}
-
-// IsSystemSource reports whether a file belongs to the system's libraries or the compiler.
-func IsSystemSource(path string) bool {
-	return systemSource().MatchString(filepath.Clean(path)) || ownSource().MatchString(path)
-}
-
-func moduleName(frame store.Frame) string {
-	name, _, _ := strings.Cut(frame.Module, "+0x")
-	return name
+		fin.IsSystemSource(symbol.FileName) || runtimeName().MatchString(symbol.FunctionName)
 }
 
 // stack symbolises addresses, and leaves out the frames that report the failure

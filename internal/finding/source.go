@@ -1,7 +1,9 @@
-package triage
+package finding
 
 import (
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -40,7 +42,7 @@ func (s *Sources) Lines(path string) []string {
 	return lines
 }
 
-func (s *Sources) excerpt(pos program.Position) []store.SourceLine {
+func (s *Sources) Excerpt(pos program.Position) []store.SourceLine {
 	lines := s.Lines(pos.File)
 	if pos.Line < 1 || pos.Line > len(lines) {
 		return nil
@@ -54,7 +56,7 @@ func (s *Sources) excerpt(pos program.Position) []store.SourceLine {
 }
 
 // anchor describes a position by the text there. It is zero without the source.
-func (s *Sources) anchor(pos program.Position) store.Anchor {
+func (s *Sources) Anchor(pos program.Position) store.Anchor {
 	lines := s.Lines(pos.File)
 	if pos.Line < 1 || pos.Line > len(lines) {
 		return store.Anchor{}
@@ -102,7 +104,7 @@ func (s *Sources) holdsNear(pos program.Position, anchor store.Anchor) bool {
 
 // MayBeIn is false only if pos is known to lie outside the named function.
 func (s *Sources) MayBeIn(pos program.Position, function string) bool {
-	name := bareName(function)
+	name := BareName(function)
 	name = name[strings.LastIndex(name, ":")+1:]
 	lines := s.around(pos)
 	return lines == nil || slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, name) })
@@ -122,3 +124,17 @@ func squeeze(line string) string {
 	line = strings.Join(strings.Fields(line), "")
 	return strings.ToValidUTF8(line[:min(len(line), longestExcerpt)], "?")
 }
+
+// Code in the system's headers is compiled into the program, but is not the user's
+// to mend. The pattern is compiled late to keep it out of the start of every lurcher cc.
+var systemSource = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/compiler-rt/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
+})
+
+// IsSystemSource reports whether a file belongs to the system's libraries, the compiler or Lurcher.
+func IsSystemSource(path string) bool {
+	return systemSource().MatchString(filepath.Clean(path)) || IsOwnSource(path)
+}
+
+// IsOwnSource reports whether a file is of Lurcher's runtime, which is compiled wherever it is first needed.
+func IsOwnSource(path string) bool { return strings.Contains("/"+path, "/lurcher/runtime/") }

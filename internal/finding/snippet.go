@@ -1,4 +1,4 @@
-package triage
+package finding
 
 import (
 	"strings"
@@ -73,8 +73,8 @@ func operandEnd(line string, i, step int, stops string) int {
 	return i
 }
 
-// calleeAt is the name of the function that is called at a column, or empty.
-func calleeAt(line string, column int) string {
+// CalleeAt is the name of the function that is called at a column, or empty.
+func CalleeAt(line string, column int) string {
 	if column < 1 || column > len(line) {
 		return ""
 	}

@@ -1,4 +1,4 @@
-package triage
+package finding
 
 import (
 	"os"
@@ -102,7 +102,8 @@ func TestChecksPickKinds(t *testing.T) {
 		filter, err := NewFilter(strings.Split(names, ","), nil)
 		must(t, err)
 		kept := 0
-		for _, kind := range program.Kinds {
+		for _, row := range Kinds {
+			kind := row.Name
 			if !filter.Silences(at(kind, "", "", ""), "") {
 				kept++
 			}
@@ -135,7 +136,8 @@ func FuzzSuppressions(f *testing.F) {
 		}
 		windows, err := NewFilter(nil, []string{writeFile(t, "supp", strings.ReplaceAll(content, "\n", "\r\n"))})
 		must(t, err)
-		for _, kind := range program.Kinds {
+		for _, row := range Kinds {
+			kind := row.Name
 			if finding := at(kind, "+", "/src/a.c", "f"); filter.Silences(finding, "p") != windows.Silences(finding, "p") {
 				t.Errorf("CRLF changes the verdict on %s", kind)
 			}

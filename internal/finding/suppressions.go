@@ -1,4 +1,4 @@
-package triage
+package finding
 
 import (
 	"errors"
@@ -33,7 +33,7 @@ func ofKinds(kinds ...program.Kind) subjects {
 		if !slices.Contains(kinds, finding.Kind) {
 			return nil
 		}
-		return []string{finding.File, finding.Function, bareName(finding.Function), programName}
+		return []string{finding.File, finding.Function, BareName(finding.Function), programName}
 	}
 }
 
@@ -92,7 +92,7 @@ func subjectsOf(name string) subjects {
 	case "interceptor_via_fun":
 		return inLibrary(func(_ int, frame store.Frame) string { return frame.Function })
 	case "interceptor_via_lib":
-		return inLibrary(func(_ int, frame store.Frame) string { return moduleName(frame) })
+		return inLibrary(func(_ int, frame store.Frame) string { return strings.Split(frame.Module, "+0x")[0] })
 	case "interceptor_name":
 		return inLibrary(func(depth int, frame store.Frame) string {
 			if depth > 0 {
@@ -103,7 +103,7 @@ func subjectsOf(name string) subjects {
 	case "finding":
 		return func(finding *store.Finding, _ string) []string { return []string{finding.ID} }
 	}
-	if slices.Contains(program.Kinds, program.Kind(name)) {
+	if slices.Contains(KindNames(), name) {
 		return ofKinds(program.Kind(name))
 	}
 	if slices.Contains(strings.Fields(foreignTypes), name) {

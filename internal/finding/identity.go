@@ -1,4 +1,4 @@
-package triage
+package finding
 
 import (
 	"fmt"
@@ -8,22 +8,22 @@ import (
 	"lurcher/internal/store"
 )
 
-const idLength = 10
+const IDLength = 10
 
-// identify derives a finding's id from what survives an edit elsewhere and a
+// Identify derives a finding's id from what survives an edit elsewhere and a
 // checkout in another folder. Salt parts two positions that look alike.
-func identify(finding *store.Finding, salt int) string {
+func Identify(finding *store.Finding, salt int) string {
 	place := fmt.Sprint(finding.Anchor)
 	if finding.Anchor.Text == "" {
 		place = fmt.Sprint(finding.Line, finding.Column)
 	}
-	text := fmt.Sprintf("%s\n%s\n%s\n%s\n%d", finding.Kind, filepath.Base(finding.File), bareName(finding.Function), place, salt)
-	return store.Hash([]byte(text))[:idLength]
+	text := fmt.Sprintf("%s\n%s\n%s\n%s\n%d", finding.Kind, filepath.Base(finding.File), BareName(finding.Function), place, salt)
+	return store.Hash([]byte(text))[:IDLength]
 }
 
-// bareName strips a demangled name of its return type, template arguments and
+// BareName strips a demangled name of its return type, template arguments and
 // parameters, so that every instance of one template has the same name.
-func bareName(function string) string {
+func BareName(function string) string {
 	function = strings.ReplaceAll(function, "(anonymous namespace)::", "")
 	var name strings.Builder
 	depth := 0
@@ -44,26 +44,26 @@ func bareName(function string) string {
 	return name.String()
 }
 
-func sameFileName(a, b string) bool { return filepath.Base(a) == filepath.Base(b) }
+func SameFileName(a, b string) bool { return filepath.Base(a) == filepath.Base(b) }
 
 // likeness ranks the evidence that a finding in today's source is an older one.
 type likeness int
 
 const (
-	unrelated likeness = iota
-	// edited: the same operation in the same function, whose old line is gone.
-	edited
+	Unrelated likeness = iota
+	// Edited: the same operation in the same function, whose old line is gone.
+	Edited
 	// moved: the same place in a line of the same text, in the same function.
 	moved
 	// identical: moved, and as many such lines come before it.
 	identical
 )
 
-func (s *Sources) compare(old, current *store.Finding) likeness {
+func (s *Sources) Compare(old, current *store.Finding) likeness {
 	switch {
-	case old.Kind != current.Kind || !sameFileName(old.File, current.File) ||
-		bareName(old.Function) != bareName(current.Function):
-		return unrelated
+	case old.Kind != current.Kind || !SameFileName(old.File, current.File) ||
+		BareName(old.Function) != BareName(current.Function):
+		return Unrelated
 	case old.Anchor.Text == "" || current.Anchor.Text == "":
 		if old.Line == current.Line && old.Column == current.Column {
 			return identical
@@ -73,12 +73,12 @@ func (s *Sources) compare(old, current *store.Finding) likeness {
 	case old.Anchor.Text == current.Anchor.Text && old.Anchor.Offset == current.Anchor.Offset:
 		return moved
 	case s.holdsNear(current.Position, old.Anchor):
-		return unrelated
+		return Unrelated
 	}
 	if old.Operator != current.Operator {
-		return unrelated
+		return Unrelated
 	}
-	return edited
+	return Edited
 }
 
 // NewSince returns the findings that are neither fixed nor in the baseline,
@@ -105,8 +105,8 @@ func NewSince(baseline, findings []*store.Finding) []*store.Finding {
 	}
 	match(func(old, current *store.Finding) bool { return old.ID == current.ID })
 	// A second copy of a known line is a new bug, so "moved" is no match here.
-	for _, wanted := range []likeness{identical, edited} {
-		match(func(old, current *store.Finding) bool { return sources.compare(old, current) == wanted })
+	for _, wanted := range []likeness{identical, Edited} {
+		match(func(old, current *store.Finding) bool { return sources.Compare(old, current) == wanted })
 	}
 	var fresh []*store.Finding
 	for _, finding := range findings {

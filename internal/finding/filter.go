@@ -1,4 +1,4 @@
-package triage
+package finding
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 
 // Filter silences checks and findings. A nil Filter silences nothing.
 type Filter struct {
-	skipped map[program.Kind]bool
+	skipped map[string]bool
 	rules   []rule
 }
 
@@ -34,14 +34,14 @@ func NewFilter(kinds, files []string) (*Filter, error) {
 	return filter, nil
 }
 
-func skippedKinds(names []string) (map[program.Kind]bool, error) {
-	picked, skipped := map[program.Kind]bool{}, map[program.Kind]bool{}
+func skippedKinds(names []string) (map[string]bool, error) {
+	picked, skipped := map[string]bool{}, map[string]bool{}
 	for _, name := range names {
 		name, drop := strings.CutPrefix(strings.TrimSpace(name), "-")
-		kinds := []program.Kind{program.Kind(name)}
+		kinds := []string{name}
 		if name == "all" {
-			kinds = program.Kinds
-		} else if !slices.Contains(program.Kinds, kinds[0]) {
+			kinds = KindNames()
+		} else if !slices.Contains(KindNames(), kinds[0]) {
 			return nil, fmt.Errorf("unknown kind %q in --checks: use %s", name, strings.Join(KindNames(), ", "))
 		}
 		for _, kind := range kinds {
@@ -51,19 +51,10 @@ func skippedKinds(names []string) (map[program.Kind]bool, error) {
 			}
 		}
 	}
-	for _, kind := range program.Kinds {
+	for _, kind := range KindNames() {
 		skipped[kind] = skipped[kind] || len(picked) > 0 && !picked[kind]
 	}
 	return skipped, nil
-}
-
-// KindNames spells the kinds for messages and shell completion.
-func KindNames() []string {
-	names := make([]string, len(program.Kinds))
-	for i, kind := range program.Kinds {
-		names[i] = string(kind)
-	}
-	return names
 }
 
 func sanitizerFiles() []string {
@@ -89,6 +80,6 @@ func (f *Filter) Silences(finding *store.Finding, programName string) bool {
 	if f == nil {
 		return false
 	}
-	return f.skipped[finding.Kind] ||
+	return f.skipped[string(finding.Kind)] ||
 		slices.ContainsFunc(f.rules, func(r rule) bool { return r.matches(finding, programName) })
 }
