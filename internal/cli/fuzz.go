@@ -71,7 +71,7 @@ func (f *fuzzFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	f.config.Dictionary = new(mutate.Dictionary)
 	for _, path := range f.dictionaries {
-		if err := f.config.Dictionary.Load(path); err != nil {
+		if err := f.config.Dictionary.Load(path, noter(cmd)); err != nil {
 			return err
 		}
 	}
@@ -101,7 +101,7 @@ func (f *fuzzFlags) useSideFiles(cmd *cobra.Command, config *campaign.Config) er
 		return nil
 	}
 	config.Display.Note("using the dictionary " + beside.Dictionary)
-	return config.Dictionary.Load(beside.Dictionary)
+	return config.Dictionary.Load(beside.Dictionary, config.Display.Note)
 }
 
 // joinPartners connects the campaign to other fuzzers, and returns how to leave them.

@@ -109,6 +109,9 @@ func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Pro
 	if f.beside.MemoryLimit > 0 && !cmd.Flags().Changed("memory-limit") {
 		target.MemoryLimit = f.beside.MemoryLimit
 	}
+	for _, warning := range f.beside.Warnings {
+		note(cmd, warning)
+	}
 	if len(f.beside.Ignored) > 0 {
 		note(cmd, fmt.Sprintf("%s: not used: %s", f.beside.Options, strings.Join(f.beside.Ignored, ", ")))
 	}

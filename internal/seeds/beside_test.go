@@ -47,16 +47,33 @@ func TestBeside(t *testing.T) {
 	}
 }
 
-func TestBadOptionsAreNamed(t *testing.T) {
+func TestValuesAsOSSFuzzTakesThem(t *testing.T) {
+	for _, value := range []string{"16  # why", "16\t; why", "16#why", `"16"`, "'16'", `"16" # why`} {
+		root := tree(t, "t.options", "[ libFuzzer ] # engine\n  max_len = "+value+"\ndict = \"a #b\" # words\nrss_limit_mb = 0\n[env]\nA = x#y;%(z)s\\", "a #b", "")
+		want := SideFiles{
+			Options: root + "/t.options", Dictionary: root + "/a #b", MaxLen: 16, MemoryLimit: noMemoryLimit, Env: []string{`A=x#y;%(z)s\`},
+		}
+		got, err := Beside(root + "/t")
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", value, err, diff)
+		}
+	}
+}
+
+func TestOddOptionsAreNamedAndCostNoOther(t *testing.T) {
 	for text, want := range map[string]string{
-		"max_len = 1":                 "t.options:1: a section",
-		"[libfuzzer":                  "t.options:1: the section's name",
-		"[libfuzzer]\nmax_len":        "t.options:2: expected",
-		"[libfuzzer]\n\nmax_len = -1": "t.options:3: max_len must be a whole number",
-		"[libfuzzer]\ndict = absent":  `t.options:2: there is no dictionary "absent"`,
+		"max_len = 1":                 "t.options:1: line skipped: a section",
+		"[libfuzzer":                  "t.options:1: line skipped: expected",
+		"[libfuzzer]\nmax_len":        "t.options:2: line skipped: expected",
+		"[libfuzzer]\n\nmax_len = -1": "t.options:3: line skipped: max_len must be a whole number",
+		"[libfuzzer]\ndict = absent":  `t.options:2: line skipped: there is no dictionary "absent"`,
+		"[libfuzzer]\ntimeout = 0":    "t.options:2: every run has a time-out",
 	} {
-		_, err := Beside(tree(t, "t.options", text) + "/t")
-		wantError(t, err, want)
+		root := tree(t, "t.options", text+"\n[libfuzzer]\nmax_len = 7", "t.dict", "")
+		got, err := Beside(root + "/t")
+		if err != nil || got.MaxLen != 7 || got.Dictionary != root+"/t.dict" || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], want) {
+			t.Errorf("%q: %+v, error %v", text, got, err)
+		}
 	}
 }
 

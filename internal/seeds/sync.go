@@ -114,7 +114,7 @@ func (s *Sync) Export(input []byte) error {
 		return nil
 	}
 	// A peer must see neither a part of a file nor a gap in the numbers.
-	partial := filepath.Join(s.root, s.name, ".partial")
+	partial := filepath.Join(s.root, s.name, ".lurcher-partial")
 	err := os.WriteFile(partial, input, 0o644)
 	if err == nil {
 		err = os.Rename(partial, filepath.Join(s.queue(), queueName(s.next)))

@@ -1,6 +1,7 @@
 package seeds
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"testing"
@@ -48,4 +49,22 @@ func TestSync(t *testing.T) {
 	must(t, os.Remove(root+"/us/queue/id:000000"))
 	_, err = OpenSync(root, "us")
 	wantError(t, err, "where id:000000 should be")
+}
+
+func TestSyncLeavesTheUsersFilesAlone(t *testing.T) {
+	root := tree(t, "lurcher/.partial", "mine", "other/queue/notes", "mine")
+	_, err := OpenSync(root, "other")
+	wantError(t, err, `has "notes"`)
+	member, err := OpenSync(root, "lurcher")
+	if err == nil {
+		err = errors.Join(member.Export([]byte("input")), member.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"/lurcher/.partial", "/other/queue/notes"} {
+		if text, err := os.ReadFile(root + name); string(text) != "mine" {
+			t.Errorf("%s holds %q, error %v", name, text, err)
+		}
+	}
 }
