@@ -52,10 +52,23 @@ func (f *clusterFlags) prepare(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--%s is empty: give it an address, or leave it out", name)
 		}
 	}
+	for _, name := range []string{"secret-file", "creds", "tls-cert", "tls-key", "tls-ca", "metrics-secret-file"} {
+		if changed(name) && cmd.Flag(name).Value.String() == "" {
+			return fmt.Errorf("--%s is empty: give it a file, or leave it out", name)
+		}
+	}
 	for _, name := range []string{"campaign", "node-name", "lease", "secret-file", "user", "creds", "tls-ca"} {
 		if changed(name) && !f.options.Wanted() {
 			return fmt.Errorf("--%s has no use on one machine: add --listen or --join", name)
 		}
+	}
+	switch {
+	case changed("creds") && changed("secret-file"):
+		return errors.New("--creds with --secret-file: a node signs in one way, so drop one")
+	case changed("metrics-secret-file") && !changed("metrics"):
+		return errors.New("--metrics-secret-file has no use by itself: add --metrics")
+	case changed("tls-cert") && !changed("metrics") && !f.options.Wanted():
+		return errors.New("--tls-cert has no use on one machine: add --listen, --join or --metrics")
 	}
 	if f.options.Secret, err = readSecret(f.secretFile, "LURCHER_SECRET"); err != nil {
 		return err

@@ -94,7 +94,11 @@ func (l *link) dial(ctx context.Context) (err error) {
 	}
 	switch {
 	case o.Creds != "":
-		options = append(options, nats.UserCredentials(o.Creds))
+		creds, err := readCreds(o.Creds)
+		if err != nil {
+			return refuse("%w", err)
+		}
+		options = append(options, creds)
 	case o.User != "":
 		options = append(options, nats.UserInfo(o.User, o.Secret))
 	case o.Secret != "":
@@ -119,6 +123,10 @@ func (l *link) dial(ctx context.Context) (err error) {
 	}
 	if l.conn, err = nats.Connect(strings.Join(urls, ","), options...); err != nil {
 		return err
+	}
+	if o.Creds != "" && !l.conn.AuthRequired() {
+		l.conn.Close()
+		return refuse("%s lets anyone in, so --creds would not be used: check the address and the server's set-up, or drop --creds", l.where)
 	}
 	if l.js, err = jetstream.New(l.conn, jetstream.WithDefaultTimeout(patience)); err != nil {
 		l.conn.Close()

@@ -9,9 +9,11 @@ import (
 	stdlog "log"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync/atomic"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"lurcher/internal/store"
 )
@@ -75,70 +77,76 @@ func (m *Metrics) serve(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, "send the metrics secret as a bearer token", http.StatusUnauthorized)
 		return
 	}
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	writeMetrics(w, m.stats.Load())
+	format := expfmt.NewFormat(expfmt.TypeTextPlain)
+	w.Header().Set("Content-Type", string(format))
+	encoder := expfmt.NewEncoder(w, format)
+	for _, family := range families(m.stats.Load()) {
+		if encoder.Encode(family) != nil {
+			return // the client has gone
+		}
+	}
 }
 
 // series is one line of a metric.
 type series struct {
-	tags  string
-	value float64
+	labels []*dto.LabelPair
+	value  float64
 }
 
 func one[N int | uint64 | float64](value N) series { return series{value: float64(value)} }
 
-var tagEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
-// by adds a name and a value to those that tell the series from its siblings.
+// by adds a label to those that tell the series from its siblings.
 func (s series) by(name, value string) series {
-	s.tags = strings.TrimPrefix(s.tags+","+name+`="`+tagEscapes.Replace(strings.ToValidUTF8(value, "?"))+`"`, ",")
+	s.labels = append(s.labels, &dto.LabelPair{Name: &name, Value: new(strings.ToValidUTF8(value, "?"))})
 	return s
 }
 
-func writeMetric(w io.Writer, name, help string, all ...series) {
-	kind := "gauge"
-	if strings.HasSuffix(name, "_total") {
-		kind = "counter"
-	}
-	fmt.Fprintf(w, "# HELP lurcher_%s %s\n# TYPE lurcher_%[1]s %[3]s\n", name, help, kind)
+// family is a counter if its name ends in _total, and else a gauge.
+func family(name, help string, all ...series) *dto.MetricFamily {
+	f := &dto.MetricFamily{Name: new("lurcher_" + name), Help: &help}
 	for _, s := range all {
-		if s.tags != "" {
-			s.tags = "{" + s.tags + "}"
+		metric := &dto.Metric{Label: s.labels}
+		if strings.HasSuffix(name, "_total") {
+			f.Type, metric.Counter = dto.MetricType_COUNTER.Enum(), &dto.Counter{Value: &s.value}
+		} else {
+			f.Type, metric.Gauge = dto.MetricType_GAUGE.Enum(), &dto.Gauge{Value: &s.value}
 		}
-		fmt.Fprintf(w, "lurcher_%s%s %s\n", name, s.tags, strconv.FormatFloat(s.value, 'f', -1, 64))
+		f.Metric = append(f.Metric, metric)
 	}
+	return f
 }
 
-func writeMetrics(w io.Writer, s *store.Stats) {
-	writeMetric(w, "age_seconds", "Running time over all sessions.", one(s.Seconds))
-	writeMetric(w, "workers", "Cores in use on this node.", one(s.Workers))
-	writeMetric(w, "execs_total", "Runs on this node.", one(s.Execs))
-	writeMetric(w, "crashes_total", "Runs on this node that crashed.", one(s.Crashes))
-	writeMetric(w, "timeouts_total", "Runs on this node that timed out.", one(s.Timeouts))
-	writeMetric(w, "edges", "Edges covered.", one(s.Edges))
-	writeMetric(w, "program_edges", "Edges in the program.", one(s.EdgesTotal))
-	writeMetric(w, "corpus", "Inputs in the corpus.", one(s.Corpus))
-	writeMetric(w, "findings", "Findings, neither fixed nor silenced.", one(s.Findings))
-	writeMetric(w, "checks", "Checks by verdict.",
+func families(s *store.Stats) (list []*dto.MetricFamily) {
+	add := func(name, help string, all ...series) { list = append(list, family(name, help, all...)) }
+	add("age_seconds", "Running time over all sessions.", one(s.Seconds))
+	add("workers", "Cores in use on this node.", one(s.Workers))
+	add("execs_total", "Runs on this node.", one(s.Execs))
+	add("crashes_total", "Runs on this node that crashed.", one(s.Crashes))
+	add("timeouts_total", "Runs on this node that timed out.", one(s.Timeouts))
+	add("edges", "Edges covered.", one(s.Edges))
+	add("program_edges", "Edges in the program.", one(s.EdgesTotal))
+	add("corpus", "Inputs in the corpus.", one(s.Corpus))
+	add("findings", "Findings, neither fixed nor silenced.", one(s.Findings))
+	add("checks", "Checks by verdict.",
 		one(s.ChecksTotal-s.ChecksReached).by("verdict", "unreached"),
 		one(s.ChecksReached-s.ChecksInfeasible-s.ChecksTriggered).by("verdict", "reached"),
 		one(s.ChecksInfeasible).by("verdict", "infeasible"), one(s.ChecksTriggered).by("verdict", "triggered"))
-	writeMetric(w, "inputs_total", "Inputs that this node added to the corpus.",
+	add("inputs_total", "Inputs that this node added to the corpus.",
 		one(s.Mutation.Inputs).by("work", "mutation"), one(s.Solving.Inputs).by("work", "solving"))
-	writeMetric(w, "work_seconds_total", "Time that this node's workers spent.",
+	add("work_seconds_total", "Time that this node's workers spent.",
 		one(s.Mutation.Seconds).by("work", "mutation"), one(s.Solving.Seconds).by("work", "solving"))
-	writeMetric(w, "traces_total", "Traces on this node.", one(s.Solver.Traces))
-	writeMetric(w, "tasks_total", "Solver tasks on this node, by result.",
+	add("traces_total", "Traces on this node.", one(s.Solver.Traces))
+	add("tasks_total", "Solver tasks on this node, by result.",
 		one(s.Solver.Sat).by("result", "sat"), one(s.Solver.Unsat).by("result", "unsat"), one(s.Solver.Unknown).by("result", "unknown"))
 	if len(s.Nodes) == 0 {
-		return
+		return list
 	}
 	perNode := func(name, help string, value func(store.Node) series) {
 		all := make([]series, len(s.Nodes))
 		for i, node := range s.Nodes {
 			all[i] = value(node).by("node", node.Name).by("id", node.ID)
 		}
-		writeMetric(w, "node_"+name, help, all...)
+		add("node_"+name, help, all...)
 	}
 	perNode("connected", "1 while the node is heard from.", func(n store.Node) series {
 		if n.Connected {
@@ -153,4 +161,5 @@ func writeMetrics(w io.Writer, s *store.Stats) {
 	perNode("findings", "Findings that the node has confirmed.", func(n store.Node) series { return one(n.Findings) })
 	perNode("jobs_total", "Solving jobs of the node's session.", func(n store.Node) series { return one(n.Jobs) })
 	perNode("jobs_twice_total", "Solving jobs that another node finished first.", func(n store.Node) series { return one(n.JobsTwice) })
+	return list
 }

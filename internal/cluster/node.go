@@ -45,7 +45,7 @@ type Member struct {
 	Input func(hash string) ([]byte, error)
 	// Peers are the nodes that an earlier session knew.
 	Peers []store.Node
-	// ServerDir is where an embedded server keeps its files. It is removed afterwards.
+	// ServerDir is where an embedded server makes a folder for its files, which it removes afterwards.
 	ServerDir string
 	Note      func(string)
 }

@@ -57,10 +57,12 @@ func (o *Options) Check() error {
 		return errors.New("--user needs a password: give --secret-file, or set LURCHER_SECRET")
 	case o.Creds != "" && o.Join == "":
 		return errors.New("--creds works only with --join: give a server of your own --secret-file")
+	case o.Creds != "" && o.User != "":
+		return errors.New("--creds with --user: a node signs in one way, so drop one")
 	}
 	if o.Creds != "" {
-		if _, err := os.ReadFile(o.Creds); err != nil {
-			return fmt.Errorf("--creds: %w", err)
+		if _, err := readCreds(o.Creds); err != nil {
+			return err
 		}
 	}
 	if _, err := o.tlsConfig(); err != nil {

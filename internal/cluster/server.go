@@ -20,16 +20,16 @@ type embedded struct {
 }
 
 // startServer starts a server that only this process can reach until open is
-// called. It starts empty, since the nodes' folders are the record: so nothing
-// that a crash or another build left in dir can stand in the way.
-func startServer(o *Options, dir string) (*embedded, error) {
+// called. It starts empty, in a new folder below parent, since the nodes' folders
+// are the record: so nothing that a crash or another build left can stand in the way.
+func startServer(o *Options, parent string) (*embedded, error) {
 	at, err := o.listenAddress()
 	if err != nil {
 		return nil, err
 	}
 	options := &server.Options{
 		Host: at.host, Port: at.port, DontListen: true, NoSigs: true,
-		JetStream: true, StoreDir: dir,
+		JetStream: true,
 		// Fuzzing keeps every core busy, so a handshake can be slow.
 		AuthTimeout: patience.Seconds(), TLSTimeout: patience.Seconds(),
 	}
@@ -50,12 +50,15 @@ func startServer(o *Options, dir string) (*embedded, error) {
 			options.TLSConfig.ClientCAs, options.TLSConfig.ClientAuth = options.TLSConfig.RootCAs, tls.RequireAndVerifyClientCert
 		}
 	}
-	if err := os.RemoveAll(dir); err != nil {
+	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return nil, err
 	}
-	e := &embedded{at: at, dir: dir, log: new(serverLog)}
+	if options.StoreDir, err = os.MkdirTemp(parent, "server-"); err != nil {
+		return nil, err
+	}
+	e := &embedded{at: at, dir: options.StoreDir, log: new(serverLog)}
 	if e.Server, err = server.NewServer(options); err != nil {
-		return nil, fmt.Errorf("cannot start the NATS server: %w", err)
+		return nil, errors.Join(fmt.Errorf("cannot start the NATS server: %w", err), os.RemoveAll(e.dir))
 	}
 	e.SetLogger(e.log, false, false)
 	e.Start()
