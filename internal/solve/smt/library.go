@@ -3,6 +3,7 @@ package smt
 import (
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/ebitengine/purego"
@@ -47,22 +48,37 @@ type library struct {
 	version      func() string
 }
 
+// libraryNames lists the names that libz3 goes by, the newest first. Debian's has
+// the major version, and that of Z3's own build the minor one too.
+func libraryNames() (names []string) {
+	const newestMajor, oldestMajor, highestMinor = 6, 4, 20
+	for major := newestMajor; major >= oldestMajor; major-- {
+		for minor := highestMinor; minor >= 0; minor-- {
+			names = append(names, fmt.Sprintf("libz3.so.%d.%d", major, minor))
+		}
+		names = append(names, fmt.Sprintf("libz3.so.%d", major))
+	}
+	return append(names, "libz3.so")
+}
+
 var loadLibrary = sync.OnceValues(func() (*library, error) {
-	names := []string{"libz3.so.4", "libz3.so", "libz3.so.4.15", "libz3.so.4.14", "libz3.so.4.13", "libz3.so.4.12"}
+	names := libraryNames()
 	if path := os.Getenv(libraryVariable); path != "" {
 		names = []string{path}
 	}
-	var firstErr error
+	var cause error
+	absent := true
 	for _, name := range names {
 		handle, err := purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
 		if err == nil {
 			return bind(handle)
 		}
-		if firstErr == nil {
-			firstErr = err
+		// A library that is there and fails to load says more than the names that are not.
+		if absent {
+			cause, absent = err, strings.Contains(err.Error(), name+": cannot open")
 		}
 	}
-	return nil, fmt.Errorf("cannot load Z3 (%w): install libz3-4, or set %s to the library's path", firstErr, libraryVariable)
+	return nil, fmt.Errorf("cannot load Z3 (%w): install libz3-4, or set %s to the library's path", cause, libraryVariable)
 })
 
 func bind(handle uintptr) (*library, error) {
