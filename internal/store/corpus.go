@@ -36,13 +36,13 @@ func (f *Folder) AddInput(data []byte) (hash string, added bool, err error) {
 	}
 	path := f.path(corpusDir, hash)
 	for n := 2; exists(path); n++ {
-		if there, err := readRegular(path); err == nil && bytes.Equal(there, data) {
+		if there, err := f.readInput(path); err == nil && bytes.Equal(there, data) {
 			f.locate(hash, path)
 			return hash, false, nil
 		}
 		path = f.path(corpusDir, fmt.Sprintf("%s.%d", hash, n))
 	}
-	if err := f.write(path, data); err != nil {
+	if err := f.write(path, f.conceal(data)); err != nil {
 		return hash, false, err
 	}
 	f.locate(hash, path)
@@ -66,10 +66,13 @@ func (f *Folder) Input(hash string) ([]byte, error) {
 		path = elsewhere.(string)
 	}
 	data, err := readRegular(path)
-	if err == nil && Hash(data) != hash {
+	if err != nil || Hash(data) == hash {
+		return data, err
+	}
+	if data = f.reveal(data); Hash(data) != hash {
 		return nil, fmt.Errorf("%s has changed", path)
 	}
-	return data, err
+	return data, nil
 }
 
 // Inputs visits each distinct input of the corpus in the order of the files'
@@ -91,7 +94,7 @@ func (f *Folder) Inputs(visit func(hash string, data []byte) error) error {
 		}
 		var data []byte
 		if err == nil {
-			data, err = readRegular(path)
+			data, err = f.readInput(path)
 		}
 		if err != nil {
 			f.note("%v: left out of the corpus", err)

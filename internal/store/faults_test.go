@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -47,6 +48,16 @@ func wantUnchanged(t *testing.T, before map[string]string, dir string) {
 }
 
 func TestFullDisk(t *testing.T) {
+	// The limit holds for a whole process, and go test has this one keep a log.
+	const inChild = "LURCHER_TEST_FULL_DISK"
+	if os.Getenv(inChild) == "" {
+		child := exec.Command(os.Args[0], "-test.run=^TestFullDisk$")
+		child.Env = append(os.Environ(), inChild+"=1")
+		if out, err := child.CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, out)
+		}
+		return
+	}
 	f := create(t, filled(t))
 	before := snapshot(t, f.Dir)
 	// A limit on file size cuts each write short half way, as a full disk does.
@@ -144,14 +155,16 @@ func TestNewerFormat(t *testing.T) {
 }
 
 func TestAUsersFilesAreNotReplaced(t *testing.T) {
-	for _, name := range []string{".tmp/work", "lock", "manifest", "stats.json", "progress.json", "samples.jsonl"} {
-		dir := t.TempDir()
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o666))
-		before := snapshot(t, dir)
-		_, err := Create(dir, Campaign{Command: []string{"./program"}})
-		wantError(t, err, "would replace its "+strings.TrimSuffix(name, "/work"), "-o")
-		wantUnchanged(t, before, dir)
+	for _, name := range []string{".tmp/work", "lock", "manifest", "stats.json", "progress.json", "samples.jsonl",
+		"campaign.json", "findings/2024010112/notes", "flaky/test", "damaged/photo"} {
+		for _, content := range []string{"mine", "", "4321\n", `{"name": "spring sale"}`} {
+			dir := t.TempDir()
+			put(t, dir, name, content)
+			before := snapshot(t, dir)
+			_, err := Create(dir, Campaign{Command: []string{"./program"}})
+			wantError(t, err, "would replace its "+strings.Split(name, "/")[0], "-o")
+			wantUnchanged(t, before, dir)
+		}
 	}
 }
 
@@ -172,7 +185,7 @@ func readAll(t testing.TB, f *Folder) {
 	_, statsErr := f.LoadStats()
 	_, progressErr := f.LoadProgress()
 	_, samplesErr := f.Samples()
-	_, findingsErr := f.Findings()
+	_, findingsErr := f.SoundFindings()
 	must(t, errors.Join(statsErr, progressErr, samplesErr, findingsErr))
 	corpusOf(t, f)
 }

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 var errNotLocked = errors.New("the campaign folder is open for reading only")
@@ -97,10 +100,19 @@ func readJSON(path string, value any) error {
 	case err != nil:
 		return err
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), value); err != nil {
+	if err := decodeJSON(data, value); err != nil {
 		return &damageError{path, err}
 	}
 	return nil
+}
+
+// decodeJSON takes a file as an editor may have saved it: with a byte-order mark, or in UTF-16.
+func decodeJSON(data []byte, value any) error {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, value)
 }
 
 // tolerate deals with the errors of reading a file that the campaign can do

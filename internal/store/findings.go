@@ -1,11 +1,10 @@
 package store
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -14,26 +13,53 @@ const (
 	inputName    = "input"
 	originalName = "original"
 	outputName   = "output.txt"
+	earlierDir   = "earlier"
 )
 
 // InputPath is the file that reproduces a finding.
 func (f *Folder) InputPath(id string) string { return f.path(findingsDir, id, inputName) }
 
 // FindingInput reads the input that reproduces a finding.
-func (f *Folder) FindingInput(id string) ([]byte, error) { return readRegular(f.InputPath(id)) }
+func (f *Folder) FindingInput(id string) ([]byte, error) { return f.readInput(f.InputPath(id)) }
 
 // OriginalInput reads a finding's input as it was first found.
 func (f *Folder) OriginalInput(id string) ([]byte, error) {
 	if path := f.path(findingsDir, id, originalName); exists(path) {
-		return readRegular(path)
+		return f.readInput(path)
 	}
 	return f.FindingInput(id)
 }
 
+func earlierPath(dir string, index int) string {
+	return filepath.Join(dir, earlierDir, strconv.Itoa(index+1))
+}
+
+// EarlierPaths lists the inputs that must run before a finding's own, in order.
+func (f *Folder) EarlierPaths(finding *Finding) []string {
+	var paths []string
+	for i := range finding.Earlier {
+		paths = append(paths, earlierPath(f.path(findingsDir, finding.ID), i))
+	}
+	return paths
+}
+
+// EarlierInputs reads the files that EarlierPaths lists.
+func (f *Folder) EarlierInputs(finding *Finding) ([][]byte, error) {
+	var inputs [][]byte
+	for _, path := range f.EarlierPaths(finding) {
+		input, err := f.readInput(path)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs, nil
+}
+
 // AddFinding makes a finding's folder appear in one step. Output is what the
-// target printed, and may be empty.
-func (f *Folder) AddFinding(finding *Finding, input, output []byte) error {
-	return f.addRecord(findingsDir, finding, input, output)
+// target printed, and may be empty. Earlier are the inputs that the finding counts.
+func (f *Folder) AddFinding(finding *Finding, input, output []byte, earlier ...[]byte) error {
+	return f.addRecord(findingsDir, finding, input, output, earlier)
 }
 
 // AddFlaky sets apart a failure that did not happen again when replayed, unless
@@ -45,38 +71,56 @@ func (f *Folder) AddFlaky(finding *Finding, input []byte) (added bool, err error
 	if err := os.MkdirAll(f.path(flakyDir), 0o777); err != nil {
 		return false, f.writeError(err)
 	}
-	err = f.addRecord(flakyDir, finding, input, nil)
+	err = f.addRecord(flakyDir, finding, input, nil, nil)
 	return err == nil, err
 }
 
-func (f *Folder) addRecord(shelf string, finding *Finding, input, output []byte) error {
-	record, err := marshal(finding)
-	if err != nil {
-		return err
-	}
-	files := map[string][]byte{findingName: record, inputName: input}
-	if len(output) > 0 {
-		files[outputName] = output
-	}
-	return f.install(f.path(shelf, finding.ID), func(scratch string) error {
-		if err := os.Mkdir(scratch, 0o777); err != nil {
-			return err
+func (f *Folder) addRecord(shelf string, finding *Finding, input, output []byte, earlier [][]byte) error {
+	return f.install(f.path(shelf, finding.ID), func(dir string) error {
+		files := f.inputFiles(dir, input, earlier)
+		if len(output) > 0 {
+			files[filepath.Join(dir, outputName)] = []byte(f.Redact(string(output)))
 		}
-		for name, data := range files {
-			if err := os.WriteFile(filepath.Join(scratch, name), data, 0o666); err != nil {
+		for path, data := range files {
+			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+				return err
+			}
+			if err := os.WriteFile(path, data, 0o666); err != nil {
 				return err
 			}
 		}
-		return nil
+		text, err := f.encodeRecord(dir, finding)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, findingName), text, 0o666)
 	})
 }
 
-// UpdateFinding rewrites a finding's record and, unless input is nil, its
-// input. The first input stays beside it, named original.
-func (f *Folder) UpdateFinding(finding *Finding, input []byte) error {
+// inputFiles maps the paths of a finding's inputs to what is saved there.
+func (f *Folder) inputFiles(dir string, input []byte, earlier [][]byte) map[string][]byte {
+	files := map[string][]byte{filepath.Join(dir, inputName): f.conceal(input)}
+	for i := range earlier {
+		files[earlierPath(dir, i)] = f.conceal(earlier[i])
+	}
+	return files
+}
+
+// UpdateFinding rewrites a finding's record and, unless input is nil, its input
+// and those of the earlier ones that are given. The first input stays beside it,
+// named original.
+func (f *Folder) UpdateFinding(finding *Finding, input []byte, earlier ...[]byte) error {
+	dir := f.path(findingsDir, finding.ID)
+	// A new record would vouch for inputs that have been tampered with.
+	old, err := readRecord(dir)
+	if err != nil {
+		return damagedFinding(dir, err)
+	}
+	var files map[string][]byte
 	if input != nil {
-		if original := f.path(findingsDir, finding.ID, originalName); !exists(original) {
-			first, err := f.FindingInput(finding.ID)
+		files = f.inputFiles(dir, input, earlier)
+		if original := filepath.Join(dir, originalName); !exists(original) {
+			first, err := readRegular(f.InputPath(finding.ID))
 			if err != nil {
 				return err
 			}
@@ -84,11 +128,40 @@ func (f *Folder) UpdateFinding(finding *Finding, input []byte) error {
 				return err
 			}
 		}
-		if err := f.write(f.InputPath(finding.ID), input); err != nil {
+	}
+	return f.rewriteRecord(dir, old, finding, files)
+}
+
+// rewriteRecord replaces files of a finding, and then its record. Neither a
+// reader nor a kill between the steps may make that look like damage.
+func (f *Folder) rewriteRecord(dir string, old, finding *Finding, files map[string][]byte) error {
+	path := filepath.Join(dir, findingName)
+	if len(files) > 0 || finding.Earlier != old.Earlier {
+		if err := f.writeJSON(path, record{Finding: *f.Redacted(old), Changing: true}); err != nil {
 			return err
 		}
 	}
-	return f.writeJSON(f.path(findingsDir, finding.ID, findingName), finding)
+	for path, data := range files {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return f.writeError(err)
+		}
+		if err := f.write(path, data); err != nil {
+			return err
+		}
+	}
+	text, err := f.encodeRecord(dir, finding)
+	if err != nil {
+		return err
+	}
+	if err := f.write(path, text); err != nil {
+		return err
+	}
+	for i := finding.Earlier; i < old.Earlier; i++ {
+		if err := os.Remove(earlierPath(dir, i)); err != nil {
+			return f.writeError(err)
+		}
+	}
+	return nil
 }
 
 // OutputPath is the file that holds what the target printed when it failed, or
@@ -102,81 +175,38 @@ func (f *Folder) OutputPath(id string) string {
 
 // SaveOutput replaces what the target printed when it failed.
 func (f *Folder) SaveOutput(id string, output []byte) error {
-	return f.write(f.path(findingsDir, id, outputName), output)
+	return f.write(f.path(findingsDir, id, outputName), []byte(f.Redact(string(output))))
 }
 
-// Findings reads all findings, the most severe first. A damaged one is noted
-// and left out; the writer also puts its input in the corpus, so that the
-// campaign finds it again.
-func (f *Folder) Findings() ([]*Finding, error) { return f.records(findingsDir) }
+// Findings reads all findings, the most severe first. It fails while one is
+// damaged, lest the rest pass for all. A campaign may yet find it again, so the
+// Folder from Create gives the sound ones; ask Damage when the campaign ends.
+func (f *Folder) Findings() ([]*Finding, error) {
+	findings, damage, err := f.survey()
+	if err == nil && !f.resumed {
+		err = damage
+	}
+	return findings, err
+}
 
-// Flaky reads the failures that AddFlaky set apart.
-func (f *Folder) Flaky() ([]*Finding, error) { return f.records(flakyDir) }
+// SoundFindings is Findings for a caller that deals with Damage itself.
+func (f *Folder) SoundFindings() ([]*Finding, error) {
+	findings, _, err := f.survey()
+	return findings, err
+}
+
+// Flaky reads the failures that AddFlaky set apart. They decide no exit status,
+// so a damaged one is only noted.
+func (f *Folder) Flaky() ([]*Finding, error) {
+	findings, damaged, err := f.readShelf(flakyDir)
+	for _, damage := range damaged {
+		f.note("%v: left out", damage)
+	}
+	return findings, err
+}
 
 // FlakyPath is the input of a failure that was set apart.
 func (f *Folder) FlakyPath(id string) string { return f.path(flakyDir, id, inputName) }
-
-func (f *Folder) records(shelf string) ([]*Finding, error) {
-	if f.Dir == "" {
-		return nil, nil
-	}
-	entries, err := os.ReadDir(f.path(shelf))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot read the findings: %w", err)
-	}
-	findings := []*Finding{}
-	for _, entry := range entries {
-		if !entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
-			continue
-		}
-		dir := f.path(shelf, entry.Name())
-		finding, err := readFinding(dir)
-		if err == nil {
-			findings = append(findings, finding)
-			continue
-		}
-		if errors.Is(err, fs.ErrPermission) {
-			return nil, fmt.Errorf("cannot read the findings: %w", err)
-		}
-		if err := f.salvage(dir, err); err != nil {
-			return nil, err
-		}
-	}
-	SortFindings(findings)
-	return findings, nil
-}
-
-func (f *Folder) salvage(dir string, cause error) error {
-	for _, name := range []string{inputName, originalName} {
-		if input, err := readRegular(filepath.Join(dir, name)); err == nil && f.lock != nil {
-			if _, _, err := f.AddInput(input); err != nil {
-				return err
-			}
-		}
-	}
-	if damage := (*damageError)(nil); errors.As(cause, &damage) {
-		cause = fmt.Errorf("%s: %w", findingName, damage.cause)
-	}
-	return f.tolerate(&damageError{dir, cause})
-}
-
-func readFinding(dir string) (*Finding, error) {
-	finding := new(Finding)
-	if err := readJSON(filepath.Join(dir, findingName), finding); err != nil {
-		return nil, err
-	}
-	switch {
-	case finding.ID != filepath.Base(dir) || strings.Trim(finding.ID, "0123456789abcdef") != "":
-		return nil, errors.New("its id is not hexadecimal, or not its folder's name")
-	case finding.Kind == "" || finding.Severity == 0:
-		return nil, errors.New("it has no kind or no severity")
-	case finding.Line < 0 || finding.Column < 0:
-		return nil, errors.New("its position is negative")
-	case !exists(filepath.Join(dir, inputName)):
-		return nil, errors.New("its input is missing")
-	}
-	return finding, nil
-}
 
 // Select returns the finding whose id is name, or else the only one that starts with it.
 func Select(findings []*Finding, name string) (*Finding, error) {

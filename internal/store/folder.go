@@ -12,12 +12,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"lurcher/internal/program"
 )
 
 // Format is the version of the folder's layout that this package writes. It
@@ -50,7 +47,11 @@ type Campaign struct {
 	Timeout      time.Duration `json:"timeout_ns,omitempty"`
 	MemoryLimit  int64         `json:"memory_limit,omitempty"`
 	AllowNetwork bool          `json:"allow_network,omitempty"`
-	Env          []string      `json:"env,omitempty"`
+	// Env names the variables that were given through --env. Create takes them as
+	// NAME=VALUE, and withholds the values.
+	Env []string `json:"env,omitempty"`
+
+	savedEnv []string
 }
 
 // Folder is an open campaign folder. It is safe for concurrent use.
@@ -61,8 +62,10 @@ type Folder struct {
 	// Previous is the campaign that Create found in the folder, if any.
 	Previous *Campaign
 
-	lock    *os.File // nil for a reader
-	scratch atomic.Uint64
+	lock     *os.File // nil for a reader
+	resumed  bool     // by Create
+	scratch  atomic.Uint64
+	withheld []variable
 	// inputPaths maps a hash to its file, for the inputs that have another name.
 	inputPaths sync.Map
 
@@ -75,7 +78,7 @@ func Create(dir string, campaign Campaign) (*Folder, error) {
 	if dir == "" {
 		return nil, errors.New("the campaign folder has no name: give one with -o")
 	}
-	f := &Folder{Dir: dir}
+	f := &Folder{Dir: dir, resumed: true}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, f.writeError(err)
 	}
@@ -96,21 +99,6 @@ func Create(dir string, campaign Campaign) (*Folder, error) {
 	return f, nil
 }
 
-// foreignEntry names something of the user's that starting a campaign here would destroy.
-func (f *Folder) foreignEntry() string {
-	// The lock comes first, so it marks a campaign that was killed before it wrote anything else.
-	lock, err := os.ReadFile(f.path(lockName))
-	if IsCampaign(f.Dir) || err == nil && strings.Trim(string(lock), "0123456789 \n") == "" {
-		return ""
-	}
-	for _, name := range []string{lockName, scratchDir, statsName, progressName, samplesName, program.ManifestName} {
-		if _, err := os.Lstat(f.path(name)); err == nil {
-			return name
-		}
-	}
-	return ""
-}
-
 // Open reads an existing campaign folder without locking it, so a campaign may
 // be running there. The Folder refuses to write until Lock is called.
 func Open(dir string) (*Folder, error) {
@@ -126,6 +114,7 @@ func Open(dir string) (*Folder, error) {
 		return nil, err
 	}
 	f.Campaign = campaign
+	f.withhold(campaign.savedEnv)
 	return f, nil
 }
 
@@ -157,7 +146,14 @@ func (f *Folder) Close() error {
 	if f.lock == nil {
 		return nil
 	}
-	err := errors.Join(os.RemoveAll(f.path(scratchDir)), f.lock.Close())
+	var err error
+	if written := f.scratch.Load() > 0; written && f.Campaign.savedEnv != nil {
+		f.Campaign.savedEnv = nil
+		if err = f.purge(); err == nil {
+			err = f.writeJSON(f.path(campaignName), f.Campaign)
+		}
+	}
+	err = errors.Join(err, os.RemoveAll(f.path(scratchDir)), f.lock.Close())
 	f.lock = nil
 	return err
 }
@@ -193,7 +189,17 @@ func (f *Folder) resume(campaign Campaign) error {
 		return err
 	}
 	f.Campaign = campaign
-	return f.writeJSON(f.path(campaignName), campaign)
+	f.withhold(previous.savedEnv)
+	f.UseEnv(campaign.Env)
+	if err := f.salvage(); err != nil {
+		return err
+	}
+	if f.Previous == nil || previous.savedEnv != nil {
+		if err := f.purge(); err != nil {
+			return err
+		}
+	}
+	return f.writeJSON(f.path(campaignName), f.Campaign)
 }
 
 func (f *Folder) readCampaign() (Campaign, error) {
@@ -213,6 +219,7 @@ func (f *Folder) readCampaign() (Campaign, error) {
 	if campaign.Format < 1 || len(campaign.Command) == 0 {
 		return Campaign{}, &damageError{path, errors.New("it names no format or no command")}
 	}
+	campaign.savedEnv = campaign.splitEnv()
 	return campaign, nil
 }
 

@@ -21,6 +21,18 @@ const (
 	lockPause    = 25 * time.Millisecond
 )
 
+// lockFormat gives the holder's process id, in a width that marks the file as Lurcher's.
+const lockFormat = "%-10d\n"
+
+// lockHolder reads the process id of the last writer. It is zero unless Lurcher wrote the file.
+func (f *Folder) lockHolder() int {
+	text, _ := readRegular(f.path(lockName))
+	if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && fmt.Sprintf(lockFormat, pid) == string(text) {
+		return pid
+	}
+	return 0
+}
+
 // acquire takes the lock, which the kernel drops however the process ends, and
 // clears away what an earlier writer left half done.
 func (f *Folder) acquire() error {
@@ -34,7 +46,11 @@ func (f *Folder) acquire() error {
 	if err := f.flock(file); err != nil {
 		return errors.Join(err, file.Close())
 	}
-	if err := f.prepare(file); err != nil {
+	if _, err := fmt.Fprintf(file, lockFormat, os.Getpid()); err != nil {
+		// Left empty, it would pass for a file of the user's.
+		return errors.Join(f.writeError(err), os.Remove(file.Name()), file.Close())
+	}
+	if err := f.prepare(); err != nil {
 		return errors.Join(f.writeError(err), file.Close())
 	}
 	f.lock = file
@@ -53,15 +69,13 @@ func (f *Folder) flock(file *os.File) error {
 		time.Sleep(lockPause)
 	}
 	holder := ""
-	if text, err := os.ReadFile(file.Name()); err == nil {
-		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
-			holder = fmt.Sprintf(" (process %d)", pid)
-		}
+	if pid := f.lockHolder(); pid != 0 {
+		holder = fmt.Sprintf(" (process %d)", pid)
 	}
 	return fmt.Errorf("%s is %w%s: stop that one, or use another folder", f.Dir, ErrBusy, holder)
 }
 
-func (f *Folder) prepare(lock *os.File) error {
+func (f *Folder) prepare() error {
 	if err := os.RemoveAll(f.path(scratchDir)); err != nil {
 		return err
 	}
@@ -70,6 +84,5 @@ func (f *Folder) prepare(lock *os.File) error {
 			return err
 		}
 	}
-	_, err := fmt.Fprintf(lock, "%-10d\n", os.Getpid())
-	return err
+	return nil
 }

@@ -71,7 +71,7 @@ func (c *campaign) read() (r record) {
 		_, err := folder.Input(hash) // a file cut short would have another name
 		return err
 	}))
-	findings, err := folder.Findings()
+	findings, err := folder.SoundFindings()
 	rig.Check(c.t, err)
 	for _, finding := range findings {
 		r.findings = append(r.findings, finding.ID)

@@ -97,7 +97,8 @@ func TestDamagedFiles(t *testing.T) {
 	for name, want := range map[string]string{
 		"campaign.json": "campaign.json is damaged", "stats.json": "stats.json is damaged", "progress.json": "progress.json is damaged",
 		"findings/" + before.findings[0] + "/finding.json": before.findings[0] + " is damaged",
-		"corpus/" + before.corpus[0]:                       "did not match their names",
+		// It may have been edited by hand, so it is an input like any other.
+		"corpus/" + before.corpus[0]: "",
 		// These are only written by a campaign.
 		"manifest": "", "samples.jsonl": "",
 	} {
