@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -77,7 +78,7 @@ func loadChecks(cmd *cobra.Command, gate *findingFlags, path string) (*report.Co
 		if err != nil {
 			return nil, "", err
 		}
-		return campaign.Coverage, filepath.Base(campaign.Folder.Campaign.Command[0]), campaign.Gap
+		return campaign.Coverage, filepath.Base(campaign.Folder.Campaign.Command[0]), errors.Join(campaign.Gap, campaign.Damage)
 	}
 	if err := gate.load(cmd); err != nil {
 		return nil, "", err

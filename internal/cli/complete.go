@@ -64,7 +64,7 @@ func completeFinding(_ *cobra.Command, args []string, prefix string) ([]cobra.Co
 	if err != nil || len(args) > 1 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	findings, err := folder.Findings()
+	findings, err := folder.SoundFindings()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}

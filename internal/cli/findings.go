@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"lurcher/internal/finding"
+	"lurcher/internal/program"
 	"lurcher/internal/report"
 	"lurcher/internal/store"
 )
@@ -28,14 +30,14 @@ one, show that finding's source, explanation and stack. The campaign may be runn
 	gate.addFilter(cmd)
 	gate.addBaseline(cmd)
 	asJSON := addJSONFlag(cmd)
-	all := cmd.Flags().Bool("all", false, "list the fixed findings too, and the inputs set apart")
+	all := cmd.Flags().Bool("all", false, "list the harmless wraps and fixed findings too, and the inputs set apart")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		campaign, err := gate.loadCampaign(cmd, args[0])
 		if err != nil {
 			return err
 		}
 		if len(args) == 2 {
-			return showFinding(cmd, campaign, args[1], *asJSON)
+			return errors.Join(showFinding(cmd, campaign, args[1], *asJSON), campaign.Damage)
 		}
 		listed := []*store.Finding{}
 		for _, finding := range campaign.Findings {
@@ -44,9 +46,10 @@ one, show that finding's source, explanation and stack. The campaign may be runn
 			}
 		}
 		if *asJSON {
-			return printJSON(cmd, listed)
+			return errors.Join(printJSON(cmd, listed), campaign.Damage)
 		}
-		for _, finding := range listed {
+		shown, wraps := report.Fold(listed, *all)
+		for _, finding := range shown {
 			report.PrintFinding(cmd.OutOrStdout(), campaign.Folder, finding)
 		}
 		if *all {
@@ -54,15 +57,18 @@ one, show that finding's source, explanation and stack. The campaign may be runn
 				fmt.Fprintf(cmd.OutOrStdout(), "set apart: %s\n    %s\n", report.Text(flaky.Message), report.Text(campaign.Folder.FlakyPath(flaky.ID)))
 			}
 		}
-		tally := report.Tally(listed)
+		tally := report.Tally(shown)
 		if hidden := len(campaign.Findings) - len(listed); hidden > 0 {
 			tally += fmt.Sprintf("; fixed or in the baseline: %d", hidden)
 		}
 		if len(campaign.Flaky) > 0 {
 			tally += fmt.Sprintf("; set apart, unconfirmed: %d", len(campaign.Flaky))
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), tally)
-		return nil
+		if campaign.Damage != nil {
+			tally += "; more are damaged"
+		}
+		fmt.Fprint(cmd.OutOrStdout(), tally, "\n", report.WrapsLine(campaign.Folder, wraps))
+		return campaign.Damage
 	}
 	return cmd
 }
@@ -78,6 +84,9 @@ func showFinding(cmd *cobra.Command, campaign *report.Campaign, id string, asJSO
 	report.PrintDetails(cmd.OutOrStdout(), campaign.Folder, finding, campaign.Harness())
 	return nil
 }
+
+// listsWraps reports whether harmless wraps fail the command, and so must be shown.
+func (f *findingFlags) listsWraps() bool { return f.threshold == program.Low }
 
 // loadCampaign loads the flags, and reads a campaign folder through them.
 func (f *findingFlags) loadCampaign(cmd *cobra.Command, dir string) (*report.Campaign, error) {

@@ -59,7 +59,11 @@ func (f *findingFlags) load(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return fmt.Errorf("--baseline: %w", err)
 	}
-	f.baseline, err = folder.Findings()
+	f.baseline, err = folder.SoundFindings()
+	// It only lets less through, and the baseline may be the folder that this campaign is to mend.
+	if err == nil && folder.Damage() != nil {
+		note(cmd, "--baseline: the damaged findings in "+f.baselineDir+" count as new")
+	}
 	printNotes(cmd, folder)
 	return err
 }
@@ -74,7 +78,8 @@ func (f *findingFlags) audible(folder *store.Folder, findings []*store.Finding) 
 func (f *findingFlags) statusOf(cmd *cobra.Command, findings []*store.Finding) error {
 	fresh := finding.NewSince(f.baseline, findings)
 	if f.baselineDir != "" {
-		note(cmd, fmt.Sprintf("new since %s: %s", f.baselineDir, report.Tally(fresh)))
+		shown, _ := report.Fold(fresh, f.listsWraps())
+		note(cmd, fmt.Sprintf("new since %s: %s", f.baselineDir, report.Tally(shown)))
 	}
 	fails := func(finding *store.Finding) bool { return finding.Severity >= f.threshold }
 	if f.threshold != 0 && slices.ContainsFunc(fresh, fails) {

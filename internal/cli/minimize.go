@@ -100,6 +100,10 @@ func (f *minimizeFlags) file(cmd *cobra.Command, command []string) error {
 	if err != nil {
 		return err
 	}
+	write, err := shrunkOutput(f.output)
+	if err != nil {
+		return err
+	}
 	target, err := f.target.open(cmd, command, derive.All)
 	if err != nil {
 		return err
@@ -117,8 +121,8 @@ func (f *minimizeFlags) file(cmd *cobra.Command, command []string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(f.output, smaller, 0o666); err != nil {
-		return fmt.Errorf("cannot write the result (%w): give -o a place that you can write in", err)
+	if err := write(smaller); err != nil {
+		return err
 	}
 	return f.print(cmd, shrunk{f.output, len(smaller), len(input), finding})
 }
@@ -126,6 +130,7 @@ func (f *minimizeFlags) file(cmd *cobra.Command, command []string) error {
 // shrinkFailure keeps the input's most severe failure. The finding is nil if it has none.
 func (f *minimizeFlags) shrinkFailure(cmd *cobra.Command, target execute.Target, command []string, input []byte) (finding *store.Finding, smaller []byte, err error) {
 	folder := store.Nowhere(store.Campaign{Command: command})
+	folder.UseEnv(f.target.env)
 	err = withExaminer(cmd, folder, target, triage.Options{}, func(registry *triage.Registry, examiner *triage.Examiner) error {
 		if _, err := examiner.Examine(triage.Suspect{Input: input, FoundBy: "seed"}); err != nil {
 			return err
@@ -138,6 +143,9 @@ func (f *minimizeFlags) shrinkFailure(cmd *cobra.Command, target execute.Target,
 		finding, smaller, err = examiner.Minimize(ctx, registry.Findings()[0].ID)
 		return err
 	})
+	if finding != nil {
+		finding = folder.Redacted(finding)
+	}
 	return finding, smaller, err
 }
 
@@ -157,7 +165,7 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 	if err != nil {
 		return err
 	}
-	target, err := campaignTarget(cmd, folder.Campaign, command)
+	target, err := campaignTarget(cmd, folder, command, f.target.env)
 	if err != nil {
 		return err
 	}
@@ -177,7 +185,7 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 			if err != nil {
 				return err
 			}
-			results = append(results, shrunk{folder.InputPath(old.ID), finding.Size, finding.OriginalSize, finding})
+			results = append(results, shrunk{folder.InputPath(old.ID), finding.Size, finding.OriginalSize, folder.Redacted(finding)})
 			if !*f.asJSON {
 				printShrunk(cmd, results[len(results)-1])
 			}

@@ -30,8 +30,9 @@ func splitOptionalProgram(cmd *cobra.Command, args []string) (own, command []str
 
 // campaignTarget derives a campaign's program as it is now, or runs another
 // command in its place, under the campaign's limits.
-func campaignTarget(cmd *cobra.Command, campaign store.Campaign, command []string) (execute.Target, error) {
-	target := execute.Target{Timeout: campaign.Timeout, MemoryLimit: campaign.MemoryLimit, AllowNetwork: campaign.AllowNetwork, Env: campaign.Env}
+func campaignTarget(cmd *cobra.Command, folder *store.Folder, command, env []string) (execute.Target, error) {
+	campaign := folder.Campaign
+	target := execute.Target{Timeout: campaign.Timeout, MemoryLimit: campaign.MemoryLimit, AllowNetwork: campaign.AllowNetwork}
 	saved := len(command) == 0
 	if saved {
 		command = campaign.Command
@@ -45,6 +46,10 @@ func campaignTarget(cmd *cobra.Command, campaign store.Campaign, command []strin
 		if _, err := os.Stat(joined); err == nil || strings.Contains(path, "/") {
 			path = joined
 		}
+	}
+	var err error
+	if target.Env, err = reopenEnv(cmd, folder, path, env); err != nil {
+		return target, err
 	}
 	build, err := derive.Derive(cmd.Context(), path, derive.Options{Progress: noter(cmd)})
 	if err != nil && saved && cmd.Context().Err() == nil {

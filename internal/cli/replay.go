@@ -22,6 +22,7 @@ type replayFlags struct {
 	findingFlags
 	limit   seconds
 	noSolve bool
+	env     []string
 	asJSON  *bool
 }
 
@@ -39,6 +40,7 @@ saved one. Exits with 1 while a finding at or above --fail-on remains.`,
 	}
 	flags := replayFlags{limit: seconds(time.Minute)}
 	flags.add(cmd)
+	addEnvFlag(cmd, &flags.env)
 	flags.asJSON = addJSONFlag(cmd)
 	cmd.Flags().Var(&flags.limit, "time", "the longest `time` to spend on solving again")
 	cmd.Flags().BoolVar(&flags.noSolve, "no-solve", false, "only replay the saved inputs")
@@ -63,7 +65,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	findings = f.audible(folder, findings)
-	target, err := campaignTarget(cmd, folder.Campaign, command)
+	target, err := campaignTarget(cmd, folder, command, f.env)
 	if err != nil {
 		return err
 	}
@@ -96,13 +98,16 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(err, folder.Close()); err != nil {
 		return err
 	}
+	for _, result := range results {
+		result.Finding = folder.Redacted(result.Finding)
+	}
 	switch {
 	case *f.asJSON:
 		err = printJSON(cmd, results)
 	case len(own) == 2 && len(results) == 1:
 		report.PrintReplayInFull(cmd.OutOrStdout(), folder, results[0], target.Build.Harness)
 	default:
-		report.PrintReplay(cmd.OutOrStdout(), folder, results)
+		report.PrintReplay(cmd.OutOrStdout(), folder, results, f.listsWraps() || len(own) == 2)
 	}
 	if err != nil {
 		return err

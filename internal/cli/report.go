@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"lurcher/internal/report"
-	"lurcher/internal/store"
 )
 
 func init() { register(newReportCommand) }
@@ -31,6 +28,8 @@ reports instead. The campaign may be running.`,
 	var gate findingFlags
 	gate.addFilter(cmd)
 	gate.addBaseline(cmd)
+	cmd.Flags().StringVar(&gate.failOn, "fail-on", "medium", "the `severity` that the campaign fails on: with low, harmless wraps are reported too")
+	completeWith(cmd, "fail-on", "high", "medium", "low", "none")
 	asJSON := addJSONFlag(cmd)
 	html := cmd.Flags().String("html", "", "write a self-contained page to this `file`; - is standard output")
 	sarif := cmd.Flags().String("sarif", "", "write SARIF 2.1.0 to this `file`; - is standard output")
@@ -43,6 +42,11 @@ reports instead. The campaign may be running.`,
 		if err != nil {
 			return err
 		}
+		// Code scanning would close the alert of a finding that is left out.
+		if campaign.Damage != nil {
+			return campaign.Damage
+		}
+		campaign.ListWraps = gate.listsWraps()
 		if campaign.Gap != nil {
 			note(cmd, "no coverage or blockers: "+campaign.Gap.Error())
 		}
@@ -51,21 +55,15 @@ reports instead. The campaign may be running.`,
 				return err
 			}
 		}
-		if err := errors.Join(writeReport(cmd, *html, campaign.WriteHTML), writeReport(cmd, *sarif, campaign.WriteSARIF)); err != nil {
+		if err := writeReports(cmd, campaign, *html, *sarif); err != nil {
 			return err
 		}
 		if *asJSON {
-			blockers := []report.Blocker{}
-			if campaign.Coverage != nil {
-				blockers = campaign.Coverage.Blockers(10 * printedBlockers)
+			whole, err := campaign.JSON(10 * printedBlockers)
+			if err != nil {
+				return err
 			}
-			return printJSON(cmd, struct {
-				Campaign store.Campaign   `json:"campaign"`
-				Stats    store.Stats      `json:"stats"`
-				Findings []*store.Finding `json:"findings"`
-				Flaky    []*store.Finding `json:"flaky"`
-				Blockers []report.Blocker `json:"blockers"`
-			}{campaign.Folder.Campaign, campaign.Stats, campaign.Findings, campaign.Flaky, blockers})
+			return printJSON(cmd, whole)
 		}
 		if *html == "" && *sarif == "" {
 			campaign.PrintSummary(cmd.OutOrStdout(), printedBlockers)
@@ -75,21 +73,56 @@ reports instead. The campaign may be running.`,
 	return cmd
 }
 
-// writeReport makes the whole report before it touches an older one at path.
-func writeReport(cmd *cobra.Command, path string, write func(io.Writer) error) error {
-	switch path {
-	case "":
-		return nil
-	case "-":
-		return write(cmd.OutOrStdout())
+// writeReports checks both paths and makes both reports before it touches a file.
+func writeReports(cmd *cobra.Command, campaign *report.Campaign, html, sarif string) error {
+	type pending struct {
+		name    string
+		file    outputFile
+		content bytes.Buffer
 	}
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
-		return err
+	trouble := func(name string, err error) error {
+		return fmt.Errorf("cannot write the report to %s (%w): name a new file or an earlier report, in a folder that you can write in", name, err)
 	}
-	if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
-		return fmt.Errorf("cannot write the report (%w): name a file in a folder that you can write in", err)
+	page, log := &pending{name: html}, &pending{name: sarif}
+	for _, r := range []*pending{page, log} {
+		if r.name == "" || r.name == "-" {
+			continue
+		}
+		var err error
+		if r.file, err = findOutput(r.name, func(_ string, content []byte) bool { return report.IsReport(content) }); err != nil {
+			return trouble(r.name, err)
+		}
 	}
-	note(cmd, "wrote "+path)
+	if page.file == log.file && page.file.path != "" && !page.file.stream {
+		return fmt.Errorf("--html and --sarif both name %s: give each a file of its own", html)
+	}
+	if html != "" {
+		if err := campaign.WriteHTML(&page.content); err != nil {
+			return err
+		}
+	}
+	if sarif != "" {
+		leftOut, err := campaign.WriteSARIF(&log.content)
+		if err != nil {
+			return err
+		}
+		if leftOut > 0 {
+			note(cmd, fmt.Sprintf("the %d least severe findings are left out of the SARIF, which code scanning would else refuse", leftOut))
+		}
+	}
+	for _, r := range []*pending{page, log} {
+		switch r.name {
+		case "":
+		case "-":
+			if _, err := r.content.WriteTo(cmd.OutOrStdout()); err != nil {
+				return err
+			}
+		default:
+			if err := r.file.write(r.content.Bytes()); err != nil {
+				return trouble(r.name, err)
+			}
+			note(cmd, "wrote "+r.name)
+		}
+	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -92,7 +93,7 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 	if config.Target, err = f.target.open(cmd, command, derive.All); err != nil {
 		return err
 	}
-	if config.Folder, err = createFolder(f.dir, command, config.Target); err != nil {
+	if config.Folder, err = f.target.createFolder(cmd, f.dir, command, &config.Target); err != nil {
 		return err
 	}
 	defer func() { err = firstTrouble(err, config.Folder.Close()) }()
@@ -114,9 +115,18 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 	if *f.asJSON {
 		err = printJSON(cmd, sessionResult{stats, f.dir, append([]*store.Finding{}, findings...)})
 	} else {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s in %s\n", report.Tally(findings), report.Text(f.dir))
+		shown, wraps := report.Fold(findings, f.findings.listsWraps())
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s in %s\n", report.WrapsLine(config.Folder, wraps), report.Tally(shown), report.Text(f.dir))
 	}
-	return firstTrouble(f.findings.statusOf(cmd, findings), err)
+	status, damage := f.findings.statusOf(cmd, findings), config.Folder.Damage()
+	if status == nil {
+		status = damage
+	} else if damage != nil {
+		for line := range strings.SplitSeq(damage.Error(), "\n") {
+			note(cmd, line)
+		}
+	}
+	return firstTrouble(status, err)
 }
 
 // show runs the campaign under the progress display.
@@ -126,6 +136,7 @@ func (f *sessionFlags) show(cmd *cobra.Command, config campaign.Config, ready fu
 		return stats, err
 	}
 	options := report.ProgressOptions{Folder: config.Folder, Limit: config.Duration, Findings: f.findings.audible(config.Folder, earlier)}
+	options.ListWraps = f.findings.listsWraps()
 	if !*f.asJSON {
 		options.Results = cmd.OutOrStdout()
 	}

@@ -92,7 +92,7 @@ func (f *solveFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if config.Target, err = f.target.open(cmd, command, derive.Fuzz|derive.Trace); err != nil {
 		return err
 	}
-	if config.Folder, err = createFolder(f.dir, command, config.Target); err != nil {
+	if config.Folder, err = f.target.createFolder(cmd, f.dir, command, &config.Target); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, config.Folder.Close()) }()

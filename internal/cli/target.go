@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,19 +51,14 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	flags.Int64Var(&f.memoryMiB, "memory-limit", execute.DefaultMemoryLimit>>20, "the most memory that one run may use, in `MiB`")
 	flags.BoolVar(&f.allowNetwork, "allow-network", false, "let the program use the network")
 	flags.BoolVar(&f.alwaysFork, "always-fork", false, "give each run of a program with a main function a process of its own")
-	flags.StringArrayVar(&f.env, "env", nil, "set `NAME=VALUE` for the program; may be repeated")
+	addEnvFlag(cmd, &f.env)
 }
 
 func (f *targetFlags) check() error {
 	if f.timeout <= 0 || f.memoryMiB <= 0 || f.memoryMiB > 1<<30 {
 		return errors.New("--timeout and --memory-limit must be above zero, such as --timeout 500ms --memory-limit 2048")
 	}
-	for _, setting := range f.env {
-		if strings.IndexByte(setting, '=') < 1 {
-			return fmt.Errorf("--env %q: use NAME=VALUE", setting)
-		}
-	}
-	return nil
+	return checkEnv(f.env)
 }
 
 // override puts the flags that were given in place of a campaign's saved settings.
@@ -78,7 +72,7 @@ func (f *targetFlags) override(cmd *cobra.Command, target *execute.Target) {
 	if cmd.Flags().Changed("allow-network") {
 		target.AllowNetwork = f.allowNetwork
 	}
-	target.AlwaysFork, target.Env = f.alwaysFork, slices.Concat(target.Env, f.env)
+	target.AlwaysFork = f.alwaysFork
 }
 
 // open derives the programs that are needed, showing its progress, and returns
@@ -122,14 +116,18 @@ func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Pro
 }
 
 // createFolder makes or resumes the campaign folder for a target, and locks it.
-func createFolder(dir string, command []string, target execute.Target) (*store.Folder, error) {
+func (f *targetFlags) createFolder(cmd *cobra.Command, dir string, command []string, target *execute.Target) (*store.Folder, error) {
+	env, err := f.resumeEnv(cmd, dir, target)
+	if err != nil {
+		return nil, err
+	}
 	workDir, err := os.Getwd()
 	if err != nil {
 		return nil, err
 	}
 	return store.Create(dir, store.Campaign{
 		Command: command, WorkDir: workDir, BuildID: target.Build.BuildID, Started: time.Now(),
-		Timeout: target.Timeout, MemoryLimit: target.MemoryLimit, AllowNetwork: target.AllowNetwork, Env: target.Env,
+		Timeout: target.Timeout, MemoryLimit: target.MemoryLimit, AllowNetwork: target.AllowNetwork, Env: env,
 	})
 }
 

@@ -1,11 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,6 +20,8 @@ type Campaign struct {
 	Samples  []store.Sample
 	Findings []*store.Finding
 	Flaky    []*store.Finding
+	// Damage names the findings that are damaged, and so missing from Findings.
+	Damage error
 	// Coverage is nil if the folder's manifest could not be read; Gap then says why.
 	Coverage *Coverage
 	Gap      error
@@ -31,6 +30,8 @@ type Campaign struct {
 	// Fresh holds the ids of the findings that are new since a baseline. It is
 	// nil if there is no baseline.
 	Fresh map[string]bool
+	// ListWraps treats harmless wraps like any other finding.
+	ListWraps bool
 }
 
 // Load reads a campaign folder, which may be in use.
@@ -43,9 +44,10 @@ func Load(folder *store.Folder) (*Campaign, error) {
 	if c.Samples, err = folder.Samples(); err != nil {
 		return nil, err
 	}
-	if c.Findings, err = folder.Findings(); err != nil {
+	if c.Findings, err = folder.SoundFindings(); err != nil {
 		return nil, err
 	}
+	c.Damage = folder.Damage()
 	if c.Flaky, err = folder.Flaky(); err != nil {
 		return nil, err
 	}
@@ -62,61 +64,27 @@ func Load(folder *store.Folder) (*Campaign, error) {
 	return c, nil
 }
 
+// IsReport reports whether content is a page or a SARIF log of Lurcher's, which a new one may replace.
+func IsReport(content []byte) bool { return isPage(content) || isSARIF(content) }
+
 // Harness reports whether the program is known to take its input through LLVMFuzzerTestOneInput.
 func (c *Campaign) Harness() bool { return c.Coverage != nil && c.Coverage.manifest.Harness }
 
-// guessRoot prefers a repository, then the folder that the campaign ran in, and
-// at last the deepest folder that holds all the findings' files.
-func (c *Campaign) guessRoot() string {
-	var files []string
-	for _, finding := range c.Findings {
-		if filepath.IsAbs(finding.File) {
-			files = append(files, finding.File)
-		}
-	}
-	workDir := c.Folder.Campaign.WorkDir
-	if len(files) == 0 {
-		return cmp.Or(repositoryOf(workDir), workDir)
-	}
-	holds := func(root string) func(string) bool {
-		return func(file string) bool { _, ok := relativeTo(root, file); return ok }
-	}
-	for _, root := range []string{repositoryOf(workDir), repositoryOf(files[0]), workDir} {
-		if root != "" && root != "/" && slices.ContainsFunc(files, holds(root)) {
-			return root
-		}
-	}
-	root := filepath.Dir(files[0])
-	for _, file := range files {
-		for root != "/" && !holds(root)(file) {
-			root = filepath.Dir(root)
-		}
-	}
-	return root
-}
-
-func repositoryOf(path string) string {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if _, err := os.Stat(filepath.Join(path, ".git")); err == nil {
-			return path
-		}
-	}
-	return ""
-}
-
 func (c *Campaign) position(pos program.Position) string {
-	pos.File, _ = relativeTo(c.Root, pos.File)
+	pos.File = c.publicPath(pos.File)
 	return Text(pos.String())
 }
 
 // PrintSummary writes the totals and the worst blockers.
 func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
 	colors := paletteFor(w)
+	shown, wraps := Fold(c.Findings, c.ListWraps)
 	v := view{colors: colors, stats: c.Stats, rate: float64(c.Stats.Execs) / max(c.Stats.Seconds, 1), lastEdge: c.lastEdge()}
 	fmt.Fprintf(w, "%s, for %s\n\n", colors.bold(ShellCommand(c.Folder.Campaign.Command...)), clock(c.Stats.Seconds))
-	for _, line := range slices.Concat(v.totals(), []string{""}, v.yields(), []string{""}, v.nodes(len(c.Stats.Nodes)), []string{colors.bold(Tally(c.Findings))}) {
+	for _, line := range slices.Concat(v.totals(), []string{""}, v.yields(), []string{""}, v.nodes(len(c.Stats.Nodes)), []string{colors.bold(Tally(shown))}) {
 		fmt.Fprintln(w, line)
 	}
+	fmt.Fprint(w, WrapsLine(c.Folder, wraps))
 	if c.Coverage == nil {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/xeipuuv/gojsonschema"
 	"pgregory.net/rapid"
 
@@ -112,7 +113,7 @@ func TestHostileTextStaysTextInTheTerminal(t *testing.T) {
 	for _, finding := range c.Findings {
 		progress.Finding(finding)
 		replayed := &Replayed{State: "remains", Finding: finding, Output: []byte(strings.ReplaceAll(hostile, "\n", ""))}
-		PrintReplay(&out, c.Folder, []*Replayed{replayed})
+		PrintReplay(&out, c.Folder, []*Replayed{replayed}, false)
 		PrintReplayInFull(&out, c.Folder, replayed, false)
 	}
 	wantPlain(t, out.String()+strings.Join(progress.view.render(200, 50), "\n"))
@@ -164,7 +165,8 @@ func TestSARIF(t *testing.T) {
 	c := sample(t)
 	c.Fresh = map[string]bool{"ab": true}
 	var out bytes.Buffer
-	must(t, c.WriteSARIF(&out))
+	_, err := c.WriteSARIF(&out)
+	must(t, err)
 	wantPlain(t, out.String())
 	schema, err := gojsonschema.NewSchema(gojsonschema.NewStringLoader(sarifSchema(t)))
 	must(t, err)
@@ -174,6 +176,9 @@ func TestSARIF(t *testing.T) {
 		if verdict.Valid() != valid {
 			t.Errorf("valid: %v, want %v: %v", verdict.Valid(), valid, verdict.Errors())
 		}
+	}
+	if _, err := sarif.FromBytes(out.Bytes()); err != nil {
+		t.Errorf("another tool cannot read the log: %v", err)
 	}
 	var log struct {
 		Runs []struct {

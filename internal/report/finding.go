@@ -1,9 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,66 +14,9 @@ import (
 	"lurcher/internal/store"
 )
 
-// ReplayCommand is the shell command that reproduces a finding.
-func ReplayCommand(folder *store.Folder, finding *store.Finding) string {
-	dir := folder.Dir
-	if strings.HasPrefix(dir, "-") {
-		dir = "./" + dir
-	}
-	return ShellCommand("lurcher", "replay", dir, finding.ID)
-}
-
-// TargetCommand is the shell command that gives a finding's input to the user's
-// own program, for a debugger or a sanitizer build.
-func TargetCommand(folder *store.Folder, finding *store.Finding, harness bool) string {
-	input, dir := folder.InputPath(finding.ID), otherWorkDir(folder.Campaign)
-	if dir == "" {
-		return runCommand(folder.Campaign, input, harness)
-	}
-	if absolute, err := filepath.Abs(input); err == nil {
-		input = absolute
-	}
-	return "(" + ShellCommand("cd", dir) + " && " + runCommand(folder.Campaign, input, harness) + ")"
-}
-
-// otherWorkDir is the folder that the campaign's command starts from, unless that is the present one or is gone.
-func otherWorkDir(campaign store.Campaign) string {
-	there, err := os.Stat(campaign.WorkDir)
-	if here, _ := os.Stat("."); err != nil || os.SameFile(here, there) {
-		return ""
-	}
-	return campaign.WorkDir
-}
-
-func runCommand(campaign store.Campaign, input string, harness bool) string {
-	words, placed := make([]string, len(campaign.Command)), false
-	for i, word := range campaign.Command {
-		words[i] = strings.ReplaceAll(word, "@@", input)
-		placed = placed || words[i] != word
-	}
-	// A folder from lurcher build stands for a program, but a shell cannot run it.
-	exported := program.Build{Dir: words[0]}
-	if !filepath.IsAbs(exported.Dir) {
-		exported.Dir = filepath.Join(campaign.WorkDir, exported.Dir)
-	}
-	if _, err := os.Stat(exported.Sanitize()); err == nil {
-		words[0] = strings.TrimSuffix(words[0], "/") + "/" + filepath.Base(exported.Sanitize())
-	}
-	if len(campaign.Env) > 0 {
-		words = slices.Concat([]string{"env"}, campaign.Env, words)
-	}
-	switch {
-	case placed:
-		return ShellCommand(words...)
-	case harness:
-		return ShellCommand(append(words, input)...)
-	}
-	return ShellCommand(words...) + " < " + ShellCommand(input)
-}
-
 // PrintFinding writes a finding in brief: where, what, and how to reproduce it.
 func PrintFinding(w io.Writer, folder *store.Folder, finding *store.Finding) {
-	colors := paletteFor(w)
+	colors, finding := paletteFor(w), folder.Redacted(finding)
 	fmt.Fprintf(w, "%s%s\n    %s\n    %s\n", headline(colors, finding), fixedMark(finding), wrapped(w, summary(finding)),
 		colors.faint(ReplayCommand(folder, finding)))
 }
@@ -104,7 +47,7 @@ func summary(finding *store.Finding) string {
 
 // PrintDetails writes all that is known about a finding.
 func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, harness bool) {
-	colors := paletteFor(w)
+	colors, finding := paletteFor(w), folder.Redacted(finding)
 	fmt.Fprintf(w, "%s%s\n    %s\n", headline(colors, finding), fixedMark(finding), wrapped(w, summary(finding)))
 	if len(finding.Source) > 0 {
 		fmt.Fprintln(w)
@@ -123,10 +66,15 @@ func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, har
 	if explanation := finding.Explanation; explanation != nil && explanation.Condition != "" {
 		row(conditionTitle(explanation), Text(explanation.Condition))
 	}
-	name := "stack"
-	for _, frame := range shownStack(finding.Stack) {
-		row(name, frameText(frame, Position))
-		name = ""
+	for _, stack := range stacksOf(finding) {
+		name := cmp.Or(stack.event, "stack")
+		for _, frame := range shownStack(stack.frames) {
+			row(name, frameText(frame, Position))
+			name = ""
+		}
+	}
+	if finding.Earlier > 0 {
+		row("after", earlierText(finding)+", in "+Text(filepath.Dir(folder.EarlierPaths(finding)[0])))
 	}
 	row("input", Text(folder.InputPath(finding.ID))+" ("+sizeText(finding)+")")
 	if path := folder.OutputPath(finding.ID); path != "" {
@@ -134,7 +82,32 @@ func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, har
 	}
 	row("found by", Text(finding.FoundBy)+", after "+clock(finding.Seconds))
 	row("replay", ReplayCommand(folder, finding))
-	row("run", TargetCommand(folder, finding, harness))
+	if !needsReplay(folder, finding) {
+		row("run", TargetCommand(folder, finding, harness))
+	}
+}
+
+// eventStack is the stack of a failure, or of an earlier event in the life of the memory that it misused.
+type eventStack struct {
+	event  string
+	frames []store.Frame
+}
+
+// stacksOf lists a finding's stacks, the latest first.
+func stacksOf(finding *store.Finding) []eventStack {
+	stacks := []eventStack{{"", finding.Stack}}
+	if object := finding.Object; object != nil {
+		made := "allocated"
+		if object.Storage != "heap" {
+			made = "declared"
+		}
+		stacks = append(stacks, eventStack{"freed", object.Freed}, eventStack{made, object.Allocated})
+	}
+	return slices.DeleteFunc(stacks, func(stack eventStack) bool { return len(stack.frames) == 0 })
+}
+
+func earlierText(finding *store.Finding) string {
+	return plural(finding.Earlier, "earlier input") + " in the same process"
 }
 
 func conditionTitle(explanation *store.Explanation) string {

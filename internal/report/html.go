@@ -2,11 +2,14 @@ package report
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
@@ -21,12 +24,12 @@ const listedBlockers = 25
 // page is what page.html shows. Its strings have passed through Text.
 type page struct {
 	*Campaign
-	Name, Command string
-	Style         template.CSS
-	Groups        []findingGroup
-	Plots         []plot
-	Blockers      []blockerRow
-	Listings      []*listing
+	Name, Command, Tally string
+	Style                template.CSS
+	Groups               []findingGroup
+	Plots                []plot
+	Blockers             []blockerRow
+	Listings             []*listing
 }
 
 type findingGroup struct {
@@ -42,9 +45,15 @@ type findingCard struct {
 	Summary, InputSize string
 	Replay, Run        string
 	Code               []listedLine
-	Frames             []frameRow
+	After              string
+	Stacks             []stackRows
 	Hex                []hexRow
 	HexRest            int
+}
+
+type stackRows struct {
+	Title  string
+	Frames []frameRow
 }
 
 type frameRow struct {
@@ -61,6 +70,12 @@ type blockerRow struct {
 // link is a position, with the anchor of its line if that is listed.
 type link struct{ Text, Anchor string }
 
+// isPage knows the page by its title.
+func isPage(content []byte) bool {
+	head, _, _ := bytes.Cut(content, []byte("</title>"))
+	return bytes.HasPrefix(head, []byte("<!doctype html>")) && bytes.HasSuffix(head, []byte(" · "+toolName))
+}
+
 // WriteHTML writes the report as one page that loads nothing and runs no script.
 func (c *Campaign) WriteHTML(w io.Writer) error {
 	p, err := c.newPage()
@@ -68,7 +83,9 @@ func (c *Campaign) WriteHTML(w io.Writer) error {
 		return err
 	}
 	layout, err := template.New("page.html").Funcs(template.FuncMap{
-		"text": Text, "clock": clock, "plural": plural, "tally": Tally, "count": count[int], "count64": count[uint64],
+		"text":      func(text string) string { return Text(c.publicText(text)) },
+		"flakyPath": func(id string) string { return Text(c.inPublicFolder(c.Folder.FlakyPath(id))) },
+		"clock":     clock, "plural": plural, "count": count[int], "count64": count[uint64],
 		"percent": func(part, whole int) string { return percent(float64(part), float64(whole)) },
 		"share":   func(part, other float64) string { return percent(part, part+other) },
 	}).ParseFS(assets, "page.html")
@@ -87,9 +104,10 @@ func (c *Campaign) newPage() (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	command := c.Folder.Campaign.Command
+	command := c.publicCampaign().Command
+	shown, _ := Fold(c.Findings, c.ListWraps)
 	p := &page{
-		Campaign: c, Name: Text(filepath.Base(command[0])), Command: ShellCommand(command...),
+		Campaign: c, Name: Text(filepath.Base(command[0])), Command: ShellCommand(command...), Tally: Tally(shown),
 		Style: template.CSS(style), Plots: plots(c.Samples, c.Stats.Sample()),
 	}
 	if c.Coverage != nil {
@@ -98,7 +116,7 @@ func (c *Campaign) newPage() (*page, error) {
 			return nil, err
 		}
 		for _, blocker := range c.Coverage.Blockers(listedBlockers) {
-			p.Blockers = append(p.Blockers, blockerRow{blocker, p.link(blocker.Position), blocker.place(&sources), blocker.code(&sources)})
+			p.Blockers = append(p.Blockers, blockerRow{blocker, p.link(blocker.Position), c.publicText(blocker.place(&sources)), blocker.code(&sources)})
 		}
 	}
 	return p, p.groupFindings()
@@ -109,18 +127,22 @@ func (p *page) groupFindings() error {
 	p.Groups = []findingGroup{
 		{Title: "High", Class: "high"}, {Title: "Medium", Class: "medium"}, {Title: "Low", Class: "low"},
 		{Title: "Low, and not seen to depend on the input", Class: "low", Folded: true},
+		{Title: "Harmless unsigned wraps", Class: "low", Folded: true},
 		{Title: "Fixed", Class: "fixed", Folded: true},
 	}
-	incidental, fixed := &p.Groups[3], &p.Groups[4]
+	incidental, wraps, fixed := &p.Groups[3], &p.Groups[4], &p.Groups[5]
 	for i, finding := range p.Findings {
 		card, err := p.newCard(finding)
 		if err != nil {
 			return err
 		}
 		group := &p.Groups[program.High-finding.Severity]
-		if finding.Fixed {
+		switch {
+		case finding.Fixed:
 			group = fixed
-		} else if finding.Incidental() {
+		case Harmless(finding) && !p.ListWraps:
+			group = wraps
+		case finding.Incidental():
 			group = incidental
 		}
 		card.Open = i < opened && !group.Folded
@@ -131,14 +153,26 @@ func (p *page) groupFindings() error {
 
 func (p *page) newCard(finding *store.Finding) (findingCard, error) {
 	card := findingCard{
-		Finding: finding, Fresh: p.Fresh[finding.ID], Where: p.link(finding.Position), Summary: Text(summary(finding)),
-		InputSize: sizeText(finding), Replay: ReplayCommand(p.Folder, finding), Run: TargetCommand(p.Folder, finding, p.Harness()),
+		Finding: finding, Fresh: p.Fresh[finding.ID], Where: p.link(finding.Position), Summary: Text(p.publicText(summary(finding))),
+		InputSize: sizeText(finding), Replay: folderCommand("replay", p.publicFolder(), finding.ID),
+	}
+	if !needsReplay(p.Folder, finding) {
+		card.Run = p.publicTargetCommand(finding)
+	}
+	if finding.Earlier > 0 {
+		card.After = earlierText(finding)
 	}
 	if finding.Explanation != nil && finding.Explanation.Consequence != nil {
 		card.Sink = p.link(finding.Explanation.Consequence.Position)
 	}
-	for _, frame := range shownStack(finding.Stack) {
-		card.Frames = append(card.Frames, frameRow{frameText(frame, p.position), frame.Library})
+	for _, stack := range stacksOf(finding) {
+		title := cmp.Or(stack.event, "stack")
+		rows := stackRows{Title: strings.ToUpper(title[:1]) + title[1:]}
+		for _, frame := range shownStack(stack.frames) {
+			frame.Function, frame.Module = p.publicText(frame.Function), p.publicPath(frame.Module)
+			rows.Frames = append(rows.Frames, frameRow{frameText(frame, p.position), frame.Library})
+		}
+		card.Stacks = append(card.Stacks, rows)
 	}
 	var text []string
 	for _, line := range finding.Source {
@@ -154,7 +188,7 @@ func (p *page) newCard(finding *store.Finding) (findingCard, error) {
 			card.Code[i].Class = "culprit"
 		}
 	}
-	input, err := p.Folder.FindingInput(finding.ID)
+	input, err := p.Folder.ShownInput(finding.ID)
 	card.Hex, card.HexRest = hexRows(input, finding.Explanation)
 	return card, err
 }

@@ -53,7 +53,7 @@ func (c *Campaign) listings(sources *finding.Sources) ([]*listing, error) {
 			file.Ran += int(mark & lineRan)
 		}
 		for _, finding := range c.Findings {
-			if finding.File == path && !finding.Fixed {
+			if finding.File == path && !finding.Fixed && (c.ListWraps || !Harmless(finding)) {
 				file.Findings++
 			}
 		}

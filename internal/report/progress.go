@@ -32,6 +32,8 @@ type ProgressOptions struct {
 	Limit time.Duration
 	// Findings are the ones that a resumed campaign starts with.
 	Findings []*store.Finding
+	// ListWraps treats harmless wraps like any other finding.
+	ListWraps bool
 }
 
 // Progress shows a running campaign: a live view on a terminal, and plain lines
@@ -53,7 +55,7 @@ type Progress struct {
 // NewProgress starts a display on out, which is usually standard error.
 func NewProgress(out io.Writer, options ProgressOptions) *Progress {
 	p := &Progress{out: out, options: options, live: isTerminal(out)}
-	p.view = view{colors: paletteFor(out), limit: options.Limit.Seconds(), findings: slices.Clone(options.Findings)}
+	p.view = view{colors: paletteFor(out), limit: options.Limit.Seconds(), findings: slices.Clone(options.Findings), listWraps: options.ListWraps}
 	if options.Folder != nil {
 		p.view.title = ShellCommand(options.Folder.Campaign.Command...)
 		// The campaign reads these totals too, and reports it if they are unreadable.
@@ -94,7 +96,7 @@ func (p *Progress) Finding(finding *store.Finding) {
 	p.view.findings = append(p.view.findings, finding)
 	// A real program has hundreds of low findings, which would push the others off the screen.
 	crowds := p.live && finding.Severity == program.Low && isTerminal(p.options.Results)
-	if p.options.Results != nil && !crowds {
+	if p.options.Results != nil && !crowds && (p.options.ListWraps || !Harmless(finding)) {
 		p.above(func() { PrintFinding(p.options.Results, p.options.Folder, finding) })
 	}
 }
@@ -103,6 +105,9 @@ func (p *Progress) Finding(finding *store.Finding) {
 func (p *Progress) Note(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.options.Folder != nil {
+		text = p.options.Folder.Redact(text)
+	}
 	p.above(func() { fmt.Fprintln(p.out, "lurcher:", Text(text)) })
 }
 

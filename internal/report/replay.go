@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"lurcher/internal/finding"
@@ -41,13 +42,20 @@ func (r *Replayed) remark() string {
 	return text
 }
 
-// PrintReplay writes each finding's state, and then the counts.
-func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed) {
+// PrintReplay writes each finding's state, and then the counts. Harmless wraps
+// get one line in all, unless they are to be listed.
+func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed, listWraps bool) {
 	colors := paletteFor(w)
+	wraps := 0
+	results = slices.DeleteFunc(slices.Clone(results), func(result *Replayed) bool {
+		shown, open := Fold([]*store.Finding{result.Finding}, listWraps)
+		wraps += open
+		return len(shown) == 0
+	})
 	counts := map[finding.State]int{}
 	for _, result := range results {
 		counts[result.State]++
-		fmt.Fprintf(w, "%s %s\n    %s\n", colors.bold(string(result.State)+":"), headline(colors, result.Finding), wrapped(w, result.remark()))
+		fmt.Fprintf(w, "%s %s\n    %s\n", colors.bold(string(result.State)+":"), headline(colors, result.Finding), wrapped(w, folder.Redact(result.remark())))
 		if result.State != finding.Fixed {
 			fmt.Fprintf(w, "    %s\n", colors.faint(ReplayCommand(folder, result.Finding)))
 		}
@@ -58,17 +66,17 @@ func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed) {
 			tally += fmt.Sprintf("; %s: %d", state, counts[state])
 		}
 	}
-	fmt.Fprintln(w, tally)
+	fmt.Fprint(w, tally, "\n", WrapsLine(folder, wraps))
 }
 
 // PrintReplayInFull writes one finding with its source, its stack and the program's output.
 func PrintReplayInFull(w io.Writer, folder *store.Folder, result *Replayed, harness bool) {
 	if result.State == finding.Fixed || result.State == finding.Flaky {
-		PrintReplay(w, folder, []*Replayed{result})
+		PrintReplay(w, folder, []*Replayed{result}, true)
 		return
 	}
 	colors := paletteFor(w)
-	for line := range strings.Lines(string(result.Output)) {
+	for line := range strings.Lines(folder.Redact(string(result.Output))) {
 		fmt.Fprintln(w, colors.faint("| "+sourceText(strings.TrimRight(line, "\r\n"))))
 	}
 	fmt.Fprint(w, colors.bold(string(result.State)+":"), " ")

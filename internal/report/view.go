@@ -18,11 +18,12 @@ const (
 
 // view is the state of the progress display, and its layout.
 type view struct {
-	colors   palette
-	title    string
-	stats    store.Stats
-	findings []*store.Finding // the oldest first
-	rate     float64
+	colors    palette
+	title     string
+	stats     store.Stats
+	findings  []*store.Finding // the oldest first
+	listWraps bool
+	rate      float64
 	// began, limit and lastEdge are in the campaign's seconds.
 	began, limit, lastEdge float64
 }
@@ -40,8 +41,9 @@ func (v *view) observe(stats store.Stats, earlier store.Sample) {
 // line is the view for a log.
 func (v *view) line() string {
 	s := v.stats
+	_, wraps := Fold(v.findings, v.listWraps)
 	return fmt.Sprintf("[%s] runs %d (%.0f/s), edges %d, corpus %d, checks reached %d, triggered %d, findings %d; inputs by mutation %d, by solving %d",
-		clock(s.Seconds), s.Execs, v.rate, s.Edges, s.Corpus, s.ChecksReached, s.ChecksTriggered, s.Findings,
+		clock(s.Seconds), s.Execs, v.rate, s.Edges, s.Corpus, s.ChecksReached, s.ChecksTriggered, max(s.Findings-wraps, 0),
 		s.Mutation.Inputs, s.Solving.Inputs) + v.nodesInLine()
 }
 
@@ -106,8 +108,12 @@ func (v *view) yields() []string {
 }
 
 func (v *view) latest() []string {
-	lines := []string{v.colors.bold(Tally(v.findings))}
-	for _, finding := range slices.Backward(v.findings) {
+	shown, wraps := Fold(v.findings, v.listWraps)
+	lines := []string{v.colors.bold(Tally(shown))}
+	if wraps > 0 {
+		lines[0] += v.colors.faint(", and " + countWraps(wraps))
+	}
+	for _, finding := range slices.Backward(shown) {
 		if finding.Fixed || len(lines) > latestFindings {
 			continue
 		}
