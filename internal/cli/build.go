@@ -47,7 +47,7 @@ func newBuildCommand() *cobra.Command {
 			return err
 		}
 		if err := derive.Export(build, *output); err != nil {
-			return fmt.Errorf("cannot export the programs (%w): give -o a folder that you can write in", err)
+			return err
 		}
 		summary := summariseBuild(&program.Build{Dir: *output, Manifest: build.Manifest})
 		if *asJSON {

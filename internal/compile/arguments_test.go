@@ -46,9 +46,10 @@ func TestWhatLurcherStandsInForIsRemoved(t *testing.T) {
 		line, kept string
 		harness    bool
 	}{
-		{"-fsanitize=address,fuzzer a.c", "-fsanitize=address a.c", true},
-		{"-fsanitize=fuzzer-no-link -flto=thin a.c", "a.c", false},
+		{"-fsanitize=address,fuzzer a.c", "-D" + fuzzingMacro + "=1 -fsanitize=address a.c", true},
+		{"-fsanitize=fuzzer-no-link -flto=thin a.o", "a.o", false},
 		{"-fsanitize=fuzzer -fno-sanitize=fuzzer", "-fno-sanitize=fuzzer", false},
+		{"-lFuzzingEngine -fno-sanitize=fuzzer", "-fno-sanitize=fuzzer", true},
 		{"a.o ../libFuzzer.a mylibFuzzer.a", "a.o mylibFuzzer.a", true},
 	} {
 		kept, harness := parse(c.line).forClang()

@@ -19,8 +19,8 @@ import (
 // ClangVariable names the environment variable that chooses a clang.
 const ClangVariable = "LURCHER_CLANG"
 
-// preferredVersion is taken among several numbered clangs: it is the best tested.
-const preferredVersion = 19
+// PreferredVersion is taken among several numbered clangs: it is the best tested.
+const PreferredVersion = 19
 
 // Clang is an installed compiler.
 type Clang struct {
@@ -38,7 +38,7 @@ func FindClang() (Clang, error) {
 		}
 		return clang, nil
 	}
-	for _, name := range []string{"clang", "clang-" + strconv.Itoa(preferredVersion)} {
+	for _, name := range []string{"clang", "clang-" + strconv.Itoa(PreferredVersion)} {
 		if clang, err := clangNamed(name); err == nil {
 			return clang, nil
 		}
@@ -47,7 +47,7 @@ func FindClang() (Clang, error) {
 		return all[0], nil
 	}
 	return Clang{}, fmt.Errorf("no clang %d or later on PATH: run 'apt-get install clang-%d', or set %s",
-		llvm.OldestVersion, preferredVersion, ClangVariable)
+		llvm.OldestVersion, PreferredVersion, ClangVariable)
 }
 
 // InstalledClangs lists the usable clangs on PATH, the newest first.

@@ -48,7 +48,7 @@ func Run(ctx context.Context, call Invocation) (status int, err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(c.spares)) }()
 	var harness bool
 	c.args, harness = parseArguments(call.Args, call.CXX).forClang()
-	words := append(c.args.macros(aflMacrosAlone), c.args.words()...)
+	words := append(c.args.macros(), c.args.words()...)
 	mode := c.args.mode()
 	if mode == noCode {
 		return c.runClang(ctx, words)
@@ -81,6 +81,8 @@ func Run(ctx context.Context, call Invocation) (status int, err error) {
 		}
 		made <- err
 	}()
+	linked := c.args.output("a.out")
+	earlier, _ := os.Stat(linked) // nil if there is none
 	if status, err = c.runClang(ctx, words); status != 0 || err != nil {
 		cancel()
 		<-made
@@ -90,7 +92,11 @@ func Run(ctx context.Context, call Invocation) (status int, err error) {
 		return 0, err
 	}
 	if mode == linking {
-		return 0, attach(c.args.output("a.out"), append(slices.Concat(frames...), c.recordLink()...))
+		// After -Wl,--version and the like, a file of that name is not this link's.
+		if unchanged(linked, earlier) {
+			return 0, nil
+		}
+		return 0, attach(linked, append(slices.Concat(frames...), c.recordLink()...))
 	}
 	for i, source := range sources {
 		name := filepath.Base(source.name())
@@ -99,6 +105,11 @@ func Run(ctx context.Context, call Invocation) (status int, err error) {
 		}
 	}
 	return 0, nil
+}
+
+func unchanged(path string, earlier os.FileInfo) bool {
+	now, err := os.Stat(path)
+	return err == nil && earlier != nil && os.SameFile(now, earlier) && now.Size() == earlier.Size() && now.ModTime().Equal(earlier.ModTime())
 }
 
 // attach adds frames to an output. It removes one that it cannot finish, which
@@ -157,7 +168,7 @@ func (c *compiler) framesOf(ctx context.Context, source argument) ([]Frame, erro
 		if err == nil {
 			return []Frame{{Data: bitcode, Unit: &Unit{
 				Source: source.name(), Dir: c.dir, Clang: c.clang,
-				CXX: strings.HasPrefix(source.language, "c++"), Optimised: c.args.optimises(),
+				CXX: strings.HasPrefix(source.language, "c++"), Optimised: c.args.optimises(), Wraps: c.args.wraps(c.clang),
 			}}}, nil
 		}
 		object.Problem = firstError(err)

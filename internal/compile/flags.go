@@ -8,31 +8,6 @@ import (
 	"strings"
 )
 
-// sanitizers are what the bitcode is compiled with. "address" only marks the
-// functions that ASan may instrument later, so that ignore lists and
-// no_sanitize attributes hold for it too.
-const sanitizers = "-fsanitize=address,signed-integer-overflow,unsigned-integer-overflow,shift,array-bounds,integer-divide-by-zero"
-
-// AFL++'s macros. In the user's own program the loop runs once; in the bitcode
-// they call the runtime.
-var (
-	aflMacros = []string{
-		"-D__AFL_HAVE_MANUAL_CONTROL=1",
-		"-D__AFL_FUZZ_INIT()=static unsigned char lurcher_afl_input[1 << 20]",
-		"-D__AFL_FUZZ_TESTCASE_BUF=lurcher_afl_input",
-		"-D__AFL_FUZZ_TESTCASE_LEN=__extension__({ long lurcher_read(int, void *, unsigned long) __asm__(\"read\"); " +
-			"long lurcher_size = lurcher_read(0, lurcher_afl_input, sizeof lurcher_afl_input); (unsigned)(lurcher_size < 0 ? 0 : lurcher_size); })",
-	}
-	aflMacrosAlone = []string{
-		"-D__AFL_INIT()=((void)0)",
-		"-D__AFL_LOOP(n)=__extension__({ static int lurcher_runs; (void)(n); !lurcher_runs++; })",
-	}
-	aflMacrosDerived = []string{
-		"-D__AFL_INIT()=__extension__({ void lurcher_init(void) __asm__(\"__afl_manual_init\"); lurcher_init(); })",
-		"-D__AFL_LOOP(n)=__extension__({ int lurcher_loop(unsigned) __asm__(\"__afl_persistent_loop\"); lurcher_loop(n); })",
-	}
-)
-
 // engineArchive matches the libraries that $LIB_FUZZING_ENGINE may name.
 var engineArchive = regexp.MustCompile(`(^|/)lib(FuzzingEngine|Fuzzer|AFLDriver|clang_rt\.fuzzer(-x86_64)?)\.a$`)
 
@@ -58,7 +33,6 @@ func (args arguments) forClang() (kept arguments, harness bool) {
 		switch {
 		case arg.is("-fsanitize=*"):
 			names := strings.Split(arg.value("-fsanitize"), ",")
-			harness = harness || slices.Contains(names, "fuzzer")
 			names = slices.DeleteFunc(names, func(name string) bool {
 				return strings.HasPrefix(name, "fuzzer") || strings.HasPrefix(name, "cfi")
 			})
@@ -66,26 +40,17 @@ func (args arguments) forClang() (kept arguments, harness bool) {
 				continue
 			}
 			arg.words = []string{"-fsanitize=" + strings.Join(names, ",")}
-		case arg.is("-fno-sanitize=*") && slices.Contains(strings.Split(arg.value("-fno-sanitize"), ","), "fuzzer"):
-			harness = false
 		case arg.is("-l*") && arg.value("-l") == "FuzzingEngine", arg.input && engineArchive.MatchString(arg.name()):
 			harness = true
 			continue
 		}
 		kept = append(kept, arg)
 	}
-	return kept, harness
-}
-
-// macros gives the definitions to put before the user's own.
-func (args arguments) macros(loop []string) []string {
-	preprocessed := func(arg argument) bool {
-		return slices.Contains([]string{"c", "c++", "c-header", "c++-header", "c++-module"}, arg.language) || arg.name() == "-" && arg.language == ""
+	fuzzer := args.sanitizes(false, "fuzzer")
+	if fuzzer || args.sanitizes(false, "fuzzer-no-link") {
+		kept = kept.withFuzzingMacro()
 	}
-	if !slices.ContainsFunc(args, preprocessed) || args.has("-cc1", "-cc1as") {
-		return nil
-	}
-	return slices.Concat(aflMacros, loop)
+	return kept, harness || fuzzer
 }
 
 func (args arguments) optimises() bool {
@@ -102,14 +67,14 @@ func (args arguments) forOneSource() arguments {
 		"-g*", "-fdebug-*", "-ffile-compilation-dir=*", "-fembed-bitcode*",
 		"--coverage", "-coverage", "-ftest-coverage", "-fprofile-*", "-fcs-profile-*", "-fcoverage-*", "-p", "-pg",
 		"-finstrument-function*", "-fxray-*", "-fsplit-stack", "-fstack-protector*", "-ftrapv", "-ftrapv-handler*",
-		"-fsanitize=*", "-fsanitize-trap*", "-fsanitize-coverage*", "-fsanitize-minimal-runtime", "-fsanitize-stats",
+		"-fsanitize=*", "-fno-sanitize=*", "-fsanitize-trap*", "-fsanitize-coverage*", "-fsanitize-minimal-runtime", "-fsanitize-stats",
 		"-fsanitize-undefined-trap-on-error", "-fsanitize-undefined-strip-path-components=*", "-fno-sanitize-recover*")
 	return slices.DeleteFunc(kept, func(arg argument) bool { return arg.input })
 }
 
 // forBitcode gives the options that make a source's unoptimised bitcode, with checks.
 func (args arguments) forBitcode() []string {
-	words := slices.Concat(aflMacros, aflMacrosDerived, []string{sanitizers})
+	words := slices.Concat(aflMacros, aflMacrosDerived, args.sanitizerFlags())
 	for options := args.forOneSource(); len(options) > 0; options = options[1:] {
 		// A precompiled header holds other options than ours, so read its source.
 		switch arg := options[0]; {

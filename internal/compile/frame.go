@@ -35,6 +35,7 @@ type Unit struct {
 	Clang     Clang  `json:"clang"`
 	CXX       bool   `json:"cxx,omitempty"`
 	Optimised bool   `json:"optimised,omitempty"` // by the user's own flags
+	Wraps     bool   `json:"wraps,omitempty"`     // they define signed overflow
 }
 
 // Object describes machine code that has no bitcode.

@@ -23,7 +23,8 @@ const cacheLimit = 4 << 30
 
 // cache is a folder of entries, which several processes may share. An entry is
 // made as NAME.part and renamed when complete. Whoever makes or uses a folder
-// holds a lock on it, so one without a lock may be removed.
+// holds a lock on it, so one without a lock may be removed. An entry that does
+// not match its checksums counts as absent.
 type cache struct{ dir string }
 
 // CacheDir is where derived programs are kept.
@@ -53,11 +54,13 @@ func cacheError(err error) error {
 	return fmt.Errorf("cannot write to the cache (%w): set %s to a folder with room", err, CacheVariable)
 }
 
+func (c *cache) path(name string) string { return filepath.Join(c.dir, "lurcher-"+name) }
+
 // build returns an entry with at least the needed programs.
 func (c *cache) build(ctx context.Context, key string, need Programs, create func(dir, scratch string) error) (string, error) {
 	name := func(programs Programs) string { return fmt.Sprintf("build-%s-%x", key, uint8(programs)) }
 	for have := All; have >= need; have-- {
-		if dir := filepath.Join(c.dir, name(have)); have&need == need && use(dir) {
+		if dir := c.path(name(have)); have&need == need && use(dir) {
 			return dir, nil
 		}
 	}
@@ -70,7 +73,14 @@ func (c *cache) build(ctx context.Context, key string, need Programs, create fun
 
 // entry returns the folder of that name, and has create fill it if it is new.
 func (c *cache) entry(ctx context.Context, name string, create func(dir, scratch string) error) (string, error) {
-	dir := filepath.Join(c.dir, name)
+	dir, makings := c.path(name), 0
+	counted := func(dir, scratch string) error {
+		// A trim by another process may undo one making, but only a bad disk undoes many.
+		if makings++; makings > 3 {
+			return cacheError(fmt.Errorf("%s does not keep what is written to it", c.dir))
+		}
+		return create(dir, scratch)
+	}
 	for !use(dir) {
 		if err := os.MkdirAll(dir+".part", 0o755); err != nil {
 			return "", cacheError(err)
@@ -78,7 +88,7 @@ func (c *cache) entry(ctx context.Context, name string, create func(dir, scratch
 		lock, err := lockFolder(dir+".part", unix.LOCK_EX)
 		switch {
 		case err == nil:
-			if err := errors.Join(fill(dir, create), lock.Close()); err != nil {
+			if err := errors.Join(fill(dir, counted), lock.Close()); err != nil {
 				return "", err
 			}
 		case errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, fs.ErrNotExist):
@@ -102,7 +112,7 @@ func fill(dir string, create func(dir, scratch string) error) (err error) {
 			err = removeErr
 		}
 	}()
-	if exists(dir) {
+	if intact(dir) {
 		return nil
 	}
 	result, scratch := filepath.Join(part, "result"), filepath.Join(part, "scratch")
@@ -113,6 +123,17 @@ func fill(dir string, create func(dir, scratch string) error) (err error) {
 	}
 	if err := create(result, scratch); err != nil {
 		return err
+	}
+	sums, err := checksums(filepath.Base(dir), result)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(result, checksumsName), sums, 0o644); err != nil {
+		return cacheError(err)
+	}
+	// A damaged entry makes way even while it is in use: its users find the same files.
+	if err := os.Rename(dir, filepath.Join(scratch, "damaged")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return cacheError(err)
 	}
 	return os.Rename(result, dir)
 }
@@ -140,16 +161,20 @@ var inUse = struct {
 	locks map[string]*os.File
 }{locks: map[string]*os.File{}}
 
-// use claims an entry, if it exists.
+// use claims an entry, if it exists and is intact.
 func use(dir string) bool {
-	inUse.Lock()
-	defer inUse.Unlock()
-	if inUse.locks[dir] != nil && exists(dir) {
-		return true
-	}
 	lock, err := lockFolder(dir, unix.LOCK_SH)
 	if err != nil {
 		return false
+	}
+	if !intact(dir) {
+		_ = lock.Close() // it was only read
+		return false
+	}
+	inUse.Lock()
+	defer inUse.Unlock()
+	if earlier := inUse.locks[dir]; earlier != nil {
+		_ = earlier.Close()
 	}
 	inUse.locks[dir] = lock
 	// The time only orders removals, and a read-only cache has none.
@@ -158,7 +183,7 @@ func use(dir string) bool {
 }
 
 // entryName guards the user's own files, should the cache be put among them.
-var entryName = regexp.MustCompile(`^(build|object|runtime)-[0-9a-f]{32}(-[0-9a-f])?(\.part)?$`)
+var entryName = regexp.MustCompile(`^lurcher-[a-z]+-[0-9a-f]{32}(-[0-9a-f])?(\.part)?$`)
 
 // trim removes abandoned work, and the longest unused entries beyond the limit.
 func (c *cache) trim(limit int64) error {
@@ -168,7 +193,7 @@ func (c *cache) trim(limit int64) error {
 	}
 	var entries []fs.FileInfo
 	for _, entry := range listed {
-		if info, err := entry.Info(); err == nil && entryName.MatchString(entry.Name()) {
+		if info, err := entry.Info(); err == nil && info.IsDir() && entryName.MatchString(entry.Name()) {
 			entries = append(entries, info)
 		}
 	}

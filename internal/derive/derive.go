@@ -32,6 +32,9 @@ const (
 	All = ManifestOnly | Fuzz | Trace | Sanitize
 )
 
+// edgeCountSymbol is defined in every derived program.
+const edgeCountSymbol = "__lurcher_edge_count"
+
 // Options may be zero.
 type Options struct {
 	// Progress is told of each step as it starts, one call at a time. A cached
@@ -128,11 +131,7 @@ func (j *job) runUntilDone(ctx context.Context) error {
 }
 
 func (j *job) run(ctx context.Context) error {
-	library, err := Library(j.clang)
-	if err != nil {
-		return err
-	}
-	if err := llvm.Open(library); err != nil {
+	if err := j.openToolchain(ctx); err != nil {
 		return err
 	}
 	llvmContext := llvm.NewContext()
@@ -143,6 +142,7 @@ func (j *job) run(ctx context.Context) error {
 	}
 	j.manifest.Checks = instrument.MarkChecks(module, j.units)
 	j.manifest.Tokens = instrument.Tokens(module)
+	instrument.MarkSelectiveCoverage(module, j.manifest.Harness)
 	if !j.manifest.Harness {
 		j.wrapMain = instrument.InsertStart(module)
 	}
@@ -205,7 +205,7 @@ func (j *job) number(ctx context.Context, module llvm.Module) (*instrument.Numbe
 
 	counts := module.Context().NewModule("counts")
 	word := module.Context().Int(32)
-	for i, name := range []string{"__lurcher_edge_count", "__lurcher_check_count"} {
+	for i, name := range []string{edgeCountSymbol, "__lurcher_check_count"} {
 		global := counts.AddGlobal(name, word)
 		global.SetInitializer(llvm.ConstInt(word, uint64([]int{len(j.manifest.Edges), len(j.manifest.Checks)}[i])))
 		global.SetReadOnly(true)

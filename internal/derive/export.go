@@ -1,11 +1,14 @@
 package derive
 
 import (
+	"debug/elf"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"lurcher/internal/compile"
 	"lurcher/internal/program"
@@ -16,40 +19,120 @@ import (
 const exportedLibraries = "lib"
 
 // Export copies a build of all three programs to a folder, which Derive then
-// accepts in place of the user's program.
+// accepts in place of the user's program. It replaces only an earlier export's files.
 func Export(build *program.Build, dir string) error {
-	exported := &program.Build{Dir: dir, Manifest: build.Manifest}
-	copies := [][2]string{{build.Fuzz(), exported.Fuzz()}, {build.Trace(), exported.Trace()}, {build.Sanitize(), exported.Sanitize()}}
-	for _, library := range build.Libraries {
-		relative := filepath.Join(exportedLibraries, filepath.Base(library))
-		if earlier := filepath.Join(build.Dir, relative); exists(earlier) {
-			library = earlier
-		}
-		copies = append(copies, [2]string{library, filepath.Join(dir, relative)})
+	manifest := *build.Manifest
+	manifest.LibrarySums = map[string]string{}
+	sources := map[string]string{} // by the path below dir
+	earlier, err := earlierExport(dir)
+	if err != nil {
+		return err
 	}
-	for _, paths := range copies {
-		if exists(paths[1]) && !exists(filepath.Join(dir, program.ManifestName)) {
-			return fmt.Errorf("%s is in the way and is no part of an earlier export: choose another folder", paths[1])
+	for _, source := range []string{build.Fuzz(), build.Trace(), build.Sanitize()} {
+		name := filepath.Base(source)
+		if path := filepath.Join(dir, name); isTaken(path) && !isDerivedProgram(path) {
+			return inTheWay(path)
 		}
+		sources[name] = source
 	}
-	for _, paths := range copies {
-		content, err := os.ReadFile(paths[0])
+	for _, source := range build.Libraries {
+		name := filepath.Join(exportedLibraries, filepath.Base(source))
+		if copied := filepath.Join(build.Dir, name); exists(copied) {
+			source = copied
+		}
+		sum, err := fileSum(source)
 		if err != nil {
 			return err
 		}
-		if err := os.MkdirAll(filepath.Dir(paths[1]), 0o755); err != nil {
+		path := filepath.Join(dir, name)
+		present, _ := fileSum(path) // empty if it cannot be read
+		switch {
+		case !isTaken(path) || isRegular(path) && present != "" && present == earlier.LibrarySums[name]:
+			sources[name], manifest.LibrarySums[name] = source, sum
+		case present != sum:
+			return inTheWay(path)
+		}
+	}
+	if err := install(sources, &manifest, dir); err != nil {
+		return fmt.Errorf("cannot export the programs (%w): give -o a folder that you can write in", err)
+	}
+	return nil
+}
+
+func inTheWay(path string) error {
+	return fmt.Errorf("%s is in the way, and is not as an earlier export left it: move it, or give -o another folder", path)
+}
+
+// isTaken counts a link that leads nowhere too.
+func isTaken(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func isRegular(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// earlierExport returns an empty manifest for a folder that has none.
+func earlierExport(dir string) (*program.Manifest, error) {
+	path := filepath.Join(dir, program.ManifestName)
+	if !isTaken(path) {
+		return &program.Manifest{}, nil
+	}
+	// A campaign folder has a manifest too, but no programs.
+	if isRegular(path) && !exists(filepath.Join(dir, "campaign.json")) {
+		if earlier, err := program.Open(dir); err == nil && earlier.BuildID != "" {
+			return earlier.Manifest, nil
+		}
+	}
+	return nil, inTheWay(path)
+}
+
+// isDerivedProgram goes by a symbol that the user's own build never has.
+func isDerivedProgram(path string) bool {
+	if !isRegular(path) {
+		return false
+	}
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	symbols, err := file.Symbols()
+	return err == nil && slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == edgeCountSymbol })
+}
+
+// install writes every file before it moves any into place, so a full disk leaves
+// the earlier export whole. Renaming replaces a program even while it runs.
+func install(sources map[string]string, manifest *program.Manifest, dir string) (err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	stage, err := os.MkdirTemp(dir, ".lurcher-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(stage)) }()
+	for name, source := range sources {
+		content, err := os.ReadFile(source)
+		if err != nil {
 			return err
 		}
-		// Renaming replaces a program even while it runs.
-		temporary := paths[1] + ".part"
-		if err := os.WriteFile(temporary, content, 0o755); err != nil {
-			return errors.Join(err, os.RemoveAll(temporary))
-		}
-		if err := os.Rename(temporary, paths[1]); err != nil {
+		err = errors.Join(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755), os.WriteFile(filepath.Join(stage, filepath.Base(name)), content, 0o755))
+		if err != nil {
 			return err
 		}
 	}
-	return exported.Save()
+	if err := (&program.Build{Dir: stage, Manifest: manifest}).Save(); err != nil {
+		return err
+	}
+	for _, name := range append(slices.Sorted(maps.Keys(sources)), program.ManifestName) {
+		if err := os.Rename(filepath.Join(stage, filepath.Base(name)), filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func openExported(dir string) (*program.Build, error) {

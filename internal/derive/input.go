@@ -65,6 +65,12 @@ func readInput(given string) (*input, error) {
 		}
 	}
 	if units == 0 {
+		for _, frame := range in.frames() {
+			if frame.Object != nil && frame.Object.Problem != "" {
+				return nil, fmt.Errorf("no source of %s compiled with Lurcher's checks (%s): mend that, or build it again with %s=clang-%d",
+					given, frame.Object.Problem, compile.ClangVariable, compile.PreferredVersion)
+			}
+		}
 		return nil, fmt.Errorf("%s was not built with lurcher cc: %s", given, rebuildAdvice)
 	}
 	return in, nil

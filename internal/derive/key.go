@@ -58,12 +58,16 @@ func (k key) addFiles(files embed.FS, wanted func(name string) bool) {
 
 func isProductFile(name string) bool { return !strings.HasSuffix(name, "_test.go") }
 
-// key names the job's build in the cache.
-func (j *job) key() string {
-	k := newKey(j.clang)
+func (k key) addPasses() {
 	for _, files := range []embed.FS{sources, llvm.Sources, instrument.Sources, reach.Sources, runtime.Sources} {
 		k.addFiles(files, isProductFile)
 	}
+}
+
+// key names the job's build in the cache.
+func (j *job) key() string {
+	k := newKey(j.clang)
+	k.addPasses()
 	for _, part := range j.parts {
 		fmt.Fprintln(k, part.exports, part.rpath)
 		for _, frame := range part.frames {

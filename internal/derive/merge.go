@@ -186,6 +186,7 @@ func (j *job) mergePart(context llvm.Context, part *image) (llvm.Module, error) 
 	}
 	var modules []llvm.Module
 	defined := nameSet{}
+	mixed := slices.ContainsFunc(j.frames(), func(f compile.Frame) bool { return f.Unit != nil && !f.Unit.Wraps })
 	for _, frame := range part.frames {
 		if frame.Unit == nil {
 			continue
@@ -200,6 +201,9 @@ func (j *job) mergePart(context llvm.Context, part *image) (llvm.Module, error) 
 			redirect(module, name, "__wrap_"+name)
 			redirect(module, "__real_"+name, name)
 		}
+		if frame.Unit.Wraps && mixed {
+			keepOwnInlines(module)
+		}
 		module.SetAssembly(withoutVersions(module.Assembly()))
 		yieldToEarlier(module, defined)
 		modules = append(modules, module)
@@ -208,6 +212,17 @@ func (j *job) mergePart(context llvm.Context, part *image) (llvm.Module, error) 
 		return context.NewModule(part.path), nil
 	}
 	return linkAll(modules)
+}
+
+// keepOwnInlines keeps a unit's copies of inline functions apart from those that
+// other flags compiled. One whose address is taken has to stay one function.
+func keepOwnInlines(module llvm.Module) {
+	for _, function := range module.Definitions() {
+		if function.Linkage() == llvm.LinkOnceODR && len(module.Calls(function.Name())) == len(function.Users()) {
+			function.DropComdat()
+			function.SetLinkage(llvm.Internal)
+		}
+	}
 }
 
 // linkAll joins modules in order, by halves: each link walks its whole target.

@@ -39,7 +39,7 @@ func (j *job) traceProgram(ctx context.Context, module llvm.Module) error {
 		}
 		runtime.Library = append(runtime.Library, cxx...)
 	}
-	if err := tracing.Instrument(module, j.manifest, runtime); err != nil {
+	if _, err := tracing.Instrument(module, j.manifest, runtime); err != nil {
 		return err
 	}
 	objects, err := j.generate(ctx, "trace", module, llvm.DefaultEffort)

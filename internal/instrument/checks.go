@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"lurcher/internal/compile"
 	"lurcher/internal/llvm"
 	"lurcher/internal/program"
 )
@@ -27,7 +28,7 @@ type checkMarker struct {
 	ordinals  map[checkPlace]int
 	// The function at hand.
 	function string
-	dir      string
+	unit     *compile.Unit
 }
 
 type checkPlace struct {
@@ -60,7 +61,7 @@ func MarkChecks(module llvm.Module, units Units) []program.Check {
 		if unit == nil {
 			continue
 		}
-		m.function, m.dir = sourceName(function), unit.Dir
+		m.function, m.unit = sourceName(function), unit
 		var calls []llvm.Value
 		for _, instruction := range function.Instructions() {
 			if instruction.IsCall() && watched[instruction.Callee()] != "" {
@@ -120,6 +121,11 @@ func (m *checkMarker) replaceHandler(call llvm.Value, handler string) {
 }
 
 func (m *checkMarker) markOverflow(check program.Check, handler string, ok llvm.Value, left, right operand) {
+	// Some clangs check signed arithmetic despite -fwrapv. A division is left to
+	// markDivision, since the least value over -1 traps under any flag.
+	if left.signed && m.unit.Wraps {
+		return
+	}
 	check.Kind, check.Operator = program.UnsignedOverflow, overflowOperators[handler]
 	if left.signed {
 		check.Kind = program.SignedOverflow
@@ -221,7 +227,7 @@ func (m *checkMarker) position(location llvm.Value) program.Position {
 	if name := location.Element(0); name.Kind() == llvm.GlobalValue {
 		text, _ := constantString(name)
 		if pos.File = string(bytes.TrimRight(text, "\x00")); !filepath.IsAbs(pos.File) {
-			pos.File = filepath.Join(m.dir, pos.File)
+			pos.File = filepath.Join(m.unit.Dir, pos.File)
 		}
 		pos.File = filepath.Clean(pos.File)
 	}

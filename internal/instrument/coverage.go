@@ -33,8 +33,9 @@ func (n *Numbering) Cover() {
 		// A count sticks at 255. Wrapping would hide the edge, or make a long loop look new.
 		old := builder.Load(count, address)
 		room := builder.ExtractValue(builder.Call(subtract, old, llvm.AllOnes(count)), 1)
-		builder.Store(builder.Binary(llvm.Add, old, builder.Resize(room, count, false)), address)
+		builder.Store(builder.Binary(llvm.Add, old, builder.Resize(whileCounting(builder, module, room), count, false)), address)
 	}
+	n.lowerDiscards(builder, counters)
 	lowerMarkers(module)
 	redirectFormatters(module)
 

@@ -1,7 +1,7 @@
 // Package instrument holds the passes that turn a merged module into the fuzz
 // and sanitize programs, and that number its checks and edges. In order:
 //
-//	MarkChecks, InsertStart
+//	MarkChecks, MarkSelectiveCoverage, InsertStart
 //	sanitize program: Sanitize
 //	the other two:    Optimise, Number; then Cover, or the tracing package
 package instrument

@@ -51,6 +51,8 @@ type Manifest struct {
 	// Libraries are the paths of the shared libraries that the derived programs
 	// load from outside the system's folders.
 	Libraries []string
+	// LibrarySums has the checksum of each library that an export copied, by its path there.
+	LibrarySums map[string]string
 }
 
 // Func is a function that survived optimisation.

@@ -49,6 +49,9 @@ func (f *function) emit(r recipe) []llvm.Value {
 	if r.also == 0 && !anySymbolic(r.inputs) {
 		return nil
 	}
+	for _, step := range r.steps {
+		f.steps[step.op]++
+	}
 	b := f.builder
 	b.Before(f.at)
 	var head, then llvm.Block

@@ -44,14 +44,16 @@ type pass struct {
 	positions llvm.Positions
 	sites     map[program.Site]program.SiteID
 	recipes   []uint64
+	steps     map[wire.Op]int
 	err       error
 }
 
 // Instrument turns a numbered, optimised module into the trace program's. It
-// appends the sites, and the branches of the runtime's library, to the manifest.
-func Instrument(module llvm.Module, manifest *program.Manifest, runtime Runtime) error {
+// appends the sites, and the branches of the runtime's library, to the manifest,
+// and returns how many of the recipes' final steps have each operator.
+func Instrument(module llvm.Module, manifest *program.Manifest, runtime Runtime) (map[wire.Op]int, error) {
 	if err := linkLibrary(module, runtime); err != nil {
-		return err
+		return nil, err
 	}
 	c := module.Context()
 	p := &pass{
@@ -59,7 +61,7 @@ func Instrument(module llvm.Module, manifest *program.Manifest, runtime Runtime)
 		manifest: manifest, tags: instrument.TagsOf(module), natives: runtime.Natives,
 		i8: c.Int(8), i32: c.Int(32), i64: c.Int(64), pointer: c.Pointer(),
 		traced: map[llvm.Value]bool{}, shapes: map[llvm.Type][]laneShape{},
-		positions: llvm.Positions{}, sites: map[program.Site]program.SiteID{},
+		positions: llvm.Positions{}, sites: map[program.Site]program.SiteID{}, steps: map[wire.Op]int{},
 	}
 	defer p.builder.Dispose()
 	p.listGlobals()
@@ -84,7 +86,7 @@ func Instrument(module llvm.Module, manifest *program.Manifest, runtime Runtime)
 
 	recipes, err := binary.Append(nil, binary.LittleEndian, append(p.recipes, 0))
 	p.define("__lurcher_recipes", c.ConstBytes(recipes)).SetAlignment(8)
-	return errors.Join(p.err, err)
+	return p.steps, errors.Join(p.err, err)
 }
 
 func hasBody(function llvm.Value) bool {

@@ -1,0 +1,87 @@
+package compile
+
+import (
+	"fmt"
+	"slices"
+)
+
+// fuzzingMacro lets a source skip its checksums, so only a build that asks for a
+// fuzzer may have it: any other may get installed.
+const fuzzingMacro = "FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"
+
+// afl-cc's macros. They name symbols by asm labels, which need no header and clash
+// with no declaration. Those that end in a semicolon or a brace do so in afl-cc too.
+var (
+	aflMacros = []string{
+		"-D__AFL_COMPILER=1",
+		"-D__AFL_HAVE_MANUAL_CONTROL=1",
+		"-D__AFL_FUZZ_INIT()=static struct { long size; int filled; unsigned char data[1 << 20]; } lurcher_afl_input __attribute__((unused));",
+		"-D__AFL_FUZZ_TESTCASE_BUF=(&lurcher_afl_input.data[0])",
+		// The length may be asked for twice. Standard input is back at its start in each new pass.
+		`-D__AFL_FUZZ_TESTCASE_LEN=__extension__({ long lurcher_read(int, void *, unsigned long) __asm__("read"); ` +
+			`long lurcher_seek(int, long, int) __asm__("lseek"); if (!lurcher_afl_input.filled || lurcher_seek(0, 0, 1) == 0) { ` +
+			`lurcher_afl_input.filled = 1; lurcher_afl_input.size = lurcher_read(0, lurcher_afl_input.data, sizeof lurcher_afl_input.data); } ` +
+			`(unsigned)(lurcher_afl_input.size < 0 ? 0 : lurcher_afl_input.size); })`,
+		"-D__AFL_COVERAGE()=extern int lurcher_afl_selective;",
+		"-D__AFL_LSAN_OFF()=" + callIfLinked("__lsan_disable"),
+		"-D__AFL_LSAN_ON()=" + callIfLinked("__lsan_enable"),
+		`-D__AFL_LEAK_CHECK()={ int lurcher_leaks(void) __asm__("__lsan_do_recoverable_leak_check") __attribute__((weak)); ` +
+			`void lurcher_quit(int) __asm__("_exit"); if (lurcher_leaks && lurcher_leaks() > 0) lurcher_quit(23); }`,
+	}
+	// The user's own program does what afl-cc's does when no fuzzer runs it.
+	aflMacrosAlone = []string{
+		"-D__AFL_INIT()=((void)0)",
+		"-D__AFL_LOOP(n)=__extension__({ static int lurcher_runs; (void)(n); !lurcher_runs++; })",
+		"-D__AFL_COVERAGE_START_OFF()=extern int lurcher_afl_starts_off;",
+		"-D__AFL_COVERAGE_ON()=((void)0)",
+		"-D__AFL_COVERAGE_OFF()=((void)0)",
+		"-D__AFL_COVERAGE_DISCARD()=((void)0)",
+		`-D__AFL_COVERAGE_SKIP()=__extension__({ void lurcher_exit(int) __asm__("exit"); lurcher_exit(0); })`,
+	}
+	// The bitcode calls the runtime, or functions that package instrument replaces.
+	aflMacrosDerived = []string{
+		`-D__AFL_INIT()=__extension__({ void lurcher_init(void) __asm__("__afl_manual_init"); lurcher_init(); })`,
+		`-D__AFL_LOOP(n)=__extension__({ int lurcher_loop(unsigned) __asm__("__afl_persistent_loop"); lurcher_loop(n); })`,
+		"-D__AFL_COVERAGE_START_OFF()=__attribute__((weak, used)) int __afl_selective_coverage_start_off = 1;",
+		"-D__AFL_COVERAGE_ON()=" + callOf("__afl_coverage_on"),
+		"-D__AFL_COVERAGE_OFF()=" + callOf("__afl_coverage_off"),
+		"-D__AFL_COVERAGE_DISCARD()=" + callOf("__afl_coverage_discard"),
+		"-D__AFL_COVERAGE_SKIP()=" + callOf("__afl_coverage_skip"),
+	}
+)
+
+func callOf(symbol string) string {
+	return fmt.Sprintf(`__extension__({ void lurcher%[1]s(void) __asm__("%[1]s") __attribute__((nothrow)); lurcher%[1]s(); })`, symbol)
+}
+
+func callIfLinked(symbol string) string {
+	return fmt.Sprintf(`{ void lurcher%[1]s(void) __asm__("%[1]s") __attribute__((weak)); if (lurcher%[1]s) lurcher%[1]s(); }`, symbol)
+}
+
+// preprocesses tells whether clang has a use for -D. It warns of one that it has not.
+func (args arguments) preprocesses() bool {
+	return !args.has("-cc1", "-cc1as") && slices.ContainsFunc(args, func(arg argument) bool {
+		return slices.Contains([]string{"c", "c++", "c-header", "c++-header", "c++-module", "assembler-with-cpp"}, arg.language) ||
+			arg.name() == "-" && arg.language == ""
+	})
+}
+
+// macros gives the definitions to put before the user's own.
+func (args arguments) macros() []string {
+	if !args.preprocesses() {
+		return nil
+	}
+	return slices.Concat(aflMacros, aflMacrosAlone)
+}
+
+// withFuzzingMacro puts the definition first, where a -U cancels it. It yields to
+// the user's own, which clang would call a redefinition.
+func (args arguments) withFuzzingMacro() arguments {
+	defines := func(arg argument) bool {
+		return arg.is("-D*") && argument{words: []string{arg.value("-D")}}.is(fuzzingMacro, fuzzingMacro+"=*")
+	}
+	if !args.preprocesses() || slices.ContainsFunc(args, defines) {
+		return args
+	}
+	return append(arguments{{words: []string{"-D" + fuzzingMacro + "=1"}}}, args...)
+}
