@@ -102,7 +102,7 @@ func (c *Campaign) publicFolder() string {
 }
 
 // absolutePath matches a path in a sentence or an option, with what comes before it.
-var absolutePath = regexp.MustCompile(`(^|^-\w+|file://|[\s"'` + "`" + `=:,;@(\[{<>|])(/[^\s"'` + "`" + `:,;()\[\]{}<>/]+(?:/+[^\s"'` + "`" + `:,;()\[\]{}<>/]+)*)`)
+var absolutePath = regexp.MustCompile(`(^|^-[A-Za-z]|file://|[\s"'` + "`" + `=:,;@(\[{<>|])(/[^\s"'` + "`" + `:,;()\[\]{}<>/]+(?:/+[^\s"'` + "`" + `:,;()\[\]{}<>/]+)*)`)
 
 // publicText takes the absolute paths and the values from --env out of any text.
 func (c *Campaign) publicText(text string) string {

@@ -131,13 +131,16 @@ func TestSARIFForCodeScanning(t *testing.T) {
 
 func TestSARIFKeepsTheMostSevereWithinTheLimit(t *testing.T) {
 	c := useAfterFree(t)
-	for len(c.Findings) < mostResults+8 {
-		c.Findings = append(c.Findings, &store.Finding{ID: "99", Kind: program.Hang, Severity: program.Low})
+	for n := range 200 {
+		c.Findings = append(c.Findings, &store.Finding{ID: store.Hash([]byte{byte(n)}), Kind: program.Hang, Severity: program.Low})
 	}
-	var out strings.Builder
-	leftOut, err := c.WriteSARIF(&out)
-	if results := strings.Count(out.String(), `"ruleId"`); leftOut != 7 || err != nil || results != mostResults || !strings.Contains(out.String(), `"ab"`) {
-		t.Errorf("%d results, %d left out: %v", results, leftOut, err)
+	for _, limits := range [][2]int{{50, mostGzipped}, {mostResults, 5000}} {
+		var out strings.Builder
+		leftOut, err := c.writeSARIF(&out, limits[0], limits[1])
+		results := strings.Count(out.String(), `"ruleId"`)
+		if err != nil || leftOut == 0 || results+leftOut != 202 || results > limits[0] || !strings.Contains(out.String(), `"ab"`) {
+			t.Errorf("within %v: %d results, %d left out: %v", limits, results, leftOut, err)
+		}
 	}
 }
 

@@ -48,7 +48,9 @@ func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed, listWra
 	colors := paletteFor(w)
 	wraps := 0
 	results = slices.DeleteFunc(slices.Clone(results), func(result *Replayed) bool {
-		shown, open := Fold([]*store.Finding{result.Finding}, listWraps)
+		// Any other state is trouble, which must be seen.
+		settled := slices.Contains([]finding.State{finding.Fixed, finding.PartlyFixed, finding.Remains, finding.New}, result.State)
+		shown, open := Fold([]*store.Finding{result.Finding}, listWraps || !settled)
 		wraps += open
 		return len(shown) == 0
 	})

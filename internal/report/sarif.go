@@ -49,6 +49,10 @@ func isSARIF(content []byte) bool {
 // WriteSARIF writes the findings that are not fixed as SARIF 2.1.0, within the
 // limits of GitHub's code scanning. It counts the least severe that did not fit.
 func (c *Campaign) WriteSARIF(w io.Writer) (leftOut int, err error) {
+	return c.writeSARIF(w, mostResults, mostGzipped)
+}
+
+func (c *Campaign) writeSARIF(w io.Writer, maxResults, maxGzipped int) (leftOut int, err error) {
 	findings, _ := Fold(c.Findings, c.ListWraps)
 	findings = slices.DeleteFunc(findings, func(f *store.Finding) bool { return f.Fixed })
 	run := sarifRun{
@@ -58,7 +62,7 @@ func (c *Campaign) WriteSARIF(w io.Writer) (leftOut int, err error) {
 	driver := &run.Tool.Driver
 	driver.Name, driver.Rules = toolName, sarifRules(findings)
 	hashes := map[string][]string{}
-	for _, f := range findings[:min(len(findings), mostResults)] {
+	for _, f := range findings[:min(len(findings), maxResults)] {
 		result := c.sarifResult(f, hashes)
 		result.RuleIndex = slices.IndexFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == result.RuleID })
 		run.Results = append(run.Results, result)
@@ -71,7 +75,7 @@ func (c *Campaign) WriteSARIF(w io.Writer) (leftOut int, err error) {
 		if err := errors.Join(err, packErr, packer.Close()); err != nil {
 			return 0, err
 		}
-		if packed.Len() <= mostGzipped {
+		if packed.Len() <= maxGzipped || len(run.Results) == 0 {
 			_, err := w.Write(append(text, '\n'))
 			return len(findings) - len(run.Results), err
 		}
