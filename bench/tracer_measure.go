@@ -130,6 +130,7 @@ type watched struct {
 func watchRun(target execute.Target, watch, dir string, input []byte) (w watched, err error) {
 	report, printed := filepath.Join(dir, "report"), filepath.Join(dir, "output")
 	target.Env = append(slices.Clip(target.Env), "WATCH_PROGRAM="+target.Build.Trace(), "WATCH_REPORT="+report, "WATCH_OUTPUT="+printed)
+	target.AllowWrites = []string{dir}
 	if target.Build, err = standIn(dir, watch, target.Build.Manifest); err != nil {
 		return w, err
 	}

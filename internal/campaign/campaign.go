@@ -124,9 +124,6 @@ func open(config Config, fail context.CancelCauseFunc) (*campaign, error) {
 		return nil, err
 	}
 	c.recall(progress)
-	if reason := execute.Isolation(); reason != nil && !c.Target.AllowNetwork {
-		c.Display.Note("the program runs with the network: " + reason.Error())
-	}
 	return c, nil
 }
 

@@ -170,6 +170,7 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 		return err
 	}
 	f.target.override(cmd, &target)
+	f.target.allowWrites.reopen(cmd, folder.Campaign, &target)
 	return withExaminer(cmd, folder, target, triage.Options{}, func(registry *triage.Registry, examiner *triage.Examiner) error {
 		if err := examiner.Finish(cmd.Context(), 0); err != nil {
 			return err

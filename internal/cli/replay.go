@@ -24,6 +24,8 @@ type replayFlags struct {
 	noSolve bool
 	env     []string
 	asJSON  *bool
+
+	allowWrites writableFolders
 }
 
 func newReplayCommand() *cobra.Command {
@@ -41,6 +43,7 @@ saved one. Exits with 1 while a finding at or above --fail-on remains.`,
 	flags := replayFlags{limit: seconds(time.Minute)}
 	flags.add(cmd)
 	addEnvFlag(cmd, &flags.env)
+	flags.allowWrites.add(cmd)
 	flags.asJSON = addJSONFlag(cmd)
 	cmd.Flags().Var(&flags.limit, "time", "the longest `time` to spend on solving again")
 	cmd.Flags().BoolVar(&flags.noSolve, "no-solve", false, "only replay the saved inputs")
@@ -69,6 +72,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	f.allowWrites.reopen(cmd, folder.Campaign, &target)
 	isCurrent := triage.CurrentIn(target.Build.Manifest)
 	// Reproducing needs no lock, so it works beside a running campaign.
 	if slices.ContainsFunc(findings, func(old *store.Finding) bool { return old.Fixed || !isCurrent(old) }) {

@@ -23,6 +23,7 @@ type targetFlags struct {
 	memoryMiB                int64
 	allowNetwork, alwaysFork bool
 	env                      []string
+	allowWrites              writableFolders
 
 	// beside is what OSS-Fuzz's conventions put next to the program; open sets it.
 	beside seeds.SideFiles
@@ -50,6 +51,7 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	flags.VarP((*withUnit)(&f.timeout), "timeout", "t", "the longest that one run may take")
 	flags.Int64Var(&f.memoryMiB, "memory-limit", execute.DefaultMemoryLimit>>20, "the most memory that one run may use, in `MiB`")
 	flags.BoolVar(&f.allowNetwork, "allow-network", false, "let the program use the network")
+	f.allowWrites.add(cmd)
 	flags.BoolVar(&f.alwaysFork, "always-fork", false, "give each run of a program with a main function a process of its own")
 	addEnvFlag(cmd, &f.env)
 }
@@ -95,7 +97,7 @@ func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Pro
 	}
 	target = execute.Target{
 		Build: build, Args: command[1:], Timeout: f.timeout, MemoryLimit: f.memoryMiB << 20,
-		AllowNetwork: f.allowNetwork, AlwaysFork: f.alwaysFork, Env: append(f.beside.Env, f.env...),
+		AllowNetwork: f.allowNetwork, AllowWrites: f.allowWrites, AlwaysFork: f.alwaysFork, Env: append(f.beside.Env, f.env...),
 	}
 	if f.beside.Timeout > 0 && !cmd.Flags().Changed("timeout") {
 		target.Timeout = f.beside.Timeout
@@ -112,6 +114,7 @@ func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Pro
 	if len(build.Uninstrumented) > 0 {
 		note(cmd, "not instrumented, so neither covered nor traced: "+strings.Join(build.Uninstrumented, ", "))
 	}
+	noteUnprotected(cmd, target)
 	return target, nil
 }
 
@@ -127,7 +130,7 @@ func (f *targetFlags) createFolder(cmd *cobra.Command, dir string, command []str
 	}
 	return store.Create(dir, store.Campaign{
 		Command: command, WorkDir: workDir, BuildID: target.Build.BuildID, Started: time.Now(),
-		Timeout: target.Timeout, MemoryLimit: target.MemoryLimit, AllowNetwork: target.AllowNetwork, Env: env,
+		Timeout: target.Timeout, MemoryLimit: target.MemoryLimit, AllowNetwork: target.AllowNetwork, AllowWrites: target.AllowWrites, Env: env,
 	})
 }
 

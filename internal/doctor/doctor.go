@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"lurcher/internal/compile"
+	"lurcher/internal/confine"
 	"lurcher/internal/derive"
 	"lurcher/internal/execute"
 	"lurcher/internal/llvm"
@@ -63,6 +64,7 @@ func Examine(ctx context.Context) Result {
 	e.try("libz3", Warning, findZ3)
 	e.try("JIT", Warning, findBackend)
 	e.try("namespaces", Warning, tryIsolation)
+	e.try("files", Warning, tryProtection)
 	e.try("cache", Failed, tryCache)
 	if e.OK {
 		e.try("trial run", Failed, func() (string, error) { return trial(ctx) })
@@ -163,10 +165,17 @@ func findBackend() (string, error) {
 }
 
 func tryIsolation() (string, error) {
-	if err := execute.Isolation(); err != nil {
+	if err := execute.FindProtection("").NoNetworkNamespace; err != nil {
 		return "", fmt.Errorf("targets can use the network, since %w: run Lurcher in a container without one", err)
 	}
 	return "targets run without a network", nil
+}
+
+func tryProtection() (string, error) {
+	if gap := execute.FindProtection("").FilesNote(); gap != "" {
+		return "", errors.New(gap)
+	}
+	return fmt.Sprintf("overlay: what targets write goes to a scratch layer of %d MiB, and is thrown away", confine.SizeLimit>>20), nil
 }
 
 func tryCache() (string, error) {

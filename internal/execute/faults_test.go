@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lurcher/internal/confine"
 	"lurcher/internal/program"
 )
 
@@ -94,7 +95,7 @@ func TestNoNetworkByDefault(t *testing.T) {
 	inOurs := fmt.Sprint("network ", space.Ino%1000000)
 	target := misbehaving(t, "stdin")
 	want := 0
-	if Isolation() != nil {
+	if findIsolation().err != nil {
 		want = 1
 	}
 	wantExit(t, start(t, target), inOurs, want)
@@ -179,7 +180,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	fmt.Println(f.server.scratch.folder.Name())
+	fmt.Println(filepath.Dir(f.server.scratch.InputPath()))
 	_, err = f.Run([]byte("family"))
 	panic(err)
 }
@@ -200,9 +201,7 @@ func TestNothingOutlivesAKilledCampaign(t *testing.T) {
 		must(t, campaign.Process.Signal(syscall.SIGKILL))
 		wantError(t, campaign.Wait(), "killed")
 		eventually(t, "the end of all processes", func() bool { return marked(t, mark) == 0 })
-		if _, err := os.Stat(folder); err == nil {
-			t.Errorf("%s is left", folder)
-		}
+		eventually(t, "the removal of "+folder, func() bool { _, err := os.Stat(folder); return err != nil })
 	})
 }
 
@@ -211,22 +210,19 @@ func TestAServerThatIsNotWelcomedLeaves(t *testing.T) {
 	f := start(t, misbehaving(t, "stdin"))
 	must(t, errors.Join(f.server.stop(), f.server.launch()))
 	eventually(t, "the end of the server", f.server.dead.Load)
-	if _, err := os.Stat(f.server.scratch.inputPath()); err == nil {
-		t.Error("the input is left")
-	}
 	wantExit(t, f, "exit 3", 3)
 }
 
 func TestSweepTakesOnlyStaleFolders(t *testing.T) {
 	root := t.TempDir()
-	for _, name := range []string{scratchPrefix + "stale/litter", scratchPrefix + "live", "other"} {
+	for _, name := range []string{confine.ScratchPrefix + "stale/litter", confine.ScratchPrefix + "live", "other"} {
 		must(t, os.MkdirAll(filepath.Join(root, name), 0o700))
 	}
-	live, err := lockScratch(filepath.Join(root, scratchPrefix+"live"))
+	live, err := lockFolder(filepath.Join(root, confine.ScratchPrefix+"live"))
 	must(t, err)
 	sweep(root)
-	if left, _ := filepath.Glob(root + "/*"); !slices.Equal(left, []string{live.folder.Name(), root + "/other"}) {
+	if left, _ := filepath.Glob(root + "/*"); !slices.Equal(left, []string{live.Name(), root + "/other"}) {
 		t.Errorf("left %q", left)
 	}
-	must(t, live.remove())
+	must(t, removeFolder(live))
 }

@@ -15,7 +15,7 @@ import (
 const startLimit = time.Minute
 
 func (s *Server) command() *exec.Cmd {
-	input := s.scratch.inputPath()
+	input := s.scratch.InputPath()
 	// All three programs go by the user's name for it, in case they look.
 	args := []string{s.target.Build.Name}
 	for _, arg := range s.target.Args {
@@ -60,10 +60,7 @@ func (s *Server) launch() (err error) {
 	if err := s.checkProgram(); err != nil {
 		return err
 	}
-	if s.scratch, err = newScratch(); err != nil {
-		return err
-	}
-	if err := os.WriteFile(s.scratch.inputPath(), nil, 0o600); err != nil {
+	if s.scratch, err = newScratch(s.target, s.brisk && !s.largeInputs); err != nil {
 		return err
 	}
 	c := &s.memory.control
@@ -72,7 +69,7 @@ func (s *Server) launch() (err error) {
 	s.request = 1
 	c.request.Store(s.request)
 	s.dead.Store(false)
-	process, err := startProcess(s.command(), s.target.AllowNetwork, func() {
+	process, err := startProcess(s.command(), s.scratch.Policy, s.target.AllowNetwork, func() {
 		s.dead.Store(true)
 		c.reply.Add(1 << 31) // whoever is about to sleep on it must not
 		wake(&c.reply)

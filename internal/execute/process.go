@@ -9,9 +9,11 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"lurcher/internal/confine"
 )
 
-// leaveSignal asks a server to kill its children, tidy up and exit.
+// leaveSignal asks a server to kill its children and exit.
 const leaveSignal = syscall.Signal(63)
 
 // process is a running fork server.
@@ -41,10 +43,6 @@ var findIsolation = sync.OnceValue(func() isolation {
 	return isolation{err: fmt.Errorf("the kernel refuses to create a network namespace (%w)", err)}
 })
 
-// Isolation returns nil if targets can be cut off from the network, and
-// otherwise the reason why they run with it.
-func Isolation() error { return findIsolation().err }
-
 func attributes(namespaces uintptr) *syscall.SysProcAttr {
 	attributes := &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, Cloneflags: namespaces}
 	if namespaces&syscall.CLONE_NEWUSER != 0 {
@@ -55,12 +53,13 @@ func attributes(namespaces uintptr) *syscall.SysProcAttr {
 }
 
 // startProcess starts command, and calls onEnd when it has ended.
-func startProcess(command *exec.Cmd, allowNetwork bool, onEnd func()) (*process, error) {
+func startProcess(command *exec.Cmd, policy confine.Policy, allowNetwork bool, onEnd func()) (*process, error) {
 	namespaces := findIsolation().flags
 	if allowNetwork {
 		namespaces &^= syscall.CLONE_NEWNET
 	}
 	command.SysProcAttr = attributes(namespaces)
+	policy.Apply(command)
 	p := &process{command: command, ended: make(chan struct{})}
 	started := make(chan error)
 	go func() {

@@ -55,7 +55,10 @@ func TestRewindFallsBack(t *testing.T) {
 	for input, want := range map[string]string{
 		"thread": "threads", "fork": "processes", "chdir": "folder", "mask": "blocks", "remember": "differed",
 	} {
-		f := start(t, misbehaving(t, "rewound"))
+		target := misbehaving(t, "rewound")
+		target.Dir = t.TempDir()
+		target.AllowWrites = []string{target.Dir}
+		f := start(t, target)
 		for range 20 {
 			for _, r := range runBatch(t, f, slices.Repeat([]string{input}, 4)...) {
 				if r.Status != Exited || r.ExitCode != 0 {

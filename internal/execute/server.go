@@ -47,6 +47,8 @@ type Server struct {
 
 	request  uint32
 	restarts int
+	// largeInputs keeps the input file out of a small /dev/shm.
+	largeInputs bool
 }
 
 // StartTracer starts the trace program, which finds memory at descriptor 196.
@@ -126,7 +128,7 @@ func (s *Server) submit(first, end int, options uint32, timeout time.Duration) e
 	if s.interrupted.Load() {
 		return ErrInterrupted
 	}
-	if s.process == nil || s.dead.Load() {
+	if s.process == nil || s.outgrowsScratch(first, end) || s.dead.Load() {
 		if err := errors.Join(s.stop(), s.start()); err != nil {
 			return errors.Join(err, s.stop())
 		}
@@ -154,7 +156,9 @@ func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration)
 		}
 		// The server enforces the time-out; this only catches a server that is stuck.
 		answered := s.await(20*timeout + 30*time.Second)
-		index = min(max(int(c.cursor), index), end-1)
+		if reached := min(int(c.cursor), end-1); reached > index {
+			index, attempt, s.restarts = reached, 0, 0
+		}
 		if answered && c.status <= uint32(OutOfMemory) {
 			break
 		}
@@ -177,6 +181,9 @@ func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration)
 // giveUp drops a server that did not answer; the next run starts another.
 func (s *Server) giveUp() error {
 	err := s.failure()
+	if errors.Is(err, syscall.ENOSPC) && s.scratch.inMemory {
+		err, s.largeInputs = nil, true
+	}
 	if s.interrupted.Load() {
 		err = ErrInterrupted
 	}

@@ -35,6 +35,9 @@ type Target struct {
 	// MemoryLimit limits a run's resident size in bytes.
 	MemoryLimit  int64
 	AllowNetwork bool
+	// AllowWrites lists the folders that the program can really change, as
+	// confine.Resolve gives them. What it writes elsewhere is thrown away.
+	AllowWrites []string
 	// Env holds NAME=value pairs that are added to Lurcher's own environment.
 	Env []string
 	// Dir is the working folder; empty means Lurcher's own.

@@ -47,6 +47,7 @@ type Campaign struct {
 	Timeout      time.Duration `json:"timeout_ns,omitempty"`
 	MemoryLimit  int64         `json:"memory_limit,omitempty"`
 	AllowNetwork bool          `json:"allow_network,omitempty"`
+	AllowWrites  []string      `json:"allow_writes,omitempty"`
 	// Env names the variables that were given through --env. Create takes them as
 	// NAME=VALUE, and withholds the values.
 	Env []string `json:"env,omitempty"`

@@ -71,6 +71,8 @@ static const uint16_t harmless[] = {
     SYS_fchown,
     SYS_fchownat,
     SYS_utimensat,
+    SYS_fspick,
+    SYS_fsconfig,
     SYS_dup,
     SYS_pipe,
     SYS_pipe2,

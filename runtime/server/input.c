@@ -72,12 +72,3 @@ void __lurcher_place_input(const uint8_t *data, size_t size) {
   if (__lurcher_shared->control.options & LURCHER_USE_STDIN)
     SYS(SYS_lseek, STDIN_FILENO, 0, SEEK_SET);
 }
-
-void __lurcher_remove_input(void) {
-  char *slash = strrchr(path, '/');
-  if (!slash)
-    return;
-  SYS(SYS_unlink, path);
-  *slash = 0;
-  SYS(SYS_rmdir, path);
-}

@@ -25,6 +25,7 @@ void __lurcher_reply(void) {
 
 void __lurcher_begin_run(void) {
   struct lurcher_control *control = &__lurcher_shared->control;
+  __lurcher_files_begin_run();
   if (control->dirty && __lurcher_role.clear)
     __lurcher_role.clear();
   control->dirty = true;
@@ -38,6 +39,7 @@ void __lurcher_finish_run(uint32_t status, uint32_t code) {
   struct lurcher_control *control = &__lurcher_shared->control;
   current_slot()->duration_ns = now() - control->started;
   __atomic_store_n(&control->started, 0, __ATOMIC_RELEASE);
+  __lurcher_files_finish_run(current_slot()->duration_ns);
   bool stop = status != LURCHER_EXITED || control->cursor + 1 >= control->end;
   uint32_t novelty = __lurcher_role.judge ? __lurcher_role.judge(stop) : 0;
   if (!stop && !novelty) {
@@ -75,6 +77,8 @@ void __lurcher_next_run(uint32_t status, uint32_t code, bool last) {
       exit_now(0);
     if (!(control->options & LURCHER_FRESH))
       break;
+    if (!__lurcher_files_may_park())
+      exit_now(0);
     control->parking = true;
     SYS(SYS_kill, SYS(SYS_getpid), SIGSTOP);
   }

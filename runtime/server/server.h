@@ -42,10 +42,17 @@ void __lurcher_next_run(uint32_t status, uint32_t code, bool last);
 
 // input.c
 void __lurcher_place_input(const uint8_t *data, size_t size);
-void __lurcher_remove_input(void);
+
+// files.c
+void __lurcher_files_setup(void);
+// Undoes what earlier runs have written. Ends the process if that takes a new one.
+void __lurcher_files_begin_run(void);
+void __lurcher_files_finish_run(uint64_t duration_ns);
+// False for a child that has files of its own, which a fresh run would take away.
+bool __lurcher_files_may_park(void);
 
 // watch.c
-// Ends the server and its children, and removes the input.
+// Ends the server and its children.
 _Noreturn void __lurcher_leave(void);
 void __lurcher_watch_setup(void);
 void __lurcher_watch_pause(void);

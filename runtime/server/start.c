@@ -67,6 +67,7 @@ static void greet(void) {
   SYS(SYS_setrlimit, RLIMIT_CORE, &no_core);
   pthread_atfork(NULL, NULL, disown);
   __lurcher_watch_setup();
+  __lurcher_files_setup();
   if (__lurcher_role.setup)
     __lurcher_role.setup();
   // Until now standard error could explain a failure to start.

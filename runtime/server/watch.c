@@ -32,7 +32,6 @@ void __lurcher_leave(void) {
   if (watched)
     SYS(SYS_kill, watched, SIGKILL);
   __lurcher_kill_strays();
-  __lurcher_remove_input();
   exit_now(0);
 }
 

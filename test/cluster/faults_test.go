@@ -37,7 +37,7 @@ func TestTheJobOfAKilledNodeIsTakenOver(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *server) {
 		const riddle = "riddle\x00 of sorts"
 		mark := filepath.Join(t.TempDir(), "tracing")
-		victim := newNode(t, "victim").seed("riddle", riddle).start("--join", s.url(), "--lease", "3s", "--env", "STALL="+mark)
+		victim := newNode(t, "victim").seed("riddle", riddle).start("--join", s.url(), "--lease", "3s", "--env", "STALL="+mark, "--allow-writes", filepath.Dir(mark))
 		victim.Await("the stalled trace", func() bool { _, err := os.Stat(mark); return err == nil })
 		// The server comes only now, so that no other node can have been first.
 		if s.host != nil {

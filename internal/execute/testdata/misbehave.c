@@ -177,10 +177,10 @@ static int obey(const char *input, size_t size) {
   if (IS("soil-spin"))
     for (sink = soil((size_t)n);;)
       munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
-  // A file named by the pid is state that no rewind undoes.
+  // In a folder that is really written, a file named by the pid is state that no rewind undoes.
   if (IS("remember")) {
     char name[PATH_MAX];
-    snprintf(name, sizeof name, "%s.%d", path, getpid());
+    snprintf(name, sizeof name, "remembered.%d", getpid());
     exit(mkdir(name, 0700) != 0);
   }
   return 0;
