@@ -3,6 +3,7 @@ package smt
 import (
 	"errors"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/ebitengine/purego"
@@ -78,9 +79,10 @@ func (a *Answer) Apply(input []byte) []byte {
 // Session is Z3 in this process, where nothing can stop it if it overruns its time or memory.
 // It keeps one context, and the terms of one Source. It is not safe for concurrent use.
 type Session struct {
-	context    *z3Context
-	translator *translator[uintptr]
-	stacks     [Preprocess]solverStack
+	interrupted atomic.Bool
+	context     *z3Context
+	translator  *translator[uintptr]
+	stacks      [Preprocess]solverStack
 }
 
 // solverStack is a solver with one scope for each asserted condition.
@@ -122,7 +124,10 @@ func (s *Session) drop(stack *solverStack) {
 }
 
 // Interrupt makes the present query end without a verdict. Another goroutine may call it.
-func (s *Session) Interrupt() { purego.SyscallN(s.context.interrupt, s.context.handle) }
+func (s *Session) Interrupt() {
+	s.interrupted.Store(true)
+	purego.SyscallN(s.context.interrupt, s.context.handle)
+}
 
 // Translate builds the terms of conditions ahead of the query that needs them.
 func (s *Session) Translate(conds []expr.ID) {
@@ -141,17 +146,20 @@ func (s *Session) Check(q *Query) (Answer, error) {
 	s.prepare(stack, q)
 	var answer Answer
 	began := time.Now()
-	switch int32(c.call(c.check, stack.solver)) {
+	verdict := int32(c.call(c.check, stack.solver))
+	interrupted := s.interrupted.Swap(false)
+	switch verdict {
 	case 1:
 		answer = s.model(stack.solver, q.Bytes)
 	case -1:
 		answer.Verdict = Unsat
 	default:
 		// Z3 does not recover from reaching its memory limit: it would give up on every later query.
-		// Its SAT core then names no reason, but stops long before its time is up.
+		// Its SAT core then stops long before its time is up, and names no reason or, in Z3 5, "canceled".
 		if c.err == nil {
 			reason := c.whyUnknown(c.handle, stack.solver)
-			if strings.Contains(reason, "memory") || reason == "unknown" && time.Since(began) < q.Timeout/2 {
+			unexplained := reason == "unknown" || reason == "canceled" && !interrupted
+			if strings.Contains(reason, "memory") || unexplained && time.Since(began) < q.Timeout/2 {
 				c.err = errors.New("z3: out of memory")
 			}
 		}
