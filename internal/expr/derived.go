@@ -25,46 +25,6 @@ func (g *Graph) Neg(a ID) ID { return g.Binary(Sub, g.Const(g.Width(a), 0), a) }
 // IsNegative returns the condition that the top bit of a is set.
 func (g *Graph) IsNegative(a ID) ID { return g.Compare(Slt, a, g.Const(g.Width(a), 0)) }
 
-// Abs returns the magnitude of a signed value; the least value stays as it is.
-func (g *Graph) Abs(a ID) ID { return g.Ite(g.IsNegative(a), g.Neg(a), a) }
-
-// UMin returns the lesser of two unsigned values.
-func (g *Graph) UMin(a, b ID) ID { return g.Ite(g.Compare(Ult, a, b), a, b) }
-
-// UMax returns the greater of two unsigned values.
-func (g *Graph) UMax(a, b ID) ID { return g.Ite(g.Compare(Ult, a, b), b, a) }
-
-// SMin returns the lesser of two signed values.
-func (g *Graph) SMin(a, b ID) ID { return g.Ite(g.Compare(Slt, a, b), a, b) }
-
-// SMax returns the greater of two signed values.
-func (g *Graph) SMax(a, b ID) ID { return g.Ite(g.Compare(Slt, a, b), b, a) }
-
-// UAddSat returns a + b, or the greatest value if that overflows.
-func (g *Graph) UAddSat(a, b ID) ID {
-	return g.Ite(g.Compare(UAddOverflow, a, b), g.Ones(g.Width(a)), g.Binary(Add, a, b))
-}
-
-// USubSat returns a - b, or 0 if b is greater.
-func (g *Graph) USubSat(a, b ID) ID {
-	return g.Ite(g.Compare(Ult, a, b), g.Const(g.Width(a), 0), g.Binary(Sub, a, b))
-}
-
-// SAddSat returns a + b, clamped to the signed range.
-func (g *Graph) SAddSat(a, b ID) ID {
-	return g.Ite(g.Compare(SAddOverflow, a, b), g.extremeOfSign(a), g.Binary(Add, a, b))
-}
-
-// SSubSat returns a - b, clamped to the signed range.
-func (g *Graph) SSubSat(a, b ID) ID {
-	return g.Ite(g.Compare(SSubOverflow, a, b), g.extremeOfSign(a), g.Binary(Sub, a, b))
-}
-
-func (g *Graph) extremeOfSign(a ID) ID {
-	least := g.SignBit(g.Width(a))
-	return g.Ite(g.IsNegative(a), least, g.Not(least))
-}
-
 // SignBit returns the constant with only its top bit set: the least signed value.
 func (g *Graph) SignBit(width int) ID {
 	return g.WideConst(width, Wide{Low: 1}.shiftLeft(uint(width-1)))
@@ -84,43 +44,11 @@ func (g *Graph) reverse(a ID, unit int) ID {
 	return result
 }
 
-// FunnelLeft returns the upper half of high:low shifted left by amount modulo the width.
-func (g *Graph) FunnelLeft(high, low, amount ID) ID {
-	by, rest := g.splitAmount(amount)
-	return g.Binary(Or, g.Binary(Shl, high, by), g.Binary(LShr, low, rest))
-}
-
-// FunnelRight returns the lower half of high:low shifted right by amount modulo the width.
-func (g *Graph) FunnelRight(high, low, amount ID) ID {
-	by, rest := g.splitAmount(amount)
-	return g.Binary(Or, g.Binary(Shl, high, rest), g.Binary(LShr, low, by))
-}
-
-func (g *Graph) splitAmount(amount ID) (by, rest ID) {
-	width := g.Const(g.Width(amount), uint64(g.Width(amount)))
-	by = g.Binary(URem, amount, width)
-	return by, g.Binary(Sub, width, by)
-}
-
-// FNeg flips the sign of a float.
-func (g *Graph) FNeg(a ID) ID { return g.Binary(Xor, a, g.SignBit(g.Width(a))) }
-
 // FAbs clears the sign of a float.
 func (g *Graph) FAbs(a ID) ID { return g.Binary(And, a, g.Not(g.SignBit(g.Width(a)))) }
 
-// CopySign returns the float with the magnitude of a and the sign of b.
-func (g *Graph) CopySign(a, b ID) ID {
-	return g.Binary(Or, g.FAbs(a), g.Binary(And, b, g.SignBit(g.Width(b))))
-}
-
 // IsNaN returns the condition that a float is not a number.
 func (g *Graph) IsNaN(a ID) ID { return g.Not(g.Compare(FEq, a, a)) }
-
-// FMin returns the lesser float, or the other one if one is NaN.
-func (g *Graph) FMin(a, b ID) ID { return g.Ite(g.Any(g.Compare(FLt, b, a), g.IsNaN(a)), b, a) }
-
-// FMax returns the greater float, or the other one if one is NaN.
-func (g *Graph) FMax(a, b ID) ID { return g.Ite(g.Any(g.Compare(FLt, a, b), g.IsNaN(a)), b, a) }
 
 // FloatRelation is a set of outcomes of comparing two floats. Its values are LLVM's fcmp predicates.
 type FloatRelation uint8

@@ -63,7 +63,6 @@ type Graph struct {
 	slots        []ID // open addressing over nodes, at most half full
 	tables       []Table
 	tablesByHash map[uint64][]TableID
-	generation   uint32
 	verbatim     bool
 }
 
@@ -96,13 +95,9 @@ func (g *Graph) Reset() {
 	clear(g.comparedArms)
 	g.tables = g.tables[:0]
 	clear(g.tablesByHash)
-	g.generation++
 	g.Const(1, 0)
 	g.Const(1, 1)
 }
-
-// Generation changes at each Reset, which tells a cache keyed by ID that it is stale.
-func (g *Graph) Generation() uint32 { return g.generation }
 
 // Len is one more than the greatest id.
 func (g *Graph) Len() int { return len(g.nodes) }
@@ -146,9 +141,6 @@ func (g *Graph) AddTable(width int, values []uint64) TableID {
 	g.tablesByHash[hash] = append(g.tablesByHash[hash], id)
 	return id
 }
-
-// Table returns a table, which the caller must not change.
-func (g *Graph) Table(id TableID) *Table { return &g.tables[id] }
 
 // TableOf returns the table that a Lookup node reads.
 func (g *Graph) TableOf(n *Node) *Table { return &g.tables[n.Value] }

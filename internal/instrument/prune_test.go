@@ -88,7 +88,7 @@ func TestNoCheckThatCanFailIsRemoved(t *testing.T) {
 			if err := llvm.Open(must(derive.Library(clang))); err != nil {
 				t.Fatal(err)
 			}
-			if llvm.Version() < 17 {
+			if clang.Version < 17 {
 				passes = strings.Replace(passes, "<max-iterations=100>", "", 1)
 			}
 			file := must(elf.Open(plain))

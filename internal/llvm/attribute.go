@@ -86,12 +86,3 @@ func (v Value) RemoveAttribute(at Place, name string) {
 	call(v.pick("RemoveStringAttributeAtIndex", "RemoveCallSiteStringAttribute"),
 		uintptr(v), uintptr(at), uintptr(cString(name)), uintptr(len(name)))
 }
-
-// CopyAttributes adds those of another function or call at one place.
-func (v Value) CopyAttributes(at Place, from Value) {
-	attributes := make([]uintptr, number(call(from.pick("GetAttributeCountAtIndex", "GetCallSiteAttributeCount"), uintptr(from), uintptr(at))))
-	call(from.pick("GetAttributesAtIndex", "GetCallSiteAttributes"), uintptr(from), uintptr(at), uintptr(array(attributes)))
-	for _, attribute := range attributes {
-		v.addAttribute(at, attribute)
-	}
-}

@@ -54,9 +54,6 @@ func (b Block) InsertBefore() Block {
 	return Block(call("InsertBasicBlockInContext", uintptr(b.Value().Type().Context()), uintptr(b), uintptr(cString(""))))
 }
 
-// MoveAfter changes the layout only.
-func (b Block) MoveAfter(other Block) { call("MoveBasicBlockAfter", uintptr(b), uintptr(other)) }
-
 // Erase deletes a block that nothing leads to, and whose values nothing else uses.
 func (b Block) Erase() { call("DeleteBasicBlock", uintptr(b)) }
 

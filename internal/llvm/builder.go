@@ -35,9 +35,6 @@ func (b Builder) After(instruction Value) {
 // AtEnd inserts at the end of a block, and keeps the builder's position in the source.
 func (b Builder) AtEnd(block Block) { call("PositionBuilderAtEnd", uintptr(b), uintptr(block)) }
 
-// Block is where the builder inserts.
-func (b Builder) Block() Block { return Block(call("GetInsertBlock", uintptr(b))) }
-
 // SetLocation gives new instructions a position; zero gives them none.
 func (b Builder) SetLocation(location Metadata) {
 	call("SetCurrentDebugLocation2", uintptr(b), uintptr(location))
@@ -85,11 +82,6 @@ func (b Builder) Resize(x Value, to Type, signed bool) Value {
 	return b.build("BuildIntCast2", uintptr(x), uintptr(to), flag(signed))
 }
 
-// Select chooses a value without a jump.
-func (b Builder) Select(condition, then, otherwise Value) Value {
-	return b.build("BuildSelect", uintptr(condition), uintptr(then), uintptr(otherwise))
-}
-
 // Freeze turns poison into some value.
 func (b Builder) Freeze(x Value) Value { return b.build("BuildFreeze", uintptr(x)) }
 
@@ -119,34 +111,14 @@ func (b Builder) MemSet(address, fill, size Value, alignment int) Value {
 	return Value(call("BuildMemSet", uintptr(b), uintptr(address), uintptr(fill), uintptr(size), uintptr(alignment)))
 }
 
-// MemCopy copies size bytes that do not overlap.
-func (b Builder) MemCopy(to, from, size Value, alignment int) Value {
-	return Value(call("BuildMemCpy", uintptr(b), uintptr(to), uintptr(alignment), uintptr(from), uintptr(alignment), uintptr(size)))
-}
-
 // ExtractValue reads one field of an aggregate.
 func (b Builder) ExtractValue(aggregate Value, i int) Value {
 	return b.build("BuildExtractValue", uintptr(aggregate), uintptr(i))
 }
 
-// InsertValue replaces one field of an aggregate.
-func (b Builder) InsertValue(aggregate, field Value, i int) Value {
-	return b.build("BuildInsertValue", uintptr(aggregate), uintptr(field), uintptr(i))
-}
-
 // ExtractElement reads one lane.
 func (b Builder) ExtractElement(vector, index Value) Value {
 	return b.build("BuildExtractElement", uintptr(vector), uintptr(index))
-}
-
-// InsertElement replaces one lane.
-func (b Builder) InsertElement(vector, lane, index Value) Value {
-	return b.build("BuildInsertElement", uintptr(vector), uintptr(lane), uintptr(index))
-}
-
-// Shuffle picks lanes of two vectors by a constant mask.
-func (b Builder) Shuffle(x, y, mask Value) Value {
-	return b.build("BuildShuffleVector", uintptr(x), uintptr(y), uintptr(mask))
 }
 
 // Call calls a function by its own signature and convention.
@@ -171,11 +143,6 @@ func (b Builder) CondBr(condition Value, then, otherwise Block) Value {
 	return Value(call("BuildCondBr", uintptr(b), uintptr(condition), uintptr(then), uintptr(otherwise)))
 }
 
-// Switch makes a switch with no cases yet.
-func (b Builder) Switch(x Value, otherwise Block) Value {
-	return Value(call("BuildSwitch", uintptr(b), uintptr(x), uintptr(otherwise), 0))
-}
-
 // Ret returns a value, or nothing if that is zero.
 func (b Builder) Ret(x Value) Value {
 	if x == 0 {
@@ -183,6 +150,3 @@ func (b Builder) Ret(x Value) Value {
 	}
 	return Value(call("BuildRet", uintptr(b), uintptr(x)))
 }
-
-// Unreachable ends a block that never runs to its end.
-func (b Builder) Unreachable() Value { return Value(call("BuildUnreachable", uintptr(b))) }

@@ -73,27 +73,6 @@ func (c Context) Parse(bitcode []byte) (Module, error) {
 	return module, c.takeError(failed)
 }
 
-// ParseLazily reads a module's symbols from bitcode, and leaves each function's
-// body unread until Link needs it.
-func (c Context) ParseLazily(bitcode []byte) (Module, error) {
-	var module Module
-	failed := truth(call("GetBitcodeModuleInContext2", uintptr(c), newBuffer(bitcode), uintptr(unsafe.Pointer(&module))))
-	return module, c.takeError(failed)
-}
-
-// ParseText reads a module from LLVM assembly.
-func (c Context) ParseText(source string) (Module, error) {
-	call("ContextSetDiscardValueNames", uintptr(c), 0)
-	defer call("ContextSetDiscardValueNames", uintptr(c), 1)
-	var module Module
-	var problem uintptr
-	if truth(call("ParseIRInContext", uintptr(c), newBuffer([]byte(source)),
-		uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&problem)))) {
-		return 0, errors.New(message(problem))
-	}
-	return module, nil
-}
-
 func newBuffer(data []byte) uintptr {
 	return call("CreateMemoryBufferWithMemoryRangeCopy", uintptr(array(data)), uintptr(len(data)), uintptr(cString("lurcher")))
 }

@@ -69,9 +69,6 @@ func (v Value) Linkage() Linkage { return Linkage(number(call("GetLinkage", uint
 // SetLinkage changes a symbol's linkage.
 func (v Value) SetLinkage(l Linkage) { call("SetLinkage", uintptr(v), uintptr(l)) }
 
-// Visibility is a symbol's visibility.
-func (v Value) Visibility() Visibility { return Visibility(number(call("GetVisibility", uintptr(v)))) }
-
 // SetVisibility changes a symbol's visibility. A hidden symbol is reached
 // without the global offset table.
 func (v Value) SetVisibility(to Visibility) { call("SetVisibility", uintptr(v), uintptr(to)) }
@@ -100,14 +97,8 @@ func (v Value) SetReadOnly(on bool) { call("SetGlobalConstant", uintptr(v), flag
 // IsThreadLocal tells whether each thread has its own copy of a global.
 func (v Value) IsThreadLocal() bool { return truth(call("IsThreadLocal", uintptr(v))) }
 
-// TLSModel tells how a global's thread-local copy is found.
-func (v Value) TLSModel() TLSModel { return TLSModel(number(call("GetThreadLocalMode", uintptr(v)))) }
-
 // SetTLSModel makes a global thread-local.
 func (v Value) SetTLSModel(model TLSModel) { call("SetThreadLocalMode", uintptr(v), uintptr(model)) }
-
-// Alignment is the alignment in bytes of a global, alloca, load or store.
-func (v Value) Alignment() int { return number(call("GetAlignment", uintptr(v))) }
 
 // SetAlignment changes the alignment of a global, alloca, load or store.
 func (v Value) SetAlignment(bytes int) { call("SetAlignment", uintptr(v), uintptr(bytes)) }

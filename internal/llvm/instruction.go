@@ -131,9 +131,6 @@ func (v Value) Previous() Value { return Value(call("GetPreviousInstruction", ui
 // Detach takes an instruction out of its block, for Builder.Insert.
 func (v Value) Detach() { call("InstructionRemoveFromParent", uintptr(v)) }
 
-// Clone makes a detached copy of an instruction.
-func (v Value) Clone() Value { return Value(call("InstructionClone", uintptr(v))) }
-
 // Predicate is what an ICmp or FCmp tests.
 func (v Value) Predicate() Predicate {
 	if v.Opcode() == FCmp {
@@ -162,9 +159,6 @@ func (v Value) Mask() []int {
 	return mask
 }
 
-// IsVolatile tells whether a Load or Store is volatile.
-func (v Value) IsVolatile() bool { return truth(call("GetVolatile", uintptr(v))) }
-
 // SetVolatile keeps a Load or Store from being merged or dropped.
 func (v Value) SetVolatile(on bool) { call("SetVolatile", uintptr(v), flag(on)) }
 
@@ -183,9 +177,6 @@ func (v Value) IsCall() bool {
 
 // Callee is what a call calls: a function, an alias, assembly or any pointer.
 func (v Value) Callee() Value { return Value(call("GetCalledValue", uintptr(v))) }
-
-// SetCallee redirects a call to a function of the same signature.
-func (v Value) SetCallee(callee Value) { v.SetOperand(v.NumOperands()-1, callee) }
 
 // CalledFunction is the function that a call names, through aliases, or zero.
 func (v Value) CalledFunction() Value {
@@ -221,9 +212,6 @@ func (v Value) IsMustTail() bool {
 	return v.Next().Opcode() == Ret && v.Signature() == function.ValueType() &&
 		strings.Contains(v.String(), "musttail call ")
 }
-
-// SetTail allows or forbids a Call to reuse its caller's frame. It also lifts musttail.
-func (v Value) SetTail(on bool) { call("SetTailCall", uintptr(v), flag(on)) }
 
 // Successors lists a terminator's destinations: true then false for a Br, the
 // default then each case for a Switch, normal then unwind for an Invoke.
@@ -265,11 +253,6 @@ func (v Value) Cases() []Value {
 		}
 	}
 	return cases
-}
-
-// AddCase extends a Switch.
-func (v Value) AddCase(constant Value, to Block) {
-	call("AddCase", uintptr(v), uintptr(constant), uintptr(to))
 }
 
 // Incoming lists a Phi's values and the blocks that they come from.

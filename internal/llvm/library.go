@@ -29,9 +29,8 @@ const OldestVersion = 16
 // its option and target tables in globals, so a second one is refused.
 var library struct {
 	sync.Mutex
-	path    string
-	handle  uintptr
-	version int
+	path   string
+	handle uintptr
 	// symbols is replaced, never changed, so that calls need no lock.
 	symbols atomic.Pointer[map[string]uintptr]
 }
@@ -56,9 +55,6 @@ func Open(path string) error {
 	}
 	library.path, library.handle = path, handle
 	library.symbols.Store(&map[string]uintptr{})
-	var major uint32
-	call("GetVersion", uintptr(unsafe.Pointer(&major)), 0, 0)
-	library.version = int(major)
 	for _, part := range []string{"TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"} {
 		call("InitializeX86" + part)
 	}
@@ -66,9 +62,6 @@ func Open(path string) error {
 }
 
 var loading sync.Mutex
-
-// Version is the major version of the loaded library.
-func Version() int { return library.version }
 
 // symbol finds the C function "LLVM"+name; it is zero if this version has none.
 func symbol(name string) uintptr {

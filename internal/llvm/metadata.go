@@ -17,16 +17,10 @@ func (c Context) Tag(name string) Tag {
 	return Tag(call("GetMDKindIDInContext", uintptr(c), uintptr(cString(name)), uintptr(len(name))))
 }
 
-// HasTag tells whether an instruction is annotated.
-func (v Value) HasTag(tag Tag) bool { return call("GetMetadata", uintptr(v), uintptr(tag)) != 0 }
-
 // SetTag annotates an instruction with numbers, which survive cloning and bitcode.
 func (v Value) SetTag(tag Tag, numbers ...uint32) {
 	v.annotate(tag, nil, numbers)
 }
-
-// ClearTag removes an instruction's annotation.
-func (v Value) ClearTag(tag Tag) { call("SetMetadata", uintptr(v), uintptr(tag), 0) }
 
 // Tagged is the first number that SetTag gave an instruction.
 func (v Value) Tagged(tag Tag) (n uint32, ok bool) {
@@ -57,11 +51,6 @@ func (v Value) annotate(tag Tag, items []uintptr, numbers []uint32) {
 // Location is an instruction's place in the source, or zero.
 func (v Value) Location() Metadata { return Metadata(call("InstructionGetDebugLoc", uintptr(v))) }
 
-// SetLocation changes an instruction's place in the source.
-func (v Value) SetLocation(location Metadata) {
-	call("InstructionSetDebugLoc", uintptr(v), uintptr(location))
-}
-
 // Subprogram is a function's debug information, or zero.
 func (v Value) Subprogram() Metadata { return Metadata(call("GetSubprogram", uintptr(v))) }
 
@@ -75,9 +64,6 @@ func (v Value) StartLocation() Metadata {
 	line := uint32(call("DISubprogramGetLine", scope))
 	return Metadata(call("DIBuilderCreateDebugLocation", uintptr(v.Type().Context()), uintptr(line), 0, scope, 0))
 }
-
-// InlinedAt is the location of the call that a location was inlined into, or zero.
-func (m Metadata) InlinedAt() Metadata { return Metadata(call("DILocationGetInlinedAt", uintptr(m))) }
 
 // Positions turns locations into positions, and shares their file names.
 type Positions map[Metadata]string

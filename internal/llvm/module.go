@@ -12,17 +12,8 @@ type Module uintptr
 // Context is the module's owner.
 func (m Module) Context() Context { return Context(call("GetModuleContext", uintptr(m))) }
 
-// Dispose frees the module.
-func (m Module) Dispose() { call("DisposeModule", uintptr(m)) }
-
-// Clone copies the module within its context.
-func (m Module) Clone() Module { return Module(call("CloneModule", uintptr(m))) }
-
 // Bitcode serialises the module, which is also the way to move it to another context.
 func (m Module) Bitcode() []byte { return takeBuffer(call("WriteBitcodeToMemoryBuffer", uintptr(m))) }
-
-// String gives the module as LLVM assembly.
-func (m Module) String() string { return message(call("PrintModuleToString", uintptr(m))) }
 
 // Verify checks that the module is well formed.
 func (m Module) Verify() error {
@@ -79,11 +70,6 @@ func (m Module) Function(name string) Value {
 // Global finds a global variable by name.
 func (m Module) Global(name string) Value {
 	return Value(call("GetNamedGlobal", uintptr(m), uintptr(cString(name))))
-}
-
-// Alias finds a global alias by name.
-func (m Module) Alias(name string) Value {
-	return Value(call("GetNamedGlobalAlias", uintptr(m), uintptr(cString(name)), uintptr(len(name))))
 }
 
 // AddFunction declares a new function; a name that is taken gets a suffix.

@@ -35,12 +35,6 @@ func (c Context) Void() Type { return Type(call("VoidTypeInContext", uintptr(c))
 // Int is the integer type of that many bits.
 func (c Context) Int(bits int) Type { return Type(call("IntTypeInContext", uintptr(c), uintptr(bits))) }
 
-// Float is C's float.
-func (c Context) Float() Type { return Type(call("FloatTypeInContext", uintptr(c))) }
-
-// Double is C's double.
-func (c Context) Double() Type { return Type(call("DoubleTypeInContext", uintptr(c))) }
-
 // Pointer is the opaque pointer type.
 func (c Context) Pointer() Type { return Type(call("PointerTypeInContext", uintptr(c), 0)) }
 
@@ -51,11 +45,6 @@ func (c Context) Struct(fields ...Type) Type {
 
 // ArrayOf is an array of n elements.
 func ArrayOf(element Type, n int) Type { return Type(call("ArrayType", uintptr(element), uintptr(n))) }
-
-// VectorOf is a vector of n lanes.
-func VectorOf(element Type, n int) Type {
-	return Type(call("VectorType", uintptr(element), uintptr(n)))
-}
 
 // FunctionOf is a signature with a fixed number of parameters.
 func FunctionOf(result Type, params ...Type) Type {
@@ -94,14 +83,8 @@ func (t Type) Params() []Type {
 	return filled[Type]("GetParamTypes", uintptr(t), number(call("CountParamTypes", uintptr(t))))
 }
 
-// IsVariadic tells whether a signature takes further arguments.
-func (t Type) IsVariadic() bool { return truth(call("IsFunctionVarArg", uintptr(t))) }
-
 // IsSized tells whether Layout can measure the type.
 func (t Type) IsSized() bool { return truth(call("TypeIsSized", uintptr(t))) }
 
 // Context is the type's owner.
 func (t Type) Context() Context { return Context(call("GetTypeContext", uintptr(t))) }
-
-// String gives the type as LLVM assembly.
-func (t Type) String() string { return message(call("PrintTypeToString", uintptr(t))) }

@@ -127,31 +127,15 @@ func ConstInt(t Type, n uint64) Value {
 	return Value(call("ConstInt", uintptr(t), uintptr(n), 0))
 }
 
-// ConstWide is an integer constant from its words, the lowest first.
-func ConstWide(t Type, words ...uint64) Value {
-	return Value(call("ConstIntOfArbitraryPrecision", uintptr(t), uintptr(len(words)), uintptr(array(words))))
-}
-
 // Zero is the constant of any type with all bits clear.
 func Zero(t Type) Value { return Value(call("ConstNull", uintptr(t))) }
 
 // AllOnes is the integer or vector constant with all bits set.
 func AllOnes(t Type) Value { return Value(call("ConstAllOnes", uintptr(t))) }
 
-// Undef is an unspecified value.
-func Undef(t Type) Value { return Value(call("GetUndef", uintptr(t))) }
-
-// Poison is a value that must not be used.
-func Poison(t Type) Value { return Value(call("GetPoison", uintptr(t))) }
-
 // ConstArray is a constant array.
 func ConstArray(element Type, values []Value) Value {
 	return Value(call("ConstArray", uintptr(element), uintptr(array(values)), uintptr(len(values))))
-}
-
-// ConstVector is a constant vector.
-func ConstVector(lanes []Value) Value {
-	return Value(call("ConstVector", uintptr(array(lanes)), uintptr(len(lanes))))
 }
 
 // ConstStruct is a constant of an unnamed, unpacked structure.

@@ -121,7 +121,7 @@ func TestGuardedArithmeticIsRefutedAtLowEffort(t *testing.T) {
 		"a chain":          {g.Compare(expr.Ult, size, offset), []expr.ID{atMost(offset, count), atMost(count, size)}},
 		"a part of a sum":  {g.Compare(expr.USubOverflow, size, offset), []expr.ID{atMost(end, size)}},
 		"a quotient":       {g.Compare(expr.Ult, size, g.Binary(expr.Mul, count, number(24))), []expr.ID{atMost(count, g.Binary(expr.UDiv, size, number(24)))}},
-		"a minimum":        {g.Compare(expr.Ult, size, g.UMin(count, size)), nil},
+		"a minimum":        {g.Compare(expr.Ult, size, g.Ite(g.Compare(expr.Ult, count, size), count, size)), nil},
 		"what is left":     {g.Compare(expr.UAddOverflow, taken, g.InputWord(4, 4)), []expr.ID{atMost(taken, left), atMost(g.InputWord(4, 4), g.Binary(expr.Sub, left, taken))}},
 		"rounding upwards": {g.Compare(expr.Ult, g.Binary(expr.And, add(size, number(7)), number(^uint64(7))), size), nil},
 	} {

@@ -171,29 +171,3 @@ func (s *Searcher) Enumerate(answers int) Result {
 	}
 	return Result{Status: Found, Answers: s.answers}
 }
-
-// Allowed returns exactly the values that satisfy a problem with one free byte.
-// Here, unlike in Byte, the empty set means that there is none.
-func (s *Searcher) Allowed() ByteSet {
-	if len(s.offsets) != 1 {
-		panic("search: Allowed needs a problem with one free byte")
-	}
-	var set ByteSet
-	if s.build(testKernel); s.never {
-		return set
-	}
-	s.load()
-	copy(s.machine.Column(0)[:], ramp[:])
-	if !s.run(jit.Batch) {
-		return set
-	}
-	s.machine.Outputs(0, s.outputs[:])
-	for word := range set {
-		var members uint64
-		for i, holds := range s.outputs[64*word:][:64] {
-			members |= holds << i
-		}
-		set[word] = members & s.allowed[0][word]
-	}
-	return set
-}

@@ -102,11 +102,6 @@ func TestEnumerationFindsExactlyTheSolutions(t *testing.T) {
 				t.Fatalf("seed %d, %v: %d answers and status %d, want %d answers",
 					seed, s.machine.Backend(), len(result.Answers), result.Status, want)
 			}
-			if len(p.Free) == 1 {
-				if set := s.Allowed(); set.Len() != want {
-					t.Fatalf("seed %d: %d values allowed, want %d", seed, set.Len(), want)
-				}
-			}
 		}
 		if want == 0 {
 			refuted++
