@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-  LURCHER_PROTOCOL = 3,
+  LURCHER_PROTOCOL = 4,
   LURCHER_TRACE_DESCRIPTOR = 196,
   LURCHER_SHARED_DESCRIPTOR = 197,
 
@@ -22,6 +22,10 @@ enum {
   LURCHER_MAX_MODULES = 64,
   LURCHER_MAX_COMPARES = 16384,
   LURCHER_MAX_OPERAND = 32,
+  LURCHER_MAX_CHILDREN = 64,
+  LURCHER_HISTORY_HALF = 2 << 20,
+  // The longest input, after the longest history.
+  LURCHER_MAX_SEQUENCE = LURCHER_MAX_INPUT + 3 * LURCHER_HISTORY_HALF,
 };
 
 // How a run ended.
@@ -32,12 +36,15 @@ enum { LURCHER_NEW_EDGE = 1, LURCHER_NEW_COUNT = 2, LURCHER_NEW_FAILURE = 4 };
 
 // Options of a request.
 enum {
-  LURCHER_USE_FILE = 1,    // the program reads the input file
-  LURCHER_USE_STDIN = 2,   // ... as its standard input
-  LURCHER_FRESH = 4,       // each run gets a process that has run nothing
-  LURCHER_REWIND = 8,      // a child may undo a run of main and do another
-  LURCHER_COMPARE = 16,    // log the operands of comparisons
-  LURCHER_KEEP_STDERR = 32 // the driver reads standard error
+  LURCHER_USE_FILE = 1,        // the program reads the input file
+  LURCHER_USE_STDIN = 2,       // ... as its standard input
+  LURCHER_FRESH = 4,           // each run gets a process that has run nothing
+  LURCHER_REWIND = 8,          // a child may undo a run of main and do another
+  LURCHER_COMPARE = 16,        // log the operands of comparisons
+  LURCHER_KEEP_STDERR = 32,    // the driver reads standard error
+  LURCHER_REPORT = 64,         // record stacks, and whether the input is read
+  LURCHER_WHOLE_HISTORY = 128, // replace a persistent child before its history overflows
+  LURCHER_FORK_EARLY = 256,    // fork before the constructors, so that each child runs them
 };
 
 // How the process of the latest run is used.
@@ -61,6 +68,17 @@ struct lurcher_stack {
   uint64_t frames[LURCHER_MAX_FRAMES];
 };
 
+// Where an object lives.
+enum { LURCHER_NO_OBJECT, LURCHER_HEAP, LURCHER_STACK, LURCHER_GLOBAL };
+
+// The block or variable that a fault misused.
+struct lurcher_object {
+  uint32_t region, line;
+  int64_t size, offset;
+  char name[256];
+  struct lurcher_stack allocated, freed;
+};
+
 // An ASan report or a deadly signal. There is none if description is empty.
 struct lurcher_fault {
   char description[64];
@@ -68,6 +86,15 @@ struct lurcher_fault {
   uint32_t write;
   uint32_t last_hit; // 1 + the index of the hit that had just failed, or 0
   struct lurcher_stack stack;
+  struct lurcher_object object;
+};
+
+// The inputs that the persistent child has begun. Each is a 32-bit size and then
+// its bytes; one that is larger than a half has only its size. When a half is
+// full the other is overwritten.
+struct lurcher_history {
+  uint32_t half, used[2];
+  uint8_t halves[2][LURCHER_HISTORY_HALF];
 };
 
 // The bits of a comparison's kind. CONSTANT describes the right operand.
@@ -106,6 +133,29 @@ struct lurcher_control {
   uint64_t handled;  // a bit for each signal whose action a rewound run has set
   uint64_t overdue;  // the serial of the last run that passed its time-out
 
+  // A fresh child runs this many inputs, laid out as in the history.
+  uint32_t sequence_length, sequence_index;
+
+  uint32_t needs_early_fork; // the program has threads or forked helpers at its fork point
+  uint32_t starting;         // a child that was forked early is on its way to the fork point
+  uint32_t loops;            // the program is a harness, or has reached __AFL_LOOP
+  uint32_t input_read;
+  uint32_t awaiting; // the child waits for its other threads, which costs the run no time
+  // The time charged to this run, and the most charged to one since the driver cleared it.
+  uint64_t spent_ns, most_spent_ns;
+
+  // Any process of a run may set these, however the run's own process then ends.
+  uint32_t fatal;          // the signal of the run's first failure, or 0
+  uint32_t handlers;       // the program's handlers of deadly signals that have not returned
+  uint32_t handled_signal; // the signal of the first of those
+  uint32_t resumes;        // such a handler has returned in some run
+  uint32_t child_crashed;  // a process that the run forked has recorded its failure
+
+  // The processes that the run has forked, and the time lost in waiting for such.
+  uint32_t forks, child_count;
+  int32_t children[LURCHER_MAX_CHILDREN];
+  uint64_t wasted_until;
+
   uint32_t status, code; // code is the exit status or the signal
   uint32_t novelty, hit_count, compare_count, module_count;
   uint32_t error; // errno of a failure in the server itself
@@ -118,7 +168,7 @@ struct lurcher_shared {
   uint8_t seen[LURCHER_MAX_EDGES];     // one bit for each bucket of counts
   uint8_t failed[LURCHER_MAX_CHECKS];  // set for the checks in hits
   uint8_t seen_failed[LURCHER_MAX_CHECKS];
-  uint8_t data[2 * LURCHER_MAX_INPUT];
+  uint8_t data[LURCHER_MAX_INPUT + LURCHER_MAX_SEQUENCE]; // a batch, then a sequence
   struct lurcher_control control;
   struct lurcher_slot slots[LURCHER_MAX_BATCH + 1];
   struct lurcher_hit hits[LURCHER_MAX_HITS];
@@ -127,6 +177,7 @@ struct lurcher_shared {
   struct lurcher_stack interrupted; // where a run was when it met a limit
   char modules[LURCHER_MAX_MODULES][1024];
   struct lurcher_compare compares[LURCHER_MAX_COMPARES];
+  struct lurcher_history history;
 };
 
 // Defined by the passes. Only the fuzz program has the map.

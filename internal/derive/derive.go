@@ -230,7 +230,10 @@ func (j *job) buildID(numbering *instrument.Numbering) string {
 
 func (j *job) fuzzProgram(ctx context.Context, numbering *instrument.Numbering) error {
 	j.step("making the fuzz program")
-	numbering.Module.StripDebugInfo()
+	// A crash that the sanitize program does not repeat is placed by this one's lines.
+	if err := numbering.Module.RunPasses("strip-nonlinetable-debuginfo"); err != nil {
+		return err
+	}
 	numbering.ProbeCompares(j.manifest)
 	numbering.Cover()
 	objects, err := j.generate(ctx, "fuzz", numbering.Module, llvm.DefaultEffort)
@@ -263,7 +266,13 @@ func (j *job) sanitizeProgram(ctx context.Context, module llvm.Module) error {
 	if err != nil {
 		return err
 	}
-	return j.link(ctx, linkPlan{output: "sanitize", objects: append([]string{object}, runtime...), flags: []string{"-fsanitize=address"}})
+	plan := linkPlan{output: "sanitize", objects: append([]string{object}, runtime...), flags: []string{"-fsanitize=address"}}
+	if j.cxx {
+		if plan.defaults, err = j.runtimeObjects(ctx, "sanitize/cxx"); err != nil {
+			return err
+		}
+	}
+	return j.link(ctx, plan)
 }
 
 func exists(path string) bool {

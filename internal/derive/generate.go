@@ -50,13 +50,12 @@ func (j *job) emit(ctx context.Context, name string, module llvm.Module, effort 
 	return filepath.Join(dir, file), err
 }
 
-// generate makes objects of a module without its debug information, on several
-// cores if it is large. The module is of no use afterwards.
+// generate makes objects of a module, on several cores if it is large.
+// The module is of no use afterwards.
 func (j *job) generate(ctx context.Context, name string, module llvm.Module, effort llvm.Effort) ([]string, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	module.StripDebugInfo()
 	homes, count := planPartitions(module, min(runtime.GOMAXPROCS(0), mostPartitions), smallestPartition)
 	return j.emitPartitions(ctx, name, module, effort, homes, count)
 }

@@ -18,6 +18,8 @@ type linkPlan struct {
 	output  string
 	objects []string
 	flags   []string
+	// defaults are objects whose definitions yield to all of the user's.
+	defaults []string
 	// static asks for a program without shared libraries, where that is safe.
 	// Such a program has few mappings, so it forks faster.
 	static bool
@@ -57,10 +59,9 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 	if lld := j.clang.Linker(); lld != "" {
 		args = append(args, "--ld-path="+lld)
 	}
-	if len(foreign) > 0 {
-		// An object kept in reserve repeats what the bitcode defines, which comes first.
-		args = append(args, "-Wl,--allow-multiple-definition")
-	}
+	// The first definition wins. An object kept in reserve repeats what the bitcode
+	// defines, and the runtime stands in for functions that a program may define too.
+	args = append(args, "-Wl,--allow-multiple-definition")
 	if j.wrapMain {
 		args = append(args, "-Wl,--wrap=main")
 	}
@@ -79,8 +80,11 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 		}
 	}
 	args = append(args, j.standardLibraryFlags()...)
+	if !cxx {
+		args = append(args, "-static-libgcc") // the unwinder; one more shared library would slow each fork
+	}
 	run := func(flags, natives []string) error {
-		_, err := j.clang.Output(ctx, cxx, nil, slices.Concat(args, flags, []string{"-Wl,--start-group"}, foreign, natives,
+		_, err := j.clang.Output(ctx, cxx, nil, slices.Concat(args, flags, []string{"-Wl,--start-group"}, foreign, plan.defaults, natives,
 			[]string{"-Wl,--as-needed"}, libraries, []string{"-lm", "-lpthread", "-ldl", "-Wl,--end-group"})...)
 		return err
 	}

@@ -31,7 +31,14 @@ const (
 // expects the input's own edges to have been. The result is the caller's to keep.
 func (f *Fuzzer) Compares(input []byte) ([]Compare, error) {
 	f.server.memory.control.compareCount = 0
-	if _, err := f.server.runFresh(input, optionCompare, f.freshTimeout()); err != nil {
+	options := optionCompare | optionFresh
+	if f.persistent && (f.server.forksEarly() || f.server.setUp.allowance() > 0) {
+		options = optionCompare | f.options() // a new process would have to set itself up
+	}
+	if err := f.server.place(input); err != nil {
+		return nil, err
+	}
+	if _, _, err := f.server.runSlots(single, single+1, options, f.freshTimeout()); err != nil {
 		return nil, err
 	}
 	f.runs++

@@ -14,19 +14,23 @@ type Fuzzer struct {
 	timeout time.Duration
 	runs    uint64
 
-	persistent bool
-	rewinding  rewinding
+	persistent   bool
+	wholeHistory bool
+	rewinding    rewinding
 }
 
 // StartFuzzer starts the fuzz program. Nothing has been seen yet.
 func StartFuzzer(target Target) (*Fuzzer, error) {
-	server, err := startServer(&Server{target: target, path: target.Build.Fuzz(), brisk: true})
+	server, err := startServer(&Server{target: target, path: target.Build.Fuzz(), repliesQuickly: true})
 	if err != nil {
 		return nil, err
 	}
 	f := &Fuzzer{server: server, batch: Batch{memory: server.memory}}
 	f.persistent = target.Build.Harness
 	f.rewinding.on = !f.persistent && !target.AlwaysFork
+	if f.rewinding.on && server.forksEarly() {
+		f.rewinding.stop("the program starts threads or processes before its fork point")
+	}
 	f.MarkSeen([]Count{{program.NoEdge, AllBuckets}}, nil)
 	return f, nil
 }
@@ -65,7 +69,7 @@ func (f *Fuzzer) Run(input []byte) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.collect(single, outcome), nil
+	return f.discountSetUp(single, f.collect(single, outcome))
 }
 
 // Batch returns the Fuzzer's one batch.
@@ -84,15 +88,34 @@ func (f *Fuzzer) RunBatch(visit func(*Run) error) error {
 		if outcome.Status == Exited && f.server.memory.control.novelty == 0 {
 			continue
 		}
-		if err := visit(f.collect(index, outcome)); err != nil {
+		run, err := f.discountSetUp(index, f.collect(index, outcome))
+		if err != nil {
+			return err
+		}
+		if err := visit(run); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// Diagnose runs inputs in order in one new process, and reports on the one that
+// ends it or else the last. It serves for a failure that the sanitize program does
+// not repeat. The report has no Stderr and no Object. The time-out is for each input,
+// and zero means the target's.
+func (f *Fuzzer) Diagnose(inputs [][]byte, timeout time.Duration) (*Report, error) {
+	return f.server.report(inputs, timeout)
+}
+
+func (f *Fuzzer) options() uint32 {
+	if f.persistent && f.wholeHistory {
+		return optionWholeHistory
+	}
+	return f.rewinding.options()
+}
+
 func (f *Fuzzer) runSlots(first, end int) (int, Outcome, error) {
-	index, outcome, err := f.server.runSlots(first, end, f.rewinding.options(), f.timeout)
+	index, outcome, err := f.server.runSlots(first, end, f.options(), f.timeout)
 	if err != nil {
 		return index, outcome, err
 	}

@@ -60,7 +60,7 @@ func (s *Server) launch() (err error) {
 	if err := s.checkProgram(); err != nil {
 		return err
 	}
-	if s.scratch, err = newScratch(s.target, s.brisk && !s.largeInputs); err != nil {
+	if s.scratch, err = newScratch(s.target, s.repliesQuickly && !s.largeInputs); err != nil {
 		return err
 	}
 	c := &s.memory.control

@@ -16,7 +16,7 @@ import (
 // program can overwrite any of them, so no value read here is trusted.
 
 const (
-	protocol         = 3
+	protocol         = 4
 	traceDescriptor  = 196
 	sharedDescriptor = 197
 
@@ -28,6 +28,9 @@ const (
 	maxModules  = 64
 	maxCompares = 16384
 	maxOperand  = 32
+	maxChildren = 64
+	historyHalf = 2 << 20
+	maxSequence = MaxInput + 3*historyHalf
 )
 
 const (
@@ -37,6 +40,9 @@ const (
 	optionRewind
 	optionCompare
 	optionKeepStderr
+	optionReport
+	optionWholeHistory
+	optionForkEarly
 )
 
 type slot struct {
@@ -51,11 +57,25 @@ type sharedStack struct {
 	frames [maxFrames]uint64
 }
 
+type sharedObject struct {
+	region, line     uint32
+	size, offset     int64
+	name             [256]byte
+	allocated, freed sharedStack
+}
+
+type sharedHistory struct {
+	half   uint32
+	used   [2]uint32
+	halves [2][historyHalf]byte
+}
+
 type sharedFault struct {
 	description    [64]byte
 	address, size  uint64
 	write, lastHit uint32
 	stack          sharedStack
+	object         sharedObject
 }
 
 type sharedCompare struct {
@@ -80,6 +100,17 @@ type control struct {
 	refusing, parking            uint32
 	inode, handled, overdue      uint64
 
+	sequenceLength, sequenceIndex uint32
+
+	needsEarlyFork, starting, loops, inputRead, awaiting uint32
+	spent, mostSpent                                     uint64
+
+	fatal, handlers, handledSignal, resumes, childCrashed uint32
+
+	forks, childCount uint32
+	children          [maxChildren]int32
+	wastedUntil       uint64
+
 	status, code                                 uint32
 	novelty, hitCount, compareCount, moduleCount uint32
 	errno                                        uint32
@@ -89,7 +120,7 @@ type control struct {
 type shared struct {
 	counters, seen     [maxEdges]byte
 	failed, seenFailed [maxChecks]byte
-	data               [2 * MaxInput]byte
+	data               [MaxInput + maxSequence]byte
 	control            control
 	slots              [maxBatch + 1]slot
 	hits               [maxHits]sharedHit
@@ -98,6 +129,7 @@ type shared struct {
 	interrupted        sharedStack
 	modules            [maxModules][1024]byte
 	compares           [maxCompares]sharedCompare
+	history            sharedHistory
 }
 
 // memory is a mapping of shared. It has no name, so it cannot outlive its users.
@@ -142,9 +174,9 @@ func sleepWhile(word *atomic.Uint32, value uint32, limit time.Duration) {
 		uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
-// dozeWhile is sleepWhile for a moment, unknown to Go's scheduler. That would hand
+// sleepBrieflyWhile is sleepWhile for a moment, unknown to Go's scheduler. That would hand
 // our processor to another thread and back, on the core that the program needs.
-func dozeWhile(word *atomic.Uint32, value uint32) {
+func sleepBrieflyWhile(word *atomic.Uint32, value uint32) {
 	timeout := unix.NsecToTimespec(int64(6 * time.Millisecond))
 	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(value),
 		uintptr(unsafe.Pointer(&timeout)), 0, 0)

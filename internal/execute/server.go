@@ -33,7 +33,8 @@ type Server struct {
 	env     []string
 	extra   *os.File // the trace memory
 	options uint32   // those that hold for every request
-	brisk   bool     // most replies come within a few milliseconds
+	// repliesQuickly is set if most replies come within a few milliseconds.
+	repliesQuickly bool
 
 	memory  *memory
 	stderr  *tail
@@ -45,8 +46,10 @@ type Server struct {
 	interrupted atomic.Bool
 	closing     sync.Mutex // keeps Interrupt from memory that Close unmaps
 
-	request  uint32
-	restarts int
+	request        uint32
+	sequenceLength uint32 // of the sequence in the single slot
+	restarts       int
+	setUp          setUp
 	// largeInputs keeps the input file out of a small /dev/shm.
 	largeInputs bool
 }
@@ -80,7 +83,12 @@ func startServer(s *Server) (*Server, error) {
 	if s.stderr, err = newTail(); err != nil {
 		return nil, errors.Join(err, s.memory.close())
 	}
-	if err = s.start(); err != nil {
+	s.setUp.cost = setUpCostOf(s.path)
+	if err = s.start(); err == nil && s.memory.control.needsEarlyFork != 0 {
+		s.options |= optionForkEarly
+		err = errors.Join(s.stop(), s.start())
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -101,8 +109,8 @@ func (s *Server) failure() error {
 func (s *Server) await(patience time.Duration) bool {
 	const nap = time.Second
 	c := &s.memory.control
-	if s.brisk {
-		dozeWhile(&c.reply, s.request-1)
+	if s.repliesQuickly {
+		sleepBrieflyWhile(&c.reply, s.request-1)
 	}
 	serial, waited := c.serial.Load(), time.Duration(0)
 	for {
@@ -135,6 +143,10 @@ func (s *Server) submit(first, end int, options uint32, timeout time.Duration) e
 	}
 	c := &s.memory.control
 	c.options, c.cursor, c.end = s.options|options, uint32(first), uint32(end)
+	c.sequenceLength, c.sequenceIndex = 0, 0
+	if options&optionReport != 0 {
+		c.sequenceLength = s.sequenceLength
+	}
 	c.timeout, c.memoryLimit = uint64(timeout), uint64(s.target.MemoryLimit)
 	s.request++
 	c.request.Store(s.request)
@@ -148,21 +160,48 @@ func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration)
 	if timeout <= 0 {
 		timeout = s.target.Timeout
 	}
+	index, outcome, err := s.runWithin(first, end, options, timeout+s.setUp.allowance())
+	if err != nil || outcome.Status != TimedOut || s.setUp.probed || s.memory.control.loops == 0 {
+		return index, outcome, err
+	}
+	if err := s.probeSetUp(); err != nil {
+		return index, outcome, err
+	}
+	return s.runWithin(index, end, options, timeout+s.setUp.allowance())
+}
+
+// runWithin is runSlots with no allowance for a set-up.
+func (s *Server) runWithin(first, end int, options uint32, timeout time.Duration) (int, Outcome, error) {
 	c, index := &s.memory.control, first
+	// The server enforces the time-out; this only catches a server that is stuck.
+	patience := 20*timeout + 30*time.Second
+	if s.forksEarly() {
+		patience += startLimit
+	}
+	var kills uint64
 	// The input may be innocent of a server's death, so it gets a second server.
 	for attempt := 0; ; attempt++ {
 		if err := s.submit(index, end, options, timeout); err != nil {
 			return index, Outcome{}, err
 		}
-		// The server enforces the time-out; this only catches a server that is stuck.
-		answered := s.await(20*timeout + 30*time.Second)
+		answered := s.await(patience)
 		if reached := min(int(c.cursor), end-1); reached > index {
 			index, attempt, s.restarts = reached, 0, 0
 		}
 		if answered && c.status <= uint32(OutOfMemory) {
 			break
 		}
-		if err := s.giveUp(); err != nil || attempt == 1 {
+		before := kills
+		kills = outOfMemoryKills()
+		starved := attempt == 1 && kills > before && s.dead.Load()
+		if starved {
+			s.restarts = 0
+		}
+		err := s.giveUp()
+		if starved {
+			return index, Outcome{Status: OutOfMemory}, err
+		}
+		if err != nil || attempt == 1 {
 			return index, Outcome{ExitCode: -1}, err
 		}
 	}
@@ -177,6 +216,9 @@ func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration)
 	}
 	return index, outcome, nil
 }
+
+// forksEarly tells whether each child runs the program's start-up for itself.
+func (s *Server) forksEarly() bool { return s.options&optionForkEarly != 0 }
 
 // giveUp drops a server that did not answer; the next run starts another.
 func (s *Server) giveUp() error {
@@ -195,28 +237,31 @@ func (s *Server) giveUp() error {
 	return errors.Join(err, s.stop())
 }
 
-// place puts input in the single slot.
-func (s *Server) place(input []byte) error {
+func checkSize(input []byte) error {
 	if len(input) > MaxInput {
 		return fmt.Errorf("the input has %d bytes, and the limit is %d MiB", len(input), MaxInput>>20)
+	}
+	return nil
+}
+
+// place puts input in the single slot.
+func (s *Server) place(input []byte) error {
+	if err := checkSize(input); err != nil {
+		return err
 	}
 	copy(s.memory.data[MaxInput:], input)
 	s.memory.slots[single] = slot{offset: MaxInput, size: uint32(len(input))}
 	return nil
 }
 
-func (s *Server) runFresh(input []byte, options uint32, timeout time.Duration) (Outcome, error) {
-	if err := s.place(input); err != nil {
-		return Outcome{}, err
-	}
-	_, outcome, err := s.runSlots(single, single+1, options|optionFresh, timeout)
-	return outcome, err
-}
-
 // Run runs the program on input in a new process. A timeout of zero means the
 // target's.
 func (s *Server) Run(input []byte, timeout time.Duration) (Outcome, error) {
-	return s.runFresh(input, 0, timeout)
+	if err := s.place(input); err != nil {
+		return Outcome{}, err
+	}
+	_, outcome, err := s.runSlots(single, single+1, optionFresh, timeout)
+	return outcome, err
 }
 
 // hits appends the checks that failed in the last run, and calls each, if not

@@ -59,7 +59,8 @@ func (t Target) withDefaults() Target {
 // Status tells how a run ended.
 type Status uint8
 
-// The statuses. Crashed means death by a signal.
+// The statuses. Crashed means a deadly signal or an ASan report in any thread or
+// process of the run, even if the program then handled it by leaving.
 const (
 	Exited Status = iota
 	Crashed

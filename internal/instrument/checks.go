@@ -50,9 +50,10 @@ func MarkChecks(module llvm.Module, units Units) []program.Check {
 		positions: llvm.Positions{}, ordinals: map[checkPlace]int{},
 	}
 	defer m.Dispose()
+	abortInOwnAborters(module)
 	watched := map[llvm.Value]string{}
 	for _, function := range module.Functions() {
-		if name := function.Name(); function.IsDeclaration() && (strings.HasPrefix(name, handlerPrefix) || aborters[name]) {
+		if name := function.Name(); aborters[name] || function.IsDeclaration() && strings.HasPrefix(name, handlerPrefix) {
 			watched[function] = name
 		}
 	}

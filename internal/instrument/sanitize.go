@@ -11,9 +11,19 @@ import (
 const gentlePipeline = "function(lower-expect),cgscc(inline,function(sroa,early-cse,instsimplify,simplifycfg))," +
 	"function(lower-constant-intrinsics,simplifycfg)"
 
+// sanitizerHooks are defined by runtime/sanitize. The program's own could hide a bug.
+var sanitizerHooks = []string{
+	"__asan_default_options", "__lsan_default_options", "__ubsan_default_options", "__asan_default_suppressions", "__asan_on_error",
+}
+
 // Sanitize turns a module with markers into the sanitize program's. It optimises
 // only what the user's build did, and less, because optimising deletes bad accesses.
 func Sanitize(module llvm.Module, units Units) error {
+	for _, name := range sanitizerHooks {
+		if hook := module.Function(name); hook != 0 && !hook.IsDeclaration() {
+			hook.SetName(name + ".unused")
+		}
+	}
 	optimised := false
 	var hidden []string
 	for _, function := range module.Definitions() {

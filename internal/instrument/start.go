@@ -38,3 +38,17 @@ func pastAllocas(block llvm.Block) llvm.Value {
 	}
 	return place
 }
+
+// abortInOwnAborters makes the program's own abort or __assert_fail end the run as
+// the C library's would, whoever calls it and whatever it goes on to do.
+func abortInOwnAborters(module llvm.Module) {
+	builder := module.Context().NewBuilder()
+	defer builder.Dispose()
+	for _, function := range module.Definitions() {
+		if aborters[function.Name()] {
+			builder.Before(pastAllocas(function.Entry()))
+			builder.SetLocation(function.StartLocation())
+			builder.Call(declareRuntime(module, "__lurcher_abort"))
+		}
+	}
+}

@@ -1,5 +1,5 @@
 // Comparison feedback. The pass leaves a one-byte nop before each comparison and
-// a table that tells which registers hold its operands. To log a run, a fresh
+// a table that tells which registers hold its operands. To log a run, a
 // child turns the nops of the comparisons with an unseen side into breakpoints.
 #define _GNU_SOURCE
 #include "fuzz/fuzz.h"
@@ -112,12 +112,13 @@ static void record(const struct probe *probe, const greg_t *registers) {
 }
 
 static void on_breakpoint(int number, siginfo_t *info, void *context) {
-  (void)info;
   const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
   uint8_t *place = (uint8_t *)registers[REG_RIP] - 1;
   struct breakpoint *breakpoint = find(place);
-  if (!breakpoint->probe) // the program's own
-    exit_now(128 + number);
+  if (!breakpoint->probe) { // the program's own
+    __lurcher_on_deadly_signal(number, info, context);
+    return;
+  }
   struct lurcher_compare first = read_operands(breakpoint->probe, registers);
   bool repeated = breakpoint->last == digest(&first);
   breakpoint->last = digest(&first);
@@ -137,18 +138,26 @@ void __lurcher_log_compares(void) {
   }
   low &= ~(uintptr_t)(LURCHER_PAGE - 1);
   capacity = 2 * (size_t)(__stop_lurcher_probes - __start_lurcher_probes) + 1;
-  breakpoints = reserve(capacity * sizeof *breakpoints);
+  if (!breakpoints)
+    breakpoints = reserve(capacity * sizeof *breakpoints);
   // Where code may not be written, the run goes ahead and logs nothing.
   if (!high || !breakpoints ||
       SYS(SYS_mprotect, low, high + 1 - low, PROT_READ | PROT_WRITE | PROT_EXEC) < 0)
     return;
-  sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO},
-            NULL);
+  __sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO},
+              NULL);
   for (const struct probe *probe = __start_lurcher_probes; probe < __stop_lurcher_probes; probe++) {
     uint8_t *place = place_of(probe);
     if (open_side(probe) >= 0 && may_be_reached(probe) && *place == NOP) {
-      find(place)->probe = probe;
+      *find(place) = (struct breakpoint){.probe = probe};
       *place = BREAKPOINT;
     }
   }
+}
+
+// The table and the handler stay, since another thread may have met a breakpoint just now.
+void __lurcher_stop_logging_compares(void) {
+  for (size_t i = 0; breakpoints && i < capacity; i++)
+    if (breakpoints[i].probe)
+      *place_of(breakpoints[i].probe) = NOP;
 }

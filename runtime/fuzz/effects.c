@@ -83,8 +83,6 @@ static bool replace_descriptor(long call, const long *arguments, long *result) {
   return true;
 }
 
-static void on_crash(int number) { __lurcher_rewind(LURCHER_CRASHED, (uint32_t)number); }
-
 static bool change_action(const long *arguments, long *result) {
   uint32_t index = (uint32_t)arguments[0] - 1;
   if (index + 1 == SIGSYS || (index + 1 == LURCHER_SIGNAL && arguments[1]))
@@ -94,9 +92,6 @@ static bool change_action(const long *arguments, long *result) {
     effects->changed_actions |= 1ull << index;
   }
   *result = __lurcher_untrapped(SYS_rt_sigaction, arguments);
-  struct action *old = (struct action *)arguments[2];
-  if (*result == 0 && old && old->handler == (uintptr_t)on_crash)
-    *old = (struct action){0};
   return true;
 }
 
@@ -177,14 +172,6 @@ bool __lurcher_effects_plan(void) {
 }
 
 bool __lurcher_effects_trap(void) {
-  // Whatever a crash has damaged is restored like any other memory.
-  static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
-  for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++) {
-    struct sigaction old;
-    if (sigaction(crashes[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-      sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_NODEFER},
-                NULL);
-  }
   sigaction(LURCHER_SIGNAL,
             &(struct sigaction){.sa_handler = __lurcher_rewind_if_overdue, .sa_flags = SA_RESTART},
             NULL);

@@ -19,13 +19,16 @@ bool __lurcher_afl_loop(uint64_t pass, uint64_t limit);
 // The input in AFL++'s shared memory, or NULL if it comes by a file.
 const uint8_t *__lurcher_afl_input(uint32_t *size);
 
-// compare.c: logs the comparisons of this process's run.
+// compare.c: logs this process's comparisons from one call to the other.
 void __lurcher_log_compares(void);
+void __lurcher_stop_logging_compares(void);
 
 // rewind.c: returns at the start of this and each later run of the process.
 void __lurcher_rewind_point(void);
 // If this process rewinds, it ends, and a plain child repeats the run.
 void __lurcher_rewind_refuse(long call);
+// If this process rewinds, its run ends as a crash.
+void __lurcher_rewind_crash(int number);
 
 #pragma GCC visibility pop
 

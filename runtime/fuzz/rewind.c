@@ -54,6 +54,12 @@ void __lurcher_rewind(uint32_t status, uint32_t code) {
   __builtin_unreachable();
 }
 
+void __lurcher_rewind_crash(int number) {
+  // Whatever a crash has damaged is restored like any other memory.
+  if (point)
+    __lurcher_rewind(LURCHER_CRASHED, (uint32_t)number);
+}
+
 void __lurcher_rewind_if_overdue(int number) {
   (void)number;
   if (point->running && __lurcher_shared->control.overdue == __lurcher_shared->control.serial)

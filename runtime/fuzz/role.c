@@ -19,7 +19,7 @@ static const uint8_t *failed;
 __attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint64_t left,
                                                            uint64_t right) {
   if (failed && !failed[check])
-    __lurcher_add_hit(check, left, right);
+    __lurcher_add_hit(check, left, right, __builtin_return_address(0));
 }
 
 static void economise(void) {
@@ -42,7 +42,6 @@ static void economise(void) {
 static void setup(void) {
   __lurcher_coverage_setup();
   failed = __lurcher_shared->failed;
-  economise();
 }
 
 static void child(void) {
@@ -55,17 +54,31 @@ static void child(void) {
     __lurcher_rewind_point();
 }
 
-static bool loop(uint64_t pass, uint64_t limit) {
+static bool next_input(uint64_t pass, uint64_t limit) {
   if (!__lurcher_shared)
     return __lurcher_afl_loop(pass, limit);
   if (pass == 0) {
     __lurcher_rewind_refuse(-1);
     __lurcher_shared->control.mode = LURCHER_PERSISTENT;
     __lurcher_coverage_clear(); // the way to the loop is not part of any run
-  } else {
-    __lurcher_next_run(LURCHER_EXITED, 0, pass >= limit);
+    // If the last child failed between two runs, its inputs are what explains this one.
+    if (!has_option(LURCHER_FRESH) && !__lurcher_shared->control.fatal)
+      __lurcher_history_clear();
+    return true;
   }
+  if (has_option(LURCHER_COMPARE))
+    __lurcher_stop_logging_compares();
+  __lurcher_next_run(LURCHER_EXITED, 0, pass >= limit);
+  if (has_option(LURCHER_COMPARE))
+    __lurcher_log_compares();
   return true;
+}
+
+static bool loop(uint64_t pass, uint64_t limit) {
+  bool more = next_input(pass, limit);
+  if (__lurcher_shared)
+    __lurcher_history_add();
+  return more;
 }
 
 // The result goes back to the driver, and is not mutated again if the run is
@@ -91,12 +104,13 @@ static void feed(int (*test)(const uint8_t *, size_t)) {
     __lurcher_fail("reserve memory", -ENOMEM);
   // AFL++ does not watch a child's memory, so leaks end only with the child.
   uint64_t limit = __lurcher_shared ? UINT64_MAX : 100000;
-  for (uint64_t pass = 0; loop(pass, limit); pass++) {
+  for (uint64_t pass = 0; next_input(pass, limit); pass++) {
     const uint8_t *input;
     if (__lurcher_shared) {
       struct lurcher_slot *slot = current_slot();
       if (slot->capacity && LLVMFuzzerCustomMutator)
         mutate(slot, copy);
+      __lurcher_history_add();
       input = __lurcher_shared->data + slot->offset;
       size = slot->size;
     } else {
@@ -112,7 +126,9 @@ static void feed(int (*test)(const uint8_t *, size_t)) {
 const struct lurcher_role __lurcher_role = {
     .alone = __lurcher_afl_serve,
     .setup = setup,
+    .prepare = economise,
     .child = child,
+    .crash = __lurcher_rewind_crash,
     .clear = __lurcher_coverage_clear,
     .judge = __lurcher_coverage_judge,
     .loop = loop,

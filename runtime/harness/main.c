@@ -68,6 +68,8 @@ int main(int argc, char **argv) {
     __lurcher_role.feed(LLVMFuzzerTestOneInput);
   if (!__lurcher_shared)
     return test_files(argc - 1, argv + 1);
-  test_copy(__lurcher_shared->data + current_slot()->offset, current_slot()->size);
+  do
+    test_copy(__lurcher_shared->data + current_slot()->offset, current_slot()->size);
+  while (__lurcher_next_in_sequence());
   exit_now(0);
 }

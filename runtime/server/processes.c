@@ -43,12 +43,17 @@ struct lurcher_usage __lurcher_usage(int child) {
   enum { STATE_FIELD = 3, RESIDENT_FIELD = 24 };
   struct lurcher_usage usage = {0};
   char path[64], text[1024];
-  snprintf(path, sizeof path, "/proc/%ld/stat", number_in_proc(child));
+  long number = number_in_proc(child);
+  snprintf(path, sizeof path, "/proc/%ld/stat", number);
   const char *field = read_text(path, text, sizeof text) ? strrchr(text, ')') : NULL;
   if (!field)
     return usage;
   field += strlen(") ");
   usage.runnable = *field == 'R';
+  if (!usage.runnable) { // it may be waiting for a thread that is waiting for a core
+    snprintf(path, sizeof path, "/proc/%ld/task", number);
+    usage.runnable = __lurcher_busy_threads(path) > 0;
+  }
   for (int i = STATE_FIELD; field && i < RESIDENT_FIELD; i++)
     field = strchr(field + 1, ' ');
   if (field)

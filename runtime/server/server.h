@@ -6,6 +6,7 @@
 #include "lurcher.h"
 #include "server/system.h"
 
+#include <signal.h>
 #include <stdbool.h>
 
 #pragma GCC visibility push(hidden)
@@ -16,6 +17,11 @@ enum { LURCHER_SIGNAL = 63 };
 
 // Above the descriptors that programs use, so that theirs are numbered as usual.
 enum { LURCHER_WRITER_DESCRIPTOR = 195 };
+
+// glibc's sigaction, by the name that signals.c does not take over.
+#pragma GCC visibility push(default)
+int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
+#pragma GCC visibility pop
 
 // NULL without a driver.
 extern struct lurcher_shared *__lurcher_shared;
@@ -39,6 +45,51 @@ void __lurcher_refuse_run(long call);
 void __lurcher_reply(void);
 // In a child: finishes the run and begins the next, or ends the process.
 void __lurcher_next_run(uint32_t status, uint32_t code, bool last);
+// In a fresh child: begins the next input of a sequence, if there is one.
+bool __lurcher_next_in_sequence(void);
+// Starts the run anew in a child that was forked early and has reached the fork point.
+void __lurcher_restart_run(void);
+
+// history.c. Only a persistent child has a history.
+void __lurcher_history_clear(void);
+void __lurcher_history_add(void);
+// Whether the history can take the next input and forget none.
+bool __lurcher_history_has_room(void);
+
+// signals.c. From the first call on, the runtime sees a deadly signal before the program does.
+void __lurcher_catch_signals(void);
+void __lurcher_on_deadly_signal(int number, siginfo_t *info, void *context);
+// Ends the process by a signal, as the failure of its run.
+_Noreturn void __lurcher_die(int number);
+
+// fault.c. Returns whether this is the run's first failure, and so the one to record.
+bool __lurcher_claim_failure(int number);
+void __lurcher_record_fault(const char *description, uintptr_t top, uintptr_t address, size_t size,
+                            bool write);
+void __lurcher_record_signal(int number, const siginfo_t *info, void *context);
+// Makes the process record its stack and exit when it meets a limit.
+void __lurcher_record_limits(void);
+// An address in the function that throws when operator new fails, once it has.
+extern uintptr_t __lurcher_allocation_thrower;
+
+// stack.c. Records the stack from the innermost call of the function that holds
+// top, or all of it if there is none. Returns whether one of the frames is in the
+// function that holds the address sought.
+bool __lurcher_record_stack(struct lurcher_stack *stack, uintptr_t top, uintptr_t sought);
+void __lurcher_add_frame(struct lurcher_stack *stack, uintptr_t address);
+// Whether the address is in a loaded file.
+bool __lurcher_is_loaded(uintptr_t address);
+
+// concurrent.c
+void __lurcher_track_forks(void);
+// Whether a child would lack threads, or share forked helpers, if it were forked now.
+bool __lurcher_has_company(void);
+// Gives the processes that the run forked the time to end, or to fail.
+void __lurcher_await_children(void);
+// Gives the other threads the time to finish the work that they were handed.
+void __lurcher_await_threads(void);
+// Counts the threads in a task folder of /proc that are running, or ready to.
+int __lurcher_busy_threads(const char *task_folder);
 
 // input.c
 void __lurcher_place_input(const uint8_t *data, size_t size);
@@ -74,10 +125,14 @@ void __lurcher_kill_strays(void);
 struct lurcher_role {
   // At the fork point without a driver of ours.
   void (*alone)(void);
-  // At the fork point, in the server.
+  // In the server, perhaps before the C library's own constructors.
   void (*setup)(void);
-  // In each new child.
+  // At the fork point: in the server, or in each child that was forked early.
+  void (*prepare)(void);
+  // At the fork point, in each new child.
   void (*child)(void);
+  // Ends a run that has crashed, or returns if the process has to die.
+  void (*crash)(int number);
   // Forgets the previous run.
   void (*clear)(void);
   // Returns the run's novelty. If that is none, and keep is not set, it clears.
@@ -86,19 +141,29 @@ struct lurcher_role {
   bool (*loop)(uint64_t pass, uint64_t limit);
   // Runs a harness on inputs for ever, or returns if there is no fuzzer.
   void (*feed)(int (*test)(const uint8_t *, size_t));
-  // A child handles LURCHER_SIGNAL by recording its stack.
-  bool records_stack;
 };
 extern const struct lurcher_role __lurcher_role;
 
-// hits.c. Returns the new hit's index, or -1 if it was not recorded.
-int __lurcher_add_hit(uint32_t check, uint64_t left, uint64_t right);
+// hits.c. The caller is the address that the check's call returns to.
+void __lurcher_add_hit(uint32_t check, uint64_t left, uint64_t right, void *caller);
 void __lurcher_clear_hits(void);
+// The check that failed last in this process, and an address in its call.
+extern uint32_t __lurcher_last_check;
+extern uintptr_t __lurcher_last_check_address;
 
 #pragma GCC visibility pop
 
 static inline struct lurcher_slot *current_slot(void) {
   return &__lurcher_shared->slots[__lurcher_shared->control.cursor];
+}
+
+static inline bool has_option(uint32_t option) {
+  return __lurcher_shared->control.options & option;
+}
+
+// A handler that has not returned has exited, jumped away or is stuck.
+static inline bool run_has_failed(void) {
+  return __lurcher_shared->control.fatal | __lurcher_shared->control.handlers;
 }
 
 #endif

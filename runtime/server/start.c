@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -33,7 +32,7 @@ void __lurcher_fail(const char *step, long error) {
 }
 
 // Runs early, since a program may close descriptors before a late fork point.
-__attribute__((constructor(101))) static void attach(void) {
+static void attach(void) {
   __lurcher_input_path();
   if (!getenv("LURCHER_SERVER"))
     return;
@@ -44,9 +43,8 @@ __attribute__((constructor(101))) static void attach(void) {
     __lurcher_fail("map the shared memory", address);
   SYS(SYS_close, LURCHER_SHARED_DESCRIPTOR);
   __lurcher_shared = (struct lurcher_shared *)address;
+  __lurcher_track_forks();
 }
-
-static void disown(void) { __lurcher_is_runner = false; }
 
 // No signal tells of a driver that died before the server had asked for one, and in
 // a namespace no parent can be seen. A driver that answers was alive after the asking.
@@ -61,15 +59,26 @@ static void await_welcome(void) {
   }
 }
 
+static void prepare(void) {
+  // The unwinder's first use is slow and allocates, which a crash may not allow.
+  __lurcher_record_stack(&__lurcher_shared->interrupted, 0, 0);
+  if (__lurcher_role.prepare)
+    __lurcher_role.prepare();
+}
+
 static void greet(void) {
   struct lurcher_control *control = &__lurcher_shared->control;
   struct rlimit no_core = {0, 0};
   SYS(SYS_setrlimit, RLIMIT_CORE, &no_core);
-  pthread_atfork(NULL, NULL, disown);
   __lurcher_watch_setup();
   __lurcher_files_setup();
+  __lurcher_catch_signals();
   if (__lurcher_role.setup)
     __lurcher_role.setup();
+  if (!has_option(LURCHER_FORK_EARLY)) {
+    control->needs_early_fork = __lurcher_has_company();
+    prepare();
+  }
   // Until now standard error could explain a failure to start.
   if (!(control->options & LURCHER_KEEP_STDERR))
     SYS(SYS_dup2, STDOUT_FILENO, STDERR_FILENO);
@@ -105,6 +114,7 @@ static void serve(void) {
       control->retire = false;
     }
     control->mode = LURCHER_FORKED;
+    control->starting = has_option(LURCHER_FORK_EARLY);
     __lurcher_begin_run();
     uint64_t serial = control->serial;
     int child = fork_patiently();
@@ -112,8 +122,32 @@ static void serve(void) {
       break;
     __lurcher_watch(child, serial);
   }
-  __lurcher_is_runner = true;
   __lurcher_watch_adopt();
+}
+
+#ifndef __PIC__ // a shared library can have no such hook
+// A fork copies one thread only. So a program that starts others before its fork
+// point is forked before any of its code has run, and each child starts its own.
+static void serve_early(int argc, char **argv, char **envp) {
+  (void)argc, (void)argv;
+  if (!environ)
+    environ = envp;
+  attach();
+  if (__lurcher_shared && has_option(LURCHER_FORK_EARLY))
+    serve();
+}
+
+__attribute__((used,
+               section(".preinit_array"))) static void (*const run_early)(int, char **,
+                                                                          char **) = serve_early;
+#endif
+
+static void enter_child(void) {
+  __lurcher_is_runner = true;
+  if (__lurcher_is_harness)
+    __lurcher_shared->control.loops = true;
+  if (has_option(LURCHER_REPORT))
+    __lurcher_record_limits();
   if (__lurcher_trace_begin)
     __lurcher_trace_begin();
   if (__lurcher_role.child)
@@ -126,21 +160,32 @@ void __lurcher_start(void) {
     return;
   started = true;
   int saved_errno = errno;
-  attach(); // a constructor may get here before ours has run
-  if (__lurcher_shared)
+  attach();
+  if (!__lurcher_shared) {
+    if (__lurcher_role.alone)
+      __lurcher_role.alone();
+  } else if (has_option(LURCHER_FORK_EARLY)) {
+    prepare();
+    __lurcher_restart_run();
+    enter_child();
+  } else {
     serve();
-  else if (__lurcher_role.alone)
-    __lurcher_role.alone();
+    enter_child();
+  }
   errno = saved_errno;
 }
 
 // AFL++'s __AFL_INIT().
 void __afl_manual_init(void) { __lurcher_start(); }
 
-// AFL++'s __AFL_LOOP(limit). Only the fuzz program goes round more than once.
+// AFL++'s __AFL_LOOP(limit). The other programs go round only for a sequence.
 int __afl_persistent_loop(unsigned limit) {
   static uint64_t passes;
   __lurcher_start();
   uint64_t pass = passes++;
-  return __lurcher_role.loop ? __lurcher_role.loop(pass, limit) : pass == 0;
+  if (__lurcher_shared)
+    __lurcher_shared->control.loops = true;
+  if (__lurcher_role.loop)
+    return __lurcher_role.loop(pass, limit);
+  return pass == 0 || __lurcher_next_in_sequence();
 }

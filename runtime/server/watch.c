@@ -19,12 +19,17 @@ enum {
   REWIND_TICKS = 3,
 };
 
+// The time that a child which was forked early may take to reach the fork point.
+static const uint64_t start_limit_ns = 60000000000;
+
 static int driver, server, timer;
 static volatile int watched;
 // A long-lived child that has stopped while fresh ones run, and its mode.
 static int parked;
 static uint32_t parked_mode;
 static uint64_t tick_ns;
+// The time that the last such child took.
+static uint64_t start_ns;
 // Processes started before the fork point serve every run, and must live.
 static bool has_helpers;
 
@@ -47,11 +52,11 @@ void __lurcher_watch_setup(void) {
   server = (int)SYS(SYS_getpid);
   has_helpers = SYS(SYS_waitid, P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
   struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
-  sigaction(LURCHER_SIGNAL, &action, NULL);
+  __sigaction(LURCHER_SIGNAL, &action, NULL);
   uint64_t mask = 1ull << (LURCHER_SIGNAL - 1);
   SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, 0, sizeof mask);
   // Neither an ignored SIGCHLD nor a handler may take a child's status from us.
-  signal(SIGCHLD, SIG_DFL);
+  __sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
   SYS(SYS_prctl, PR_SET_PDEATHSIG, LURCHER_SIGNAL);
   SYS(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
   struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = LURCHER_SIGNAL};
@@ -93,7 +98,7 @@ struct watch {
   uint32_t ticks;
   uint32_t verdict; // LURCHER_EXITED until the run has met a limit
   uint32_t grace;
-  bool killed;
+  bool starting, killed;
 };
 
 // A run is charged for computing and for sleeping, but not for waiting for a
@@ -106,6 +111,13 @@ static uint32_t examine(struct watch *watch, int child) {
   uint64_t computed = cpu_ns > watch->cpu_ns ? cpu_ns - watch->cpu_ns : 0;
   watch->wall_ns = wall_ns;
   watch->cpu_ns = cpu_ns;
+  bool was_starting = watch->starting;
+  watch->starting = __atomic_load_n(&control->starting, __ATOMIC_ACQUIRE);
+  if (was_starting && !watch->starting) {
+    start_ns = watch->spent_ns;
+    watch->spent_ns = 0;
+    return LURCHER_EXITED;
+  }
   if (!started || serial != watch->serial) {
     // Of what the child has computed since the last tick, this run has done at
     // least what does not fit into the time before its start.
@@ -119,14 +131,23 @@ static uint32_t examine(struct watch *watch, int child) {
       control->retire = true;
     return LURCHER_EXITED;
   }
-  if (watch->verdict != LURCHER_EXITED)
+  if (watch->verdict != LURCHER_EXITED || control->awaiting)
     return watch->verdict;
   struct lurcher_usage usage = __lurcher_usage(child);
   // If this tick is late, a child that sleeps now may have been waiting for a core.
   watch->spent_ns += usage.runnable || computed > tick_ns ? computed : tick_ns;
   if (usage.resident > control->memory_limit)
     return LURCHER_OUT_OF_MEMORY;
-  return watch->spent_ns >= control->timeout_ns ? LURCHER_TIMED_OUT : LURCHER_EXITED;
+  if (control->child_crashed) // its parent may wait for it for ever
+    return LURCHER_CRASHED;
+  if (watch->starting)
+    return watch->spent_ns >= start_limit_ns ? LURCHER_TIMED_OUT : LURCHER_EXITED;
+  control->spent_ns = watch->spent_ns;
+  if (watch->spent_ns > control->most_spent_ns)
+    control->most_spent_ns = watch->spent_ns;
+  // Killing a persistent child does not pay until it has lost the time of a new start.
+  uint64_t limit_ns = control->timeout_ns + (control->mode == LURCHER_PERSISTENT ? start_ns : 0);
+  return watch->spent_ns >= limit_ns ? LURCHER_TIMED_OUT : LURCHER_EXITED;
 }
 
 static void tick(struct watch *watch, int child) {
@@ -138,7 +159,8 @@ static void tick(struct watch *watch, int child) {
   if (watch->verdict == LURCHER_EXITED) {
     watch->verdict = verdict;
     bool rewinds = control->mode == LURCHER_REWOUND && verdict == LURCHER_TIMED_OUT;
-    watch->grace = __lurcher_role.records_stack ? STACK_TICKS : rewinds ? REWIND_TICKS : 0;
+    bool records = has_option(LURCHER_REPORT) && verdict != LURCHER_CRASHED;
+    watch->grace = records ? STACK_TICKS : rewinds ? REWIND_TICKS : 0;
     control->overdue = watch->serial;
     if (watch->grace)
       SYS(SYS_kill, child, LURCHER_SIGNAL);
@@ -174,14 +196,22 @@ void __lurcher_watch(int child, uint64_t first_serial) {
     }
   }
   watched = 0;
+  if (control->started && WIFEXITED(status) && watch.verdict == LURCHER_EXITED)
+    __lurcher_await_children();
   if (!has_helpers && !parked)
     __lurcher_kill_strays();
 
+  // The kernel sends SIGKILL when a container or the machine is out of memory.
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && !watch.killed) {
+    watch.verdict = LURCHER_OUT_OF_MEMORY;
+    watch.serial = control->serial;
+  }
   // A child that ended between runs, or was killed for a run that it then
   // finished, leaves its input for the next child. It may have died in the
   // middle of a reply. Memory is blamed only on a child's first run.
   bool limited = watch.verdict != LURCHER_EXITED && watch.serial == control->serial;
-  bool leaked = watch.verdict == LURCHER_OUT_OF_MEMORY && watch.serial != first_serial;
+  bool leaked = watch.verdict == LURCHER_OUT_OF_MEMORY && watch.serial != first_serial &&
+                !has_option(LURCHER_FRESH);
   if (!control->started || (watch.killed && !limited) || leaked) {
     control->started = 0;
     SYS(SYS_futex, &control->reply, FUTEX_WAKE, 1);

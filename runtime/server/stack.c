@@ -1,6 +1,6 @@
 // Unwinds by the exception tables, which also see through libc and signals.
 #define _GNU_SOURCE
-#include "sanitize/stack.h"
+#include "server/server.h"
 
 #include <link.h>
 #include <string.h>
@@ -29,7 +29,7 @@ bool __lurcher_is_loaded(uintptr_t address) {
   return dl_iterate_phdr(find_module, &(struct place){.address = address});
 }
 
-static void add_frame(struct lurcher_stack *stack, uintptr_t address) {
+void __lurcher_add_frame(struct lurcher_stack *stack, uintptr_t address) {
   struct lurcher_shared *shared = __lurcher_shared;
   struct place place = {.address = address};
   if (!dl_iterate_phdr(find_module, &place))
@@ -65,7 +65,7 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data) {
     walk->top = 0;
   }
   walk->found |= function == walk->function;
-  add_frame(walk->stack, interrupted ? address : address - 1);
+  __lurcher_add_frame(walk->stack, interrupted ? address : address - 1);
   return walk->stack->depth < LURCHER_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 

@@ -1,0 +1,168 @@
+package execute
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Frame is a place in a program or shared library.
+type Frame struct {
+	// Module is the file's path.
+	Module string
+	// Offset is an address in that file, as llvm-symbolizer takes it. For a
+	// caller it lies inside the call instruction.
+	Offset uint64
+}
+
+// FailedCheck is the first failure of a check in a run.
+type FailedCheck struct {
+	Hit
+	// Stack starts at the check.
+	Stack []Frame
+}
+
+// Region is where an object lives.
+type Region uint8
+
+// The regions.
+const (
+	Heap Region = iota + 1
+	Stack
+	Global
+)
+
+func (r Region) String() string {
+	return [...]string{Heap: "heap", Stack: "stack", Global: "global"}[r]
+}
+
+// Object is the block or variable that a fault misused.
+type Object struct {
+	Region Region
+	// Name is a variable's, if known, and Line is where one on the stack is declared.
+	Name string
+	Line int
+	// Offset is from the object's start to the first bad byte, or to the address
+	// that was freed. It is negative before the start.
+	Size, Offset int64
+	// The stacks of a block start in the allocator. For a variable on the stack,
+	// Allocated is the start of the function that owns it.
+	Allocated, Freed []Frame
+}
+
+// Fault is an ASan report or a deadly signal.
+type Fault struct {
+	// Description is ASan's name for the error, such as "heap-buffer-overflow"
+	// or "double-free"; or "stack-overflow", "SEGV", "BUS", "FPE", "ILL", "TRAP"
+	// or "ABRT"; or "out-of-memory" for a std::bad_alloc that nothing catches.
+	Description string
+	Write       bool
+	Size        int // of the access; 0 if unknown
+	Address     uint64
+	// Stack starts at the fault, which may be in libc or ASan.
+	Stack []Frame
+	// LastCheck is the check that failed last, repeats included, if its function
+	// is on Stack.
+	LastCheck *FailedCheck
+	// Object is nil unless ASan knows of one at or beside Address.
+	Object *Object
+}
+
+// Report is what one run in a new process did.
+type Report struct {
+	Outcome
+	// Index is the run's input in a sequence: the one that ended the process, or
+	// else the last. Only a harness or an __AFL_LOOP gets past the first.
+	Index int
+	// InputRead tells whether any process of the run read or mapped the input.
+	InputRead bool
+	// Failed is in the order of failing. It has stacks only for a sequence's last input.
+	Failed []FailedCheck
+	// Fault is nil if there was none, or if a signal left no time to record it.
+	Fault *Fault
+	// Interrupted is the stack of a run that timed out or ran out of memory.
+	Interrupted []Frame
+	// Stderr is the end of the program's standard error.
+	Stderr []byte
+}
+
+// placeSequence puts inputs in the single slot, each after its size.
+func (s *Server) placeSequence(inputs [][]byte) error {
+	if len(inputs) == 0 {
+		return errors.New("a sequence needs at least one input")
+	}
+	data := s.memory.data[MaxInput:MaxInput]
+	for _, input := range inputs {
+		if err := checkSize(input); err != nil {
+			return err
+		}
+		if len(data)+sizePrefix+len(input) > maxSequence {
+			return fmt.Errorf("the %d inputs of the sequence have more than %d MiB in all", len(inputs), maxSequence>>20)
+		}
+		data = append(binary.LittleEndian.AppendUint32(data, uint32(len(input))), input...)
+	}
+	s.memory.slots[single], s.sequenceLength = slot{}, uint32(len(inputs))
+	return nil
+}
+
+// report runs inputs in one new process. The report is the caller's to keep.
+func (s *Server) report(inputs [][]byte, timeout time.Duration) (*Report, error) {
+	if err := s.placeSequence(inputs); err != nil {
+		return nil, err
+	}
+	_, outcome, err := s.runSlots(single, single+1, optionFresh|optionReport, timeout)
+	if err != nil {
+		return nil, err
+	}
+	memory := s.memory
+	report := &Report{
+		Outcome:     outcome,
+		Index:       min(int(memory.control.sequenceIndex), len(inputs)-1),
+		InputRead:   memory.control.inputRead != 0,
+		Interrupted: s.frames(&memory.interrupted),
+	}
+	var places []int
+	for i, hit := range s.hits(nil, func(place int) { places = append(places, place) }) {
+		report.Failed = append(report.Failed, FailedCheck{hit, s.frames(&memory.hitStacks[places[i]])})
+	}
+	if fault := &memory.fault; outcome.Status == Crashed && fault.description[0] != 0 {
+		report.Fault = &Fault{
+			Description: cString(fault.description[:]),
+			Write:       fault.write != 0,
+			Size:        int(fault.size),
+			Address:     fault.address,
+			Stack:       s.frames(&fault.stack),
+			Object:      s.object(&fault.object),
+		}
+		if i := slices.Index(places, int(fault.lastHit)-1); i >= 0 {
+			report.Fault.LastCheck = &report.Failed[i]
+		}
+	}
+	return report, nil
+}
+
+func (s *Server) object(object *sharedObject) *Object {
+	if object.region < uint32(Heap) || object.region > uint32(Global) {
+		return nil
+	}
+	return &Object{
+		Region: Region(object.region), Name: cString(object.name[:]), Line: int(object.line),
+		Size: object.size, Offset: object.offset,
+		Allocated: s.frames(&object.allocated), Freed: s.frames(&object.freed),
+	}
+}
+
+func (s *Server) frames(stack *sharedStack) []Frame {
+	const moduleShift = 56
+	var frames []Frame
+	for _, frame := range stack.frames[:min(stack.depth, maxFrames)] {
+		module := cString(s.memory.modules[(frame>>moduleShift)%maxModules][:])
+		if module == "" {
+			module = s.path
+		}
+		frames = append(frames, Frame{module, frame & (1<<moduleShift - 1)})
+	}
+	return frames
+}
