@@ -1,7 +1,9 @@
 package instrument
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"lurcher/internal/llvm"
 )
@@ -24,6 +26,7 @@ func Sanitize(module llvm.Module, units Units) error {
 			hook.SetName(name + ".unused")
 		}
 	}
+	positions := llvm.Positions{}
 	optimised := false
 	var hidden []string
 	for _, function := range module.Definitions() {
@@ -32,6 +35,7 @@ func Sanitize(module llvm.Module, units Units) error {
 		function.SetTextAttribute(llvm.OnFunction, "disable-tail-calls", "true")
 		const asynchronous = 2
 		function.SetNumberAttribute(llvm.OnFunction, "uwtable", asynchronous)
+		nameVariables(function, positions)
 		if units.unoptimised(function) {
 			forbidOptimising(function)
 		} else if units.of(function) != nil {
@@ -58,6 +62,25 @@ func Sanitize(module llvm.Module, units Units) error {
 	}
 	lowerMarkers(module)
 	return module.RunPasses("asan")
+}
+
+// nameVariables names each local variable "name:line:", which ASan keeps for its
+// reports; inlining only appends to it. The line is that of the variable's first
+// use, which in an optimised build is the start of its lifetime.
+func nameVariables(function llvm.Value, positions llvm.Positions) {
+	for _, variable := range function.Entry().Instructions() {
+		if variable.Opcode() != llvm.Alloca {
+			continue
+		}
+		first := 0
+		for _, user := range variable.Users() {
+			if line := positions.Of(user).Line; line > 0 && (first == 0 || line < first) {
+				first = line
+			}
+		}
+		name, _, _ := strings.Cut(variable.Name(), ".") // a parameter's copy ends in ".addr"
+		variable.SetName(fmt.Sprintf("%s:%d:", name, first))
+	}
 }
 
 func forbidOptimising(function llvm.Value) {

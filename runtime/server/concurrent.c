@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum {
   PAUSE_NS = 100000,
@@ -22,9 +23,12 @@ enum {
 // Only newer versions of glibc have this.
 __attribute__((weak)) extern char __libc_single_threaded;
 
+pid_t __fork(void);
+
 static bool has_forked;
 // Set in a process that runs inputs, and in all that it forks.
 static bool in_run;
+static __thread bool parent_adds;
 
 static void before_fork(void) {
   has_forked = true;
@@ -33,16 +37,31 @@ static void before_fork(void) {
     __atomic_fetch_add(&__lurcher_shared->control.forks, 1, __ATOMIC_RELAXED);
 }
 
-static void in_new_process(void) {
+// Takes the result of a fork, even of one that failed.
+static void add_child(int32_t child) {
   struct lurcher_control *control = &__lurcher_shared->control;
-  __lurcher_is_runner = false;
-  int32_t own = (int32_t)SYS(SYS_getpid);
-  for (uint32_t i = 0; in_run && i < LURCHER_MAX_CHILDREN; i++)
-    if (__atomic_compare_exchange_n(&control->children[i], &(int32_t){0}, own, false,
+  for (uint32_t i = 0; child > 0 && i < LURCHER_MAX_CHILDREN; i++)
+    if (__atomic_compare_exchange_n(&control->children[i], &(int32_t){0}, child, false,
                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED))
       break;
-  if (in_run)
-    __atomic_fetch_add(&control->child_count, 1, __ATOMIC_RELEASE);
+  __atomic_fetch_add(&control->child_count, 1, __ATOMIC_RELEASE);
+}
+
+// A child may be killed before it runs, so its parent adds it. Only one that the
+// C library forks for itself, as in daemon, has to add itself.
+pid_t fork(void) {
+  parent_adds = true;
+  pid_t child = __fork();
+  parent_adds = false;
+  if (in_run && child != 0)
+    add_child(child);
+  return child;
+}
+
+static void in_new_process(void) {
+  __lurcher_is_runner = false;
+  if (in_run && !parent_adds)
+    add_child((int32_t)SYS(SYS_getpid));
 }
 
 void __lurcher_track_forks(void) { pthread_atfork(before_fork, NULL, in_new_process); }

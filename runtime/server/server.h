@@ -28,6 +28,8 @@ extern struct lurcher_shared *__lurcher_shared;
 
 // Set in the process that runs inputs, and not in any that it forks.
 extern bool __lurcher_is_runner;
+// That process, in it and in all that it forks.
+extern int __lurcher_runner;
 
 // Set before the fork point by a program that takes its input from memory.
 extern bool __lurcher_is_harness;

@@ -50,6 +50,9 @@ int __lurcher_set_mask(int how, const uint64_t *set, uint64_t *old) {
   return (int)-SYS(SYS_rt_sigprocmask, how, set ? &mask : NULL, old, sizeof mask);
 }
 
+// A signal may come before a fork has returned, when __lurcher_is_runner is still set.
+static bool is_runner(void) { return SYS(SYS_getpid) == __lurcher_runner; }
+
 static _Noreturn void die_by_default(int number) {
   if (__lurcher_role.crash)
     __lurcher_role.crash(number);
@@ -60,7 +63,7 @@ static _Noreturn void die_by_default(int number) {
 }
 
 void __lurcher_die(int number) {
-  if (!__lurcher_is_runner)
+  if (!is_runner())
     __lurcher_shared->control.child_crashed = true;
   die_by_default(number);
 }
@@ -143,7 +146,7 @@ void __lurcher_on_deadly_signal(int number, siginfo_t *info, void *context) {
   // A parent may end its child by any signal, and start-up code may probe by faults.
   if (handled && (by_another || __lurcher_shared->control.starting))
     call_handler(number, info, context);
-  else if (by_another && !__lurcher_is_runner)
+  else if (by_another && !is_runner())
     die_by_default(number);
   else if (handled && this_thread.nesting < (action->sa_flags & SA_NODEFER ? MAX_NESTING : 1))
     try_handler(number, info, context);

@@ -18,6 +18,7 @@ __attribute__((weak)) extern char __libc_single_threaded;
 
 struct lurcher_shared *__lurcher_shared;
 bool __lurcher_is_runner, __lurcher_is_harness;
+int __lurcher_runner;
 
 // The trace program needs nothing beyond one fresh child a run.
 __attribute__((weak)) const struct lurcher_role __lurcher_role;
@@ -144,6 +145,7 @@ __attribute__((used,
 
 static void enter_child(void) {
   __lurcher_is_runner = true;
+  __lurcher_runner = (int)SYS(SYS_getpid);
   if (__lurcher_is_harness)
     __lurcher_shared->control.loops = true;
   if (has_option(LURCHER_REPORT))
