@@ -157,8 +157,8 @@ func TestFaultsNameTheirObject(t *testing.T) {
 		{"allocate release release", "heap  24 0", "allocate", "release"},
 		{"allocate 8 release", "heap  24 8", "allocate", ""},
 		{"getline 120 poke", "heap  120 120", "read_line", ""},
-		{"10 local", "stack before 10 10", "own_variables", ""},
-		{"-1 local", "stack before 10 -1", "own_variables", ""},
+		{"10 local", "stack  10 10", "own_variables", ""},
+		{"-1 local", "stack  10 -1", "own_variables", ""},
 		{"12 first", "global first_table 12 12", "", ""},
 		{"21 second", "global second_table 20 21", "", ""},
 	} {

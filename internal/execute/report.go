@@ -41,7 +41,7 @@ func (r Region) String() string {
 // Object is the block or variable that a fault misused.
 type Object struct {
 	Region Region
-	// Name is a variable's, if known, and Line is where one on the stack is declared.
+	// Name is a global's, and Line is where a variable on the stack is declared, or 0.
 	Name string
 	Line int
 	// Offset is from the object's start to the first bad byte, or to the address
@@ -93,7 +93,7 @@ func (s *Server) placeSequence(inputs [][]byte) error {
 	if len(inputs) == 0 {
 		return errors.New("a sequence needs at least one input")
 	}
-	data := s.memory.data[MaxInput:MaxInput]
+	data, largest := s.memory.data[MaxInput:MaxInput], 0
 	for _, input := range inputs {
 		if err := checkSize(input); err != nil {
 			return err
@@ -102,8 +102,9 @@ func (s *Server) placeSequence(inputs [][]byte) error {
 			return fmt.Errorf("the %d inputs of the sequence have more than %d MiB in all", len(inputs), maxSequence>>20)
 		}
 		data = append(binary.LittleEndian.AppendUint32(data, uint32(len(input))), input...)
+		largest = max(largest, len(input))
 	}
-	s.memory.slots[single], s.sequenceLength = slot{}, uint32(len(inputs))
+	s.memory.slots[single], s.sequenceLength = slot{size: uint32(largest)}, uint32(len(inputs))
 	return nil
 }
 

@@ -3,7 +3,6 @@ package instrument
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"lurcher/internal/llvm"
 )
@@ -26,7 +25,6 @@ func Sanitize(module llvm.Module, units Units) error {
 			hook.SetName(name + ".unused")
 		}
 	}
-	positions := llvm.Positions{}
 	optimised := false
 	var hidden []string
 	for _, function := range module.Definitions() {
@@ -35,7 +33,6 @@ func Sanitize(module llvm.Module, units Units) error {
 		function.SetTextAttribute(llvm.OnFunction, "disable-tail-calls", "true")
 		const asynchronous = 2
 		function.SetNumberAttribute(llvm.OnFunction, "uwtable", asynchronous)
-		nameVariables(function, positions)
 		if units.unoptimised(function) {
 			forbidOptimising(function)
 		} else if units.of(function) != nil {
@@ -61,25 +58,29 @@ func Sanitize(module llvm.Module, units Units) error {
 		module.Function(name).SetLinkage(llvm.External)
 	}
 	lowerMarkers(module)
+	nameVariables(module)
 	return module.RunPasses("asan")
 }
 
-// nameVariables names each local variable "name:line:", which ASan keeps for its
-// reports; inlining only appends to it. The line is that of the variable's first
-// use, which in an optimised build is the start of its lifetime.
-func nameVariables(function llvm.Value, positions llvm.Positions) {
-	for _, variable := range function.Entry().Instructions() {
-		if variable.Opcode() != llvm.Alloca {
-			continue
-		}
-		first := 0
-		for _, user := range variable.Users() {
-			if line := positions.Of(user).Line; line > 0 && (first == 0 || line < first) {
-				first = line
+// nameVariables names each local variable ":line", which ASan keeps for its reports.
+// The line is that of the variable's first use: the start of its lifetime, if it has one.
+func nameVariables(module llvm.Module) {
+	module.Context().KeepNames()
+	positions := llvm.Positions{}
+	for _, function := range module.Definitions() {
+		for _, variable := range function.Entry().Instructions() {
+			if variable.Opcode() != llvm.Alloca {
+				continue
 			}
+			first := 0
+			for _, user := range variable.Users() {
+				if line := positions.Of(user).Line; line > 0 && (first == 0 || line < first) {
+					first = line
+				}
+			}
+			// The last colon keeps the line apart from a number that makes the name unique.
+			variable.SetName(fmt.Sprintf(":%d:", first))
 		}
-		name, _, _ := strings.Cut(variable.Name(), ".") // a parameter's copy ends in ".addr"
-		variable.SetName(fmt.Sprintf("%s:%d:", name, first))
 	}
 }
 

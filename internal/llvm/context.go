@@ -41,6 +41,9 @@ func NewContext() Context {
 	return Context(context)
 }
 
+// KeepNames lets local values be given names from now on.
+func (c Context) KeepNames() { call("ContextSetDiscardValueNames", uintptr(c), 0) }
+
 // Dispose frees the context with its modules.
 func (c Context) Dispose() { call("ContextDispose", uintptr(c)) }
 
