@@ -44,12 +44,6 @@ func (g *Graph) reverse(a ID, unit int) ID {
 	return result
 }
 
-// FAbs clears the sign of a float.
-func (g *Graph) FAbs(a ID) ID { return g.Binary(And, a, g.Not(g.SignBit(g.Width(a)))) }
-
-// IsNaN returns the condition that a float is not a number.
-func (g *Graph) IsNaN(a ID) ID { return g.Not(g.Compare(FEq, a, a)) }
-
 // FloatRelation is a set of outcomes of comparing two floats. Its values are LLVM's fcmp predicates.
 type FloatRelation uint8
 
