@@ -15,18 +15,18 @@ var (
 	aflMacros = []string{
 		"-D__AFL_COMPILER=1",
 		"-D__AFL_HAVE_MANUAL_CONTROL=1",
-		"-D__AFL_FUZZ_INIT()=static struct { long size; int filled; unsigned char data[1 << 20]; } lurcher_afl_input __attribute__((unused));",
+		`-D__AFL_FUZZ_INIT()=long lurcher_read(int, void *, unsigned long) __asm__("read"); long lurcher_seek(int, long, int) __asm__("lseek"); ` +
+			"static struct { long size; int filled; unsigned char data[1 << 20]; } lurcher_afl_input __attribute__((unused));",
 		"-D__AFL_FUZZ_TESTCASE_BUF=(&lurcher_afl_input.data[0])",
 		// The length may be asked for twice. Standard input is back at its start in each new pass.
-		`-D__AFL_FUZZ_TESTCASE_LEN=__extension__({ long lurcher_read(int, void *, unsigned long) __asm__("read"); ` +
-			`long lurcher_seek(int, long, int) __asm__("lseek"); if (!lurcher_afl_input.filled || lurcher_seek(0, 0, 1) == 0) { ` +
+		`-D__AFL_FUZZ_TESTCASE_LEN=__extension__({ if (!lurcher_afl_input.filled || lurcher_seek(0, 0, 1) == 0) { ` +
 			`lurcher_afl_input.filled = 1; lurcher_afl_input.size = lurcher_read(0, lurcher_afl_input.data, sizeof lurcher_afl_input.data); } ` +
 			`(unsigned)(lurcher_afl_input.size < 0 ? 0 : lurcher_afl_input.size); })`,
 		"-D__AFL_COVERAGE()=extern int lurcher_afl_selective;",
-		"-D__AFL_LSAN_OFF()=" + callIfLinked("__lsan_disable"),
-		"-D__AFL_LSAN_ON()=" + callIfLinked("__lsan_enable"),
-		`-D__AFL_LEAK_CHECK()={ int lurcher_leaks(void) __asm__("__lsan_do_recoverable_leak_check") __attribute__((weak)); ` +
-			`void lurcher_quit(int) __asm__("_exit"); if (lurcher_leaks && lurcher_leaks() > 0) lurcher_quit(23); }`,
+		"-D__AFL_LSAN_OFF()={ " + pointerTo("__lsan_disable", "void", "void", true) + "if (lurcher_call) lurcher_call(); }",
+		"-D__AFL_LSAN_ON()={ " + pointerTo("__lsan_enable", "void", "void", true) + "if (lurcher_call) lurcher_call(); }",
+		"-D__AFL_LEAK_CHECK()={ int lurcher_leaks; { " + pointerTo("__lsan_do_recoverable_leak_check", "int", "void", true) +
+			"lurcher_leaks = lurcher_call ? lurcher_call() : 0; } if (lurcher_leaks > 0) { " + pointerTo("_exit", "void", "int", false) + "lurcher_call(23); } }",
 	}
 	// The user's own program does what afl-cc's does when no fuzzer runs it.
 	aflMacrosAlone = []string{
@@ -36,7 +36,7 @@ var (
 		"-D__AFL_COVERAGE_ON()=((void)0)",
 		"-D__AFL_COVERAGE_OFF()=((void)0)",
 		"-D__AFL_COVERAGE_DISCARD()=((void)0)",
-		`-D__AFL_COVERAGE_SKIP()=__extension__({ void lurcher_exit(int) __asm__("exit"); lurcher_exit(0); })`,
+		"-D__AFL_COVERAGE_SKIP()=__extension__({ " + pointerTo("exit", "void", "int", false) + "lurcher_call(0); })",
 	}
 	// The bitcode calls the runtime, or functions that package instrument replaces.
 	aflMacrosDerived = []string{
@@ -54,8 +54,14 @@ func callOf(symbol string) string {
 	return fmt.Sprintf(`__extension__({ void lurcher%[1]s(void) __asm__("%[1]s") __attribute__((nothrow)); lurcher%[1]s(); })`, symbol)
 }
 
-func callIfLinked(symbol string) string {
-	return fmt.Sprintf(`{ void lurcher%[1]s(void) __asm__("%[1]s") __attribute__((weak)); if (lurcher%[1]s) lurcher%[1]s(); }`, symbol)
+// pointerTo defines lurcher_call, which is null if an optional function is not
+// linked. In an unnamed namespace, a declaration would be of a function of its own.
+func pointerTo(symbol, result, parameter string, optional bool) string {
+	code := "movq " + symbol + "@GOTPCREL(%%rip), %0"
+	if optional {
+		code = ".weak " + symbol + "; " + code
+	}
+	return fmt.Sprintf(`%s (*lurcher_call)(%s); __asm__("%s" : "=r"(lurcher_call)); `, result, parameter, code)
 }
 
 // preprocesses tells whether clang has a use for -D. It warns of one that it has not.

@@ -77,3 +77,9 @@ func TestAQuestionToTheLinkerChangesNoProgram(t *testing.T) {
 		t.Errorf("%d bytes became %d, errors %v and %v", len(before), len(after), beforeErr, err)
 	}
 }
+
+func TestAFLMacrosGiveNoWarningInAnUnnamedNamespace(t *testing.T) {
+	run(t, `__AFL_FUZZ_INIT(); __AFL_COVERAGE()
+		namespace { void f() { if (__AFL_FUZZ_TESTCASE_LEN < 2) __AFL_COVERAGE_SKIP(); __AFL_LSAN_OFF(); __AFL_LEAK_CHECK() } }
+		int main() { f(); }`, "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-x", "c++", "-")
+}

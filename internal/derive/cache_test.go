@@ -64,7 +64,8 @@ func TestTrimSparesWhatIsRecentInUseOrNotOurs(t *testing.T) {
 			t.Fatal(err)
 		}
 		if entry.inUse {
-			defer must(lockFolder(dir, unix.LOCK_SH)).Close()
+			lock := must(lockFolder(dir, unix.LOCK_SH))
+			defer lock.Close()
 		}
 		if err := os.Chtimes(dir, time.Time{}, time.Now().Add(-time.Duration(age)*time.Hour)); err != nil {
 			t.Fatal(err)
