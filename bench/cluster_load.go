@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"lurcher/internal/campaign"
 	"lurcher/internal/cluster"
+	"lurcher/internal/stage"
 	"lurcher/internal/store"
 )
 
@@ -147,7 +147,7 @@ func (s *swarm) work(ctx context.Context, node *cluster.Node) error {
 	defer close(jobs)
 	go func() {
 		for job := range jobs {
-			if ctx.Err() == nil && node.Claim(job) == campaign.Granted {
+			if ctx.Err() == nil && node.Claim(job) == stage.Granted {
 				s.granted.Add(1)
 				time.AfterFunc(s.jobTime, func() { node.Finish(job, s.counters) })
 			}

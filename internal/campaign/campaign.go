@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,164 +15,152 @@ import (
 	"lurcher/internal/execute"
 	"lurcher/internal/mutate"
 	"lurcher/internal/schedule"
+	"lurcher/internal/stage"
 	"lurcher/internal/store"
 	"lurcher/internal/triage"
 )
 
-// errDone ends a session that has nothing left to do.
-var errDone = errors.New("nothing is left to do")
+// ErrSeedsLeft comes with the totals of a session that was interrupted too early to pass.
+var ErrSeedsLeft = errors.New("interrupted before every seed had run: run the same command to go on")
 
-// closingTime is how long a session may outlast its time or the user's interrupt,
-// to run the last inputs on the sanitize program and to complete the findings.
-const closingTime = 1500 * time.Millisecond
-
-// campaign is one session. Workers own their processes; all that they share is
-// in the board.
+// campaign is one session.
 type campaign struct {
-	Config
-	registry *triage.Registry
-	board    *board
-	// arrivals carries the seeds, and later what the partners send.
-	arrivals chan arrival
-	// earlier is the age of the campaign when the session began.
-	earlier time.Duration
-	began   time.Time
+	stage.Session
+	duration time.Duration
+	display  Display
+	began    time.Time
+	stages   []stage.Stage
+	workers  []*stage.Worker
 	// fail ends the session from outside a worker.
 	fail context.CancelCauseFunc
 
-	solverNote, forkNote, deafNote sync.Once
+	mu sync.Mutex
+	// stats holds the totals that jobs add to.
+	stats store.Stats
 }
 
 // Run runs a session until its time is up, ctx ends, or nothing is left to do,
 // none of which is an error. It returns the campaign's totals.
-func Run(ctx context.Context, config Config) (stats store.Stats, err error) {
-	session, fail := context.WithCancelCause(ctx)
+func Run(ctx context.Context, config Config) (store.Stats, error) {
+	return run(ctx, config, func(target execute.Target) (stage.Fuzzer, stage.Batch, error) {
+		fuzzer, err := execute.StartFuzzer(target)
+		if err != nil {
+			return nil, nil, err
+		}
+		return fuzzer, fuzzer.Batch(), nil
+	})
+}
+
+func run(ctx context.Context, config Config, start func(execute.Target) (stage.Fuzzer, stage.Batch, error)) (stats store.Stats, err error) {
+	// failure is apart from ctx, whose own cause is the user's signal.
+	failure, fail := context.WithCancelCause(context.WithoutCancel(ctx))
+	ctx, stop := context.WithCancel(ctx)
 	defer fail(nil)
+	context.AfterFunc(failure, stop)
 	c, err := open(config, fail)
 	if err != nil {
 		return stats, err
 	}
-	workers := make([]*worker, 0, c.Workers)
-	defer func() {
-		for _, w := range workers {
-			err = errors.Join(err, w.close())
-		}
-	}()
+	defer func() { err = errors.Join(err, c.close()) }()
+	// An interrupt stops the runs at once, but leaves a moment to complete the findings.
+	closing, cutShort := context.WithCancel(context.WithoutCancel(ctx))
+	defer cutShort()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stage.ClosingTime, cutShort) })()
 	for id := range c.Workers {
-		w, err := startWorker(session, c, id)
+		fuzzer, batch, err := start(c.Target)
 		if err != nil {
 			return stats, err
 		}
-		workers = append(workers, w)
+		w, err := c.NewWorker(ctx, id, fuzzer, batch)
+		if err != nil {
+			return stats, err
+		}
+		c.workers = append(c.workers, w)
+		defer context.AfterFunc(ctx, fuzzer.Interrupt)()
+		defer context.AfterFunc(closing, w.Examiner.Interrupt)()
 	}
-	c.board.closeSettledChecks(c.registry)
 
-	closing, cutShort := context.WithCancel(context.WithoutCancel(ctx))
-	defer cutShort()
-	hurry := func() {
-		fail(errDone)
-		time.AfterFunc(closingTime, cutShort)
+	stopRecords := c.keepRecords()
+	seeded := c.Seed(ctx, c.workers, c.book)
+	if err = unlessStopped(seeded); seeded == nil {
+		c.endSeeding()
+		err = c.work(ctx)
 	}
-	defer context.AfterFunc(ctx, hurry)()
-	if c.Duration > 0 {
-		timer := time.AfterFunc(c.Duration-time.Since(c.began), hurry)
-		defer timer.Stop()
+	for _, next := range c.stages {
+		if finisher, ok := next.(stage.Finisher); ok && err == nil {
+			err = c.onEveryWorker(closing, finisher.Finish)
+		}
 	}
-	for _, w := range workers {
-		context.AfterFunc(closing, w.examiner.Interrupt)
+	stopRecords()
+	stats, saveErr := c.saveLast()
+	if err = cmp.Or(err, context.Cause(failure), saveErr); err == nil && seeded != nil {
+		err = ErrSeedsLeft
 	}
-	err = c.work(session, workers)
-	if cause := context.Cause(session); err == nil && ctx.Err() == nil && !errors.Is(cause, errDone) {
-		err = cause
-	}
-	if err == nil {
-		err = workers[0].finish(closing)
-	}
-	stats, saveErr := c.save(true)
-	return stats, cmp.Or(err, saveErr)
+	return stats, err
 }
 
-func open(config Config, fail context.CancelCauseFunc) (*campaign, error) {
-	c := &campaign{Config: config, began: time.Now(), arrivals: make(chan arrival, 64), fail: fail}
+func open(config Config, fail context.CancelCauseFunc) (c *campaign, err error) {
+	c = &campaign{duration: config.Duration, display: cmp.Or[Display](config.Display, noDisplay{}), began: time.Now(), fail: fail}
+	c.Options, c.Note = config.Options, c.display.Note
 	c.Workers = cmp.Or(c.Workers, runtime.GOMAXPROCS(0))
 	c.MaxLen = cmp.Or(c.MaxLen, DefaultMaxLen)
 	c.Policy = cmp.Or(c.Policy, schedule.Policies[0])
 	c.Target.Timeout = cmp.Or(c.Target.Timeout, execute.DefaultTimeout)
-	if c.Display == nil {
-		c.Display = noDisplay{}
-	}
-	if c.Dictionary == nil {
-		c.Dictionary = new(mutate.Dictionary)
-	}
+	c.Dictionary = cmp.Or(c.Dictionary, new(mutate.Dictionary))
 	c.Dictionary.Add(c.Target.Build.Tokens...)
-	if c.Cluster != nil {
-		c.Partners = append(c.Partners[:len(c.Partners):len(c.Partners)], c.Cluster)
-	}
 
-	stats, err := c.Folder.LoadStats()
-	if err != nil {
+	if c.stats, err = c.Folder.LoadStats(); err != nil {
 		return nil, err
 	}
 	progress, err := c.Folder.LoadProgress()
 	if err != nil {
 		return nil, err
 	}
-	c.earlier = time.Duration(stats.Seconds * float64(time.Second))
-	c.board = newBoard(&c.Config, stats, progress)
-	c.registry, err = triage.NewRegistry(c.Folder, c.Target.Build, triage.Options{
-		Filter: c.Filter, OnFinding: c.announce, OnRaised: c.announceAgain, OnNote: c.Display.Note,
-	})
-	if err != nil {
+	earlier := time.Duration(c.stats.Seconds * float64(time.Second))
+	c.Age, c.stats.StartupSeconds = func() time.Duration { return earlier + time.Since(c.began) }, 0
+	options := triage.Options{Filter: config.Filter, OnFinding: c.announce, OnRaised: c.announceAgain, OnNote: c.Note}
+	if err := c.Open(options, progress, c.stats); err != nil {
 		return nil, err
 	}
-	c.recall(progress)
+	if c.Cluster != nil {
+		c.Partners = append(slices.Clip(c.Partners), c.Cluster)
+		c.Recall()
+		for _, found := range c.Registry.Findings() {
+			c.exportFinding(found)
+		}
+	}
+	c.stages = c.Stages()
 	return c, nil
 }
 
-// work runs the seeds and then the main loop, and keeps the folder up to date.
-func (c *campaign) work(ctx context.Context, workers []*worker) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, w := range workers {
-		defer context.AfterFunc(ctx, w.interrupt)()
+func (c *campaign) close() (err error) {
+	for _, next := range c.stages {
+		if closer, ok := next.(io.Closer); ok {
+			err = errors.Join(err, closer.Close())
+		}
 	}
-	defer context.AfterFunc(ctx, c.board.wake)()
-	group.Go(func() error { return c.keepRecords(ctx) })
-	group.Go(func() error {
-		if err := c.seed(ctx, workers); err != nil {
-			return err
-		}
-		for _, partner := range c.Partners {
-			group.Go(func() error { return c.importFrom(ctx, partner) })
-		}
-		if c.Cluster != nil {
-			group.Go(func() error { return c.importFindings(ctx) })
-		}
-		for _, w := range workers {
-			group.Go(func() error { return w.loop(ctx) })
-		}
-		return nil
-	})
-	err := group.Wait()
-	if errors.Is(err, errDone) {
-		c.fail(errDone)
-	}
-	if errors.Is(err, errDone) || errors.Is(err, execute.ErrInterrupted) || errors.Is(err, context.Canceled) {
-		return nil
+	for _, w := range c.workers {
+		err = errors.Join(err, w.Close())
 	}
 	return err
 }
 
-// age is the campaign's running time over all its sessions.
-func (c *campaign) age() time.Duration { return c.earlier + time.Since(c.began) }
-
-// announce passes on a finding that is new.
-func (c *campaign) announce(finding *store.Finding) {
-	c.board.countFinding(finding)
-	c.announceAgain(finding)
+// onEveryWorker runs do on all workers at once, until one of them fails.
+func (c *campaign) onEveryWorker(ctx context.Context, do func(context.Context, *stage.Worker) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, w := range c.workers {
+		group.Go(func() error {
+			defer c.book(w)
+			return unlessStopped(do(ctx, w))
+		})
+	}
+	return group.Wait()
 }
 
-// announceAgain passes on a finding whose input has changed for a worse one.
-func (c *campaign) announceAgain(finding *store.Finding) {
-	c.Display.Finding(finding)
-	c.exportFinding(finding)
+// unlessStopped drops an error that only tells that the work was stopped.
+func unlessStopped(err error) error {
+	if errors.Is(err, execute.ErrInterrupted) || errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"lurcher/internal/concolic"
 	"lurcher/internal/program"
 	"lurcher/internal/schedule"
 )
@@ -26,7 +27,7 @@ func wantFunctions(t *testing.T, got outcome, want ...string) {
 
 func TestSolvingAloneFindsEveryBugAndEnds(t *testing.T) {
 	r := newRig(t, "stages.c")
-	got := r.run(Config{NoMutate: true}, nil)
+	got := r.run(solving(concolic.Options{}), nil)
 	wantFunctions(t, got, allBugs...)
 	kinds := map[string]program.Kind{
 		"behind_branch": program.DivideByZero, "heap_index": program.Memory,
@@ -62,19 +63,19 @@ func TestSolvingAloneFindsEveryBugAndEnds(t *testing.T) {
 }
 
 func TestVerifyingStaysOnTheSeedsPaths(t *testing.T) {
-	got := newRig(t, "stages.c").run(Config{NoMutate: true, NoFlip: true, SeedsOnly: true}, nil)
+	got := newRig(t, "stages.c").run(solving(concolic.Options{NoFlip: true, SeedsOnly: true}), nil)
 	wantFunctions(t, got, "heap_index", "on_path", "shallow")
 }
 
 func TestNoVerifyOnlyFlipsBranches(t *testing.T) {
-	got := newRig(t, "stages.c").run(Config{NoMutate: true, NoVerify: true}, nil)
+	got := newRig(t, "stages.c").run(solving(concolic.Options{NoVerify: true}), nil)
 	if got.findings["shallow"] == nil || got.findings["on_path"] != nil {
 		t.Errorf("found %v, want the abort but not the overflow that no branch points at", got.functions())
 	}
 }
 
 func TestMutationAloneNeverTraces(t *testing.T) {
-	got := newRig(t, "stages.c").run(Config{NoSolve: true}, func(o outcome) bool { return o.findings["shallow"] != nil })
+	got := newRig(t, "stages.c").run(mutating(), func(o outcome) bool { return o.findings["shallow"] != nil })
 	if got.findings["shallow"].FoundBy != "mutation" || got.stats.Solver.Traces != 0 || got.stats.Execs == 0 {
 		t.Errorf("found by %s, with stats %+v", got.findings["shallow"].FoundBy, got.stats)
 	}
@@ -83,7 +84,9 @@ func TestMutationAloneNeverTraces(t *testing.T) {
 func TestEveryPolicyFindsEveryBugBesideMutation(t *testing.T) {
 	for i, policy := range schedule.Policies {
 		t.Run(string(policy), func(t *testing.T) {
-			got := newRig(t, "stages.c").run(Config{Policy: policy, Workers: 1 + i%2}, foundAll)
+			var config Config
+			config.Policy, config.Workers = policy, 1+i%2
+			got := newRig(t, "stages.c").run(config, foundAll)
 			wantFunctions(t, got, allBugs...)
 		})
 	}
@@ -91,8 +94,8 @@ func TestEveryPolicyFindsEveryBugBesideMutation(t *testing.T) {
 
 func TestResumeKeepsEverythingAndAddsToIt(t *testing.T) {
 	r := newRig(t, "stages.c")
-	first := r.run(Config{NoMutate: true}, nil)
-	second := r.run(Config{NoMutate: true}, nil)
+	first := r.run(solving(concolic.Options{}), nil)
+	second := r.run(solving(concolic.Options{}), nil)
 	for function, finding := range first.findings {
 		if again := second.findings[function]; again == nil || again.ID != finding.ID || again.Seconds != finding.Seconds {
 			t.Errorf("%s became %+v", function, again)
@@ -140,14 +143,14 @@ func TestInputsTravelBothWaysWithAPartner(t *testing.T) {
 		defer p.Unlock()
 		return slices.ContainsFunc(p.received, func(sent []byte) bool { return bytes.Equal(sent, input) })
 	}
-	got := r.run(Config{NoSolve: true, Partners: []Partner{p}}, func(outcome) bool { return wasSent(offer) })
+	got := r.run(mutating(p), func(outcome) bool { return wasSent(offer) })
 	if !wasSent(stagesSeed) || got.stats.Edges <= got.stats.SeedEdges {
 		t.Errorf("the partner got %d inputs without the seed, or brought no edge: %+v", len(p.received), got.stats)
 	}
 }
 
 func TestAProgramThatIgnoresItsInputIsNamed(t *testing.T) {
-	got := newRig(t, "deaf.c").run(Config{NoMutate: true}, nil)
+	got := newRig(t, "deaf.c").run(solving(concolic.Options{}), nil)
 	if !slices.ContainsFunc(got.notes, func(note string) bool { return strings.Contains(note, "no branch depends on the seeds") }) {
 		t.Errorf("notes = %q", got.notes)
 	}

@@ -1,15 +1,12 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"sync"
 	"time"
 
-	"lurcher/internal/finding"
-	"lurcher/internal/program"
-	"lurcher/internal/reach"
+	"lurcher/internal/stage"
 	"lurcher/internal/store"
 )
 
@@ -23,167 +20,144 @@ const (
 	longestRest = 15 * time.Second
 	// samplesPerAge is how many points the plots gain while the campaign's age doubles.
 	samplesPerAge = 200
-	// deafRuns is how many runs must take one path before the user is told.
-	deafRuns = 5000
 )
 
 // chore is periodic work whose cost grows with the program.
 type chore struct{ next time.Time }
 
-func (c *chore) do(work func() error) error {
-	began := time.Now()
-	if began.Before(c.next) {
-		return nil
+func (c *chore) do(work func()) {
+	if began := time.Now(); !began.Before(c.next) {
+		work()
+		c.next = time.Now().Add(min(choreRest*time.Since(began), longestRest))
 	}
-	err := work()
-	c.next = time.Now().Add(min(choreRest*time.Since(began), longestRest))
-	return err
 }
 
-// keepRecords shows and saves the campaign's state until ctx ends.
-func (c *campaign) keepRecords(ctx context.Context) error {
-	var saving, weighing chore
-	var nextSample time.Duration
-	watch := watchProgram(c.Folder.Campaign.Command[0])
-	findings, infeasible := 0, 0
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-		var stats store.Stats
-		saved := false
-		err := saving.do(func() (err error) {
-			stats, err = c.save(false)
-			saved, infeasible = true, stats.ChecksInfeasible
-			return err
-		})
-		if err == nil && !saved {
-			stats, _ = c.totals(false)
-			// The other totals follow from the corpus and the findings, which are on disk.
+// keepRecords shows and saves the campaign's state until stop is called.
+func (c *campaign) keepRecords() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		var saving, weighing chore
+		var nextSample time.Duration
+		var findings, infeasible int
+		rebuilt, deaf := watchProgram(c.Folder.Campaign.Command[0]), c.watchDeafness()
+		for ticks := time.Tick(tick); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			var err error
+			stats, progress := c.snapshot()
+			saving.do(func() { infeasible, err = stats.ChecksInfeasible, c.saveProgress(progress) })
+			// Only what is on disk is shown. The other totals follow from the corpus and the findings.
 			stats.ChecksInfeasible = min(stats.ChecksInfeasible, infeasible)
-			err = c.announceTotals(stats)
+			sample := c.Age() >= nextSample
+			if err = cmp.Or(err, c.show(stats, sample)); err != nil {
+				c.fail(err)
+				return
+			}
+			if sample {
+				nextSample = c.Age() + c.Age()/samplesPerAge
+			}
+			if stats.Findings != findings {
+				weighing.do(func() {
+					findings = stats.Findings
+					c.Engine.Reweigh()
+				})
+			}
+			if deaf(stats); c.Cluster != nil {
+				c.Cluster.Counts(c.Engine.Raise)
+			}
+			if note := rebuilt(); note != "" {
+				c.Note(note)
+			}
 		}
-		if age := c.age(); err == nil && age >= nextSample {
-			nextSample = age + age/samplesPerAge
-			err = c.Folder.AppendSample(stats.Sample())
-		}
-		if err == nil && stats.Findings != findings {
-			err = weighing.do(func() error {
-				findings = stats.Findings
-				c.reweigh()
-				return nil
-			})
-		}
-		if err != nil {
-			return err
-		}
-		c.hearCluster()
-		c.watchDeafness(stats)
-		if note := watch(); note != "" {
-			c.Display.Note(note)
-		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
 	}
 }
 
-func (c *campaign) totals(withProgress bool) (store.Stats, store.Progress) {
+func (c *campaign) snapshot() (store.Stats, store.Progress) {
 	for _, note := range c.Folder.Notes() {
-		c.Display.Note(note)
+		c.Note(note)
 	}
-	stats, progress := c.board.snapshot(c.registry, withProgress)
-	stats.Seconds, stats.Workers = c.age().Seconds(), c.Workers
-	stats.Findings, stats.Nodes = len(c.registry.Findings()), nil
-	if c.Cluster != nil {
+	c.mu.Lock()
+	stats := c.stats
+	c.mu.Unlock()
+	progress := c.Engine.Snapshot(&stats)
+	// Until the seeds have run, the folder holds more than the session.
+	if entries := len(c.Corpus.Entries()); stats.StartupSeconds > 0 || entries > stats.Corpus {
+		stats.Corpus = entries
+	}
+	stats.Seconds, stats.Workers = c.Age().Seconds(), c.Workers
+	if stats.Findings, stats.Nodes = len(c.Registry.Findings()), nil; c.Cluster != nil {
 		stats.Nodes = c.Cluster.Report(stats)
 	}
 	return stats, progress
 }
 
-// save writes the totals and the progress. The last save adds a point to the plots.
-func (c *campaign) save(last bool) (store.Stats, error) {
-	if last {
-		c.board.closeSettledChecks(c.registry)
-		c.hearCluster()
-	}
-	stats, progress := c.totals(true)
-	if err := c.Folder.SaveProgress(progress); err != nil {
-		return stats, err
-	}
-	if err := c.announceTotals(stats); err != nil || !last {
-		return stats, err
-	}
-	return stats, c.Folder.AppendSample(stats.Sample())
+func (c *campaign) saveProgress(progress store.Progress) error {
+	progress.Sanitized = c.Sanitized()
+	return c.Folder.SaveProgress(progress)
 }
 
-// announceTotals shows only what has been saved.
-func (c *campaign) announceTotals(stats store.Stats) error {
+// show saves the totals, and a point of the plots if asked to, and then shows them.
+func (c *campaign) show(stats store.Stats, sample bool) error {
 	if err := c.Folder.SaveStats(stats); err != nil {
 		return err
 	}
-	c.Display.Update(stats)
-	return nil
+	if c.display.Update(stats); !sample {
+		return nil
+	}
+	return c.Folder.AppendSample(stats.Sample())
 }
 
-// watchDeafness tells the user if no input changes the program's path. A session
-// that solves learns that sooner, and why, from its first traces.
-func (c *campaign) watchDeafness(stats store.Stats) {
-	if !c.NoSolve || stats.Execs < deafRuns || stats.Crashes > 0 {
-		return
+// saveLast saves all at the end of the session.
+func (c *campaign) saveLast() (store.Stats, error) {
+	if c.Cluster != nil {
+		c.Cluster.Counts(c.Engine.Raise)
 	}
-	b := c.board
-	b.Lock()
-	entries := b.corpus.Entries()
-	deaf := b.ledger.seeded > 0 && stats.Mutation.Inputs == 0 && len(entries[0].Edges) == len(b.frontier.Edges())
-	b.Unlock()
-	if deaf {
-		c.deafNote.Do(func() {
-			c.Display.Note("every input so far takes the same path, so the program may not read it: " +
-				"put @@ where it expects a file's name, leave @@ out if it reads standard input, or give a seed that it accepts")
-		})
+	stats, progress := c.snapshot()
+	return stats, cmp.Or(c.saveProgress(progress), c.show(stats, true))
+}
+
+func (c *campaign) endSeeding() {
+	c.Engine.Reweigh()
+	var now store.Stats
+	c.Engine.Snapshot(&now)
+	took := time.Since(c.began)
+	if c.duration > 0 && took > c.duration {
+		c.Note("running the seeds took all of --time, so nothing was fuzzed: give more time, or fewer seeds")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stats.StartupSeconds, c.stats.SeedEdges = took.Seconds(), cmp.Or(c.stats.SeedEdges, now.Edges)
+}
+
+// announce passes on a finding that is new.
+func (c *campaign) announce(found *store.Finding) {
+	var tally stage.Tally
+	if yield := stage.Origin(found.FoundBy).Yield(&tally.Mutation, &tally.Solving); yield != nil {
+		yield.Findings++
+	}
+	c.add(tally)
+	c.announceAgain(found)
+}
+
+// announceAgain passes on a finding whose input has changed for a worse one.
+func (c *campaign) announceAgain(found *store.Finding) {
+	if c.display.Finding(found); c.Cluster != nil {
+		c.exportFinding(found)
 	}
 }
 
-// reweigh makes the scheduler count only the checks that are still to be triggered.
-func (c *campaign) reweigh() {
-	b := c.board
-	b.closeSettledChecks(c.registry)
-	weights := reach.Weights(b.manifest, func(id program.CheckID) uint32 {
-		if !c.registry.Wanted(id) || c.registry.Triggered(id) {
-			return 0
-		}
-		return finding.Weight(b.manifest.Checks[id].Kind)
-	})
-	b.Lock()
-	defer b.Unlock()
-	b.blockWeights = weights
-	b.frontier.Reweigh(weights)
-}
-
-// watchProgram returns a function that says, once, that the user's program has
-// been rebuilt or removed. The derived programs are copies, unless it is an export.
-func watchProgram(name string) func() string {
-	path, err := exec.LookPath(name)
-	if err != nil {
-		path = name
-	}
-	first, err := os.Stat(path)
-	outlook := "this session goes on with the build it began with"
-	if err == nil && first.IsDir() {
-		path, outlook = filepath.Join(path, program.ManifestName), "this session will stop when it next has to start one of its programs"
-		first, err = os.Stat(path)
-	}
-	told := err != nil
-	return func() string {
-		if told {
-			return ""
-		}
-		if now, err := os.Stat(path); err == nil && now.ModTime().Equal(first.ModTime()) {
-			return ""
-		}
-		told = true
-		return name + " has been rebuilt or removed: " + outlook + ", and the same command will resume on a new one"
+func (c *campaign) exportFinding(found *store.Finding) {
+	if input, err := c.Folder.FindingInput(found.ID); err != nil {
+		c.fail(err)
+	} else {
+		c.Cluster.ExportFinding(input)
 	}
 }

@@ -10,8 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"lurcher/internal/concolic"
 	"lurcher/internal/execute"
 	"lurcher/internal/solve/smt"
+	"lurcher/internal/stage"
 	"lurcher/internal/store"
 	"lurcher/internal/testprog"
 )
@@ -24,9 +26,19 @@ func TestMain(m *testing.M) {
 // patience ends a session that would never reach its goal. No test waits for it.
 const patience = 3 * time.Minute
 
+func solving(options concolic.Options) (config Config) {
+	options.NoMutate = true
+	config.Options.Options = options
+	return config
+}
+
+func mutating(partners ...stage.Partner) Config {
+	return Config{Options: stage.Options{NoSolve: true, Partners: partners}}
+}
+
 // rig runs sessions of one campaign.
 type rig struct {
-	t      *testing.T
+	t      testing.TB
 	dir    string
 	seeds  string
 	target execute.Target
@@ -59,7 +71,7 @@ func words(values ...uint32) (data []byte) {
 // stagesSeed passes every check of stages.c, and enters heap_index and never_fails.
 var stagesSeed = words(1, 0x6a09e667, 1, 2, 3, 4)
 
-func newRig(t *testing.T, source string) *rig {
+func newRig(t testing.TB, source string) *rig {
 	t.Helper()
 	flags := []string{"-O1"}
 	if source != "deaf.c" {
@@ -85,7 +97,7 @@ func (r *rig) lock() *store.Folder {
 	return folder
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -13,6 +13,7 @@ import (
 
 	"lurcher/internal/campaign"
 	"lurcher/internal/cluster"
+	"lurcher/internal/concolic"
 	"lurcher/internal/store"
 	"lurcher/internal/textfile"
 )
@@ -148,7 +149,7 @@ func (f *clusterFlags) join(cmd *cobra.Command, config *campaign.Config) (leave 
 	}
 	node, err := cluster.Join(cmd.Context(), f.options, cluster.Member{
 		ID: store.Hash([]byte(host + ":" + dir))[:12], Name: cmp.Or(f.name, host+":"+filepath.Base(dir)),
-		BuildID: build.BuildID, Args: config.Target.Args, Counters: campaign.Counters(build.Manifest),
+		BuildID: build.BuildID, Args: config.Target.Args, Counters: concolic.Counters(build.Manifest),
 		Input: folder.Input, Peers: stats.Nodes, ServerDir: folder.TempDir("nats"), Note: config.Display.Note,
 	})
 	if err != nil {

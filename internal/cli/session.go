@@ -12,6 +12,7 @@ import (
 
 	"lurcher/internal/campaign"
 	"lurcher/internal/derive"
+	"lurcher/internal/program"
 	"lurcher/internal/report"
 	"lurcher/internal/store"
 )
@@ -102,9 +103,10 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 	if config.RandomSeed = f.randomSeed; !cmd.Flags().Changed("random-seed") {
 		config.RandomSeed = rand.Uint64()
 	}
-	stats, err := f.show(cmd, config, ready)
-	if err != nil {
-		return err
+	config.HangsFail = f.findings.threshold == program.Low
+	stats, unfinished := f.show(cmd, config, ready)
+	if unfinished != nil && !errors.Is(unfinished, campaign.ErrSeedsLeft) {
+		return unfinished
 	}
 
 	findings, err := config.Folder.Findings()
@@ -118,7 +120,7 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 		shown, wraps := report.Fold(findings, f.findings.listsWraps())
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s in %s\n", report.WrapsLine(config.Folder, wraps), report.Tally(shown), report.Text(f.dir))
 	}
-	status, damage := f.findings.statusOf(cmd, findings), config.Folder.Damage()
+	status, damage := f.findings.statusOf(cmd, findings), errors.Join(unfinished, config.Folder.Damage())
 	if status == nil {
 		status = damage
 	} else if damage != nil {

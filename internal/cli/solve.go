@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lurcher/internal/campaign"
+	"lurcher/internal/concolic"
 	"lurcher/internal/derive"
 	"lurcher/internal/report"
 	"lurcher/internal/solve"
@@ -43,7 +43,7 @@ func (f *solverFlags) options() (solve.Options, error) {
 type solveFlags struct {
 	target     targetFlags
 	solver     solverFlags
-	config     campaign.FlipConfig
+	config     concolic.FlipConfig
 	dir        string
 	randomSeed uint64
 	asJSON     *bool
@@ -97,7 +97,7 @@ func (f *solveFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, config.Folder.Close()) }()
 	config.Solver.Seed, config.Note = f.randomSeed, func(text string) { note(cmd, text) }
-	result, err := campaign.Flip(cmd.Context(), config)
+	result, err := concolic.Flip(cmd.Context(), config)
 	if err != nil {
 		return err
 	}

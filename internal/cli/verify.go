@@ -29,7 +29,9 @@ func newVerifyCommand() *cobra.Command {
 					return err
 				}
 			}
-			return session.run(cmd, args, campaign.Config{NoMutate: true, NoFlip: true, SeedsOnly: true}, nil)
+			var config campaign.Config
+			config.NoMutate, config.NoFlip, config.SeedsOnly = true, true, true
+			return session.run(cmd, args, config, nil)
 		},
 	}
 	session.add(cmd)

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"lurcher/internal/campaign"
 	"lurcher/internal/execute"
+	"lurcher/internal/stage"
 	"lurcher/internal/store"
 )
 
@@ -88,7 +88,7 @@ func (m *member) awaitInput(input []byte) {
 	})
 }
 
-func (m *member) awaitJob(job string, want campaign.Claim) {
+func (m *member) awaitJob(job string, want stage.Claim) {
 	m.t.Helper()
 	m.await("the job "+job, func() bool { return m.Claim(job) == want })
 }
@@ -159,7 +159,7 @@ func TestWhatMakesNoSenseIsLeftOut(t *testing.T) {
 		return told
 	})
 	check(t, h.ImportFindings(func(input []byte) error { return fmt.Errorf("the finding %q arrived", input) }))
-	if len(h.arrived) != 1 || len(h.counts) > 0 || h.Claim("cut") != campaign.Granted {
+	if len(h.arrived) != 1 || len(h.counts) > 0 || h.Claim("cut") != stage.Granted {
 		t.Errorf("%d inputs and the counts %v arrived, or a damaged job counts as done", len(h.arrived), h.counts)
 	}
 }
@@ -173,7 +173,7 @@ func TestEachJobIsGrantedOnce(t *testing.T) {
 	for _, m := range members {
 		group.Go(func() {
 			for i := range jobs {
-				if job := fmt.Sprint("job-", i); m.Claim(job) == campaign.Granted {
+				if job := fmt.Sprint("job-", i); m.Claim(job) == stage.Granted {
 					granted.Add(1)
 					m.Finish(job, []uint32{7})
 				}
@@ -183,7 +183,7 @@ func TestEachJobIsGrantedOnce(t *testing.T) {
 	group.Wait()
 	late := h.guest("late")
 	late.await("every attempt", func() bool { return late.counts[7] >= jobs })
-	if granted.Load() != jobs || late.counts[7] != jobs || late.Claim("job-0") != campaign.Finished {
+	if granted.Load() != jobs || late.counts[7] != jobs || late.Claim("job-0") != stage.Finished {
 		t.Errorf("%d grants and %d attempts for %d jobs", granted.Load(), late.counts[7], jobs)
 	}
 }
@@ -191,25 +191,25 @@ func TestEachJobIsGrantedOnce(t *testing.T) {
 func TestALeaseLastsAsLongAsItsNode(t *testing.T) {
 	h := host(t, 4*time.Second)
 	a, b := h.guest("a"), h.guest("b")
-	a.awaitJob("kept", campaign.Granted)
-	b.awaitJob("dropped", campaign.Granted)
+	a.awaitJob("kept", stage.Granted)
+	b.awaitJob("dropped", stage.Granted)
 	b.leave()
-	h.awaitJob("dropped", campaign.Granted)
+	h.awaitJob("dropped", stage.Granted)
 	// The older lease would have run out first, had it not been renewed.
-	if got := h.Claim("kept"); got != campaign.Busy {
+	if got := h.Claim("kept"); got != stage.Busy {
 		t.Errorf("the claim on a living node's job gives %d", got)
 	}
 	a.Finish("kept", nil)
-	h.awaitJob("kept", campaign.Finished)
+	h.awaitJob("kept", stage.Finished)
 }
 
 func TestAJobDoneApartCountsAsDoneTwice(t *testing.T) {
 	h := host(t, time.Hour)
 	a := h.guest("a")
-	h.awaitJob("job", campaign.Granted)
+	h.awaitJob("job", stage.Granted)
 	a.await("a grant without the server", func() bool {
 		a.presentLink().stalled.Store(true)
-		return a.Claim("job") == campaign.Granted
+		return a.Claim("job") == stage.Granted
 	})
 	h.Finish("job", nil)
 	a.await("word of the other", func() bool { return a.Report(store.Stats{})[0].JobsTwice > 0 })
@@ -223,7 +223,7 @@ func TestAResumedNodeCountsNothingTwice(t *testing.T) {
 	h := host(t, 0)
 	a := h.guest("a")
 	for _, job := range []string{"one", "two"} {
-		a.awaitJob(job, campaign.Granted)
+		a.awaitJob(job, stage.Granted)
 		a.Finish(job, []uint32{3})
 	}
 	h.await("two attempts", func() bool { return h.counts[3] == 2 })
@@ -233,7 +233,7 @@ func TestAResumedNodeCountsNothingTwice(t *testing.T) {
 	a = h.guest("a")
 	a.Recall([]string{"one", "two", "alone"}, map[uint32]uint32{3: 2, 4: 1})
 	h.await("the recalled attempt", func() bool { return h.counts[4] == 1 })
-	if h.counts[3] != 2 || h.Claim("alone") != campaign.Finished {
+	if h.counts[3] != 2 || h.Claim("alone") != stage.Finished {
 		t.Errorf("counts = %v, or the job done alone is not known", h.counts)
 	}
 }
@@ -248,7 +248,7 @@ func TestEverythingIsPublishedAgainAfterAPurge(t *testing.T) {
 	}
 	a.add([]byte("input"))
 	a.ExportFinding([]byte("finding"))
-	a.awaitJob("job", campaign.Granted)
+	a.awaitJob("job", stage.Granted)
 	a.Finish("job", slices.Collect(maps.Keys(want)))
 	h.await("the counts", func() bool { return len(h.counts) == len(want) })
 
@@ -266,7 +266,7 @@ func TestEverythingIsPublishedAgainAfterAPurge(t *testing.T) {
 		}))
 		return found
 	})
-	late.awaitJob("job", campaign.Finished)
+	late.awaitJob("job", stage.Finished)
 	if !maps.Equal(late.counts, want) {
 		t.Error("the counts differ")
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"lurcher/internal/campaign"
+	"lurcher/internal/stage"
 )
 
 // jobBook knows, by name, the solving jobs that any node has taken.
@@ -64,30 +64,30 @@ func (b *jobBook) hear(job string, ours bool) {
 }
 
 // Claim asks for a job. Without the server, every job not known to be done is granted.
-func (n *Node) Claim(job string) campaign.Claim {
+func (n *Node) Claim(job string) stage.Claim {
 	n.mu.Lock()
 	_, done := n.jobs.done[job]
 	l, busy := n.link, time.Now().Before(n.jobs.busy[job])
 	n.mu.Unlock()
 	switch {
 	case done:
-		return campaign.Finished
+		return stage.Finished
 	case busy:
-		return campaign.Busy
+		return stage.Busy
 	}
 	taken := l != nil && l.isLeased(job)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if _, done := n.jobs.done[job]; done {
-		return campaign.Finished
+		return stage.Finished
 	}
 	if taken {
 		n.jobs.busy[job] = time.Now().Add(l.lease / 4)
-		return campaign.Busy
+		return stage.Busy
 	}
 	n.jobs.held[job] = true
 	n.jobs.count++
-	return campaign.Granted
+	return stage.Granted
 }
 
 // isLeased takes the job's lease, unless it reports that another node has it.

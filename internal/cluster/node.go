@@ -17,7 +17,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"lurcher/internal/campaign"
+	"lurcher/internal/stage"
 	"lurcher/internal/store"
 )
 
@@ -84,7 +84,7 @@ type Node struct {
 	rejected      int
 }
 
-var _ campaign.Cluster = (*Node)(nil)
+var _ stage.Cluster = (*Node)(nil)
 
 // Join starts a node. A server that turns it away is an error; one that cannot be
 // reached is not, since it may come later.

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"math/bits"
+	"sync"
 	"time"
 
 	"lurcher/internal/program"
@@ -57,6 +58,7 @@ const (
 // differ a thousandfold between a first attempt and the hundredth on a goal that
 // was impossible each time, so attempts are classed by the goal's history.
 type Odds struct {
+	mu        sync.Mutex
 	histories [aims][]history
 	// fast is indexed by aim, last outcome, tries, and whether the context is new.
 	fast [aims][outcomes][triesClasses][2]class
@@ -79,83 +81,85 @@ type tally struct {
 
 type class struct{ tries, gain, seconds float32 }
 
-// NewOdds starts with no attempt made.
-func NewOdds(manifest *program.Manifest) *Odds {
-	o := new(Odds)
-	sizes := [aims]int{
+// goalCounts bounds the ids by which the goals of each aim are known.
+func goalCounts(manifest *program.Manifest) [aims]int {
+	return [aims]int{
 		FailCheck: len(manifest.Checks), LeaveObject: len(manifest.Sites), TakeNewSide: len(manifest.Edges),
 		MoveAddress: len(manifest.Sites), RetakeSide: len(manifest.Branches),
 	}
-	for aim, size := range sizes {
+}
+
+// NewOdds starts with no attempt made.
+func NewOdds(manifest *program.Manifest) *Odds {
+	o := new(Odds)
+	for aim, size := range goalCounts(manifest) {
 		o.histories[aim] = make([]history, size)
 	}
 	return o
 }
 
-func (o *Odds) history(aim Aim, goal Goal) *history {
-	switch aim {
-	case TakeNewSide:
-		return &o.histories[aim][goal.Edge]
-	case RetakeSide:
-		return &o.histories[aim][goal.Branch]
+func (o *Odds) history(goal Goal) *history {
+	if goal.Aim == TakeNewSide {
+		return &o.histories[goal.Aim][goal.Edge]
 	}
-	return &o.histories[aim][goal.ID]
+	return &o.histories[goal.Aim][goal.ID]
 }
 
 func (t tally) class() int { return min((bits.Len32(t.tries)+1)/2, triesClasses-1) }
 
-func (o *Odds) fastClass(aim Aim, goal Goal) *class {
-	h, fresh := o.history(aim, goal), 0
+func (o *Odds) fastClass(goal Goal) *class {
+	h, fresh := o.history(goal), 0
 	if goal.Fresh {
 		fresh = 1
 	}
-	return &o.fast[aim][h.last][h.fast.class()][fresh]
+	return &o.fast[goal.Aim][h.last][h.fast.class()][fresh]
 }
 
-// Owed reports whether a check, access or uncovered side is due an attempt whatever
-// its odds: its first, or the one that leads to its first with Z3. solving is the
-// time that all solving has taken.
-func (o *Odds) Owed(aim Aim, goal Goal, solving time.Duration) bool {
-	h := o.history(aim, goal)
-	if aim > TakeNewSide {
-		return false
-	}
-	return h.fast.tries == 0 || h.last == Undecided && h.hard.tries == 0 && o.hardTime.Seconds() <= hardPart*solving.Seconds()
+func (o *Odds) hardClass(goal Goal) *class { return &o.hard[goal.Aim][o.history(goal).hard.class()] }
+
+// Prospect is what to expect of an attempt on a goal.
+type Prospect struct {
+	// Owed is set for a check, access or uncovered side that is due an attempt whatever
+	// its odds: its first, or the one that leads to its first with Z3.
+	Owed bool
+	// Rate is the gain a second. It allows for Z3 where the fast rungs left the last
+	// attempt undecided. HardRate is that of Z3 alone.
+	Rate, HardRate float64
 }
 
-// Rate is the gain a second to expect of an attempt. It allows for Z3 where the
-// fast rungs left the last attempt undecided.
-func (o *Odds) Rate(aim Aim, goal Goal) float64 {
-	h := o.history(aim, goal)
-	rate := o.fastClass(aim, goal).rate(h.fast, 0)
-	if aim == FailCheck {
-		rate *= checkFavour
+// Prospect looks at a goal's history. solving is the time that all solving has taken.
+func (o *Odds) Prospect(goal Goal, solving time.Duration) (p Prospect) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	h := o.history(goal)
+	p.Owed = goal.Aim <= TakeNewSide &&
+		(h.fast.tries == 0 || h.last == Undecided && h.hard.tries == 0 && o.hardTime.Seconds() <= hardPart*solving.Seconds())
+	p.Rate, p.HardRate = o.fastClass(goal).rate(h.fast, 0), o.hardClass(goal).rate(h.hard, guessedHardCost)
+	if goal.Aim == FailCheck {
+		p.Rate *= checkFavour
 	}
 	if h.last == Undecided {
-		rate = max(rate, o.HardRate(aim, goal))
+		p.Rate = max(p.Rate, p.HardRate)
 	}
-	return rate
-}
-
-// HardRate is the gain a second to expect of giving a goal to Z3.
-func (o *Odds) HardRate(aim Aim, goal Goal) float64 {
-	h := o.history(aim, goal)
-	return o.hard[aim][h.hard.class()].rate(h.hard, guessedHardCost)
+	return p
 }
 
 // Record learns from an attempt without Z3.
-func (o *Odds) Record(aim Aim, goal Goal, outcome Outcome, cost time.Duration, gain float64) {
-	o.fastClass(aim, goal).add(cost, gain)
-	h := o.history(aim, goal)
+func (o *Odds) Record(goal Goal, outcome Outcome, cost time.Duration, gain float64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.fastClass(goal).add(cost, gain)
+	h := o.history(goal)
 	h.fast.add(cost)
 	h.last = outcome
 }
 
 // RecordHard learns from an attempt with Z3.
-func (o *Odds) RecordHard(aim Aim, goal Goal, cost time.Duration, gain float64) {
-	h := o.history(aim, goal)
-	o.hard[aim][h.hard.class()].add(cost, gain)
-	h.hard.add(cost)
+func (o *Odds) RecordHard(goal Goal, cost time.Duration, gain float64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.hardClass(goal).add(cost, gain)
+	o.history(goal).hard.add(cost)
 	o.hardTime += cost
 }
 

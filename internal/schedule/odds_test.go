@@ -16,12 +16,12 @@ func TestOddsFavourTheHistoryThatHasPaid(t *testing.T) {
 	odds := oddsForChecks(2 * pairs)
 	for id := range uint32(pairs) {
 		impossible, blocked := Goal{ID: id}, Goal{ID: pairs + id}
-		odds.Record(FailCheck, impossible, Impossible, time.Millisecond, 0)
-		odds.Record(FailCheck, blocked, Blocked, time.Millisecond, 0)
-		odds.Record(FailCheck, impossible, Impossible, time.Millisecond, 0)
-		odds.Record(FailCheck, blocked, Blocked, time.Millisecond, float64(id%2))
+		odds.Record(impossible, Impossible, time.Millisecond, 0)
+		odds.Record(blocked, Blocked, time.Millisecond, 0)
+		odds.Record(impossible, Impossible, time.Millisecond, 0)
+		odds.Record(blocked, Blocked, time.Millisecond, float64(id%2))
 	}
-	barren, fruitful := odds.Rate(FailCheck, Goal{ID: 0}), odds.Rate(FailCheck, Goal{ID: pairs})
+	barren, fruitful := odds.Prospect(Goal{ID: 0}, 0).Rate, odds.Prospect(Goal{ID: pairs}, 0).Rate
 	if barren <= 0 || fruitful < 100*barren {
 		t.Errorf("rates are %v after no gain and %v after a gain of half; want the first small, but not zero", barren, fruitful)
 	}
@@ -29,31 +29,31 @@ func TestOddsFavourTheHistoryThatHasPaid(t *testing.T) {
 
 func TestACheckOutranksAnAccessWithTheSameHistory(t *testing.T) {
 	odds := NewOdds(&program.Manifest{Checks: make([]program.Check, 1), Sites: make([]program.Site, 1)})
-	odds.Record(FailCheck, Goal{}, Blocked, time.Millisecond, 0)
-	odds.Record(LeaveObject, Goal{}, Blocked, time.Millisecond, 0)
-	if check, access := odds.Rate(FailCheck, Goal{}), odds.Rate(LeaveObject, Goal{}); check < 5*access {
+	odds.Record(Goal{}, Blocked, time.Millisecond, 0)
+	odds.Record(Goal{Aim: LeaveObject}, Blocked, time.Millisecond, 0)
+	if check, access := odds.Prospect(Goal{}, 0).Rate, odds.Prospect(Goal{Aim: LeaveObject}, 0).Rate; check < 5*access {
 		t.Errorf("the check promises %v, and the access %v", check, access)
 	}
 }
 
 func TestOddsChargeAGoalItsOwnCost(t *testing.T) {
 	odds := oddsForChecks(3)
-	odds.Record(FailCheck, Goal{ID: 0}, Blocked, time.Millisecond, 0)
-	odds.Record(FailCheck, Goal{ID: 1}, Blocked, 100*time.Millisecond, 0)
-	if ratio := odds.Rate(FailCheck, Goal{ID: 0}) / odds.Rate(FailCheck, Goal{ID: 1}); ratio < 99 || ratio > 101 {
+	odds.Record(Goal{ID: 0}, Blocked, time.Millisecond, 0)
+	odds.Record(Goal{ID: 1}, Blocked, 100*time.Millisecond, 0)
+	if ratio := odds.Prospect(Goal{ID: 0}, 0).Rate / odds.Prospect(Goal{ID: 1}, 0).Rate; ratio < 99 || ratio > 101 {
 		t.Errorf("the cheap goal promises %v times the dear one, want 100", ratio)
 	}
-	if odds.Owed(FailCheck, Goal{ID: 1}, time.Hour) || !odds.Owed(FailCheck, Goal{ID: 2}, 0) {
+	if odds.Prospect(Goal{ID: 1}, time.Hour).Owed || !odds.Prospect(Goal{ID: 2}, 0).Owed {
 		t.Error("only the third check is untried")
 	}
 }
 
 func TestEachUndecidedGoalIsOwedOneQuestionToZ3WithinItsShare(t *testing.T) {
 	odds, first, second := oddsForChecks(2), Goal{ID: 0}, Goal{ID: 1}
-	odds.Record(FailCheck, first, Undecided, time.Millisecond, 0)
-	odds.Record(FailCheck, second, Undecided, time.Millisecond, 0)
-	odds.RecordHard(FailCheck, first, time.Second, 0)
-	if odds.Owed(FailCheck, first, time.Hour) || odds.Owed(FailCheck, second, 2*time.Second) || !odds.Owed(FailCheck, second, time.Minute) {
+	odds.Record(first, Undecided, time.Millisecond, 0)
+	odds.Record(second, Undecided, time.Millisecond, 0)
+	odds.RecordHard(first, time.Second, 0)
+	if odds.Prospect(first, time.Hour).Owed || odds.Prospect(second, 2*time.Second).Owed || !odds.Prospect(second, time.Minute).Owed {
 		t.Error("only the second goal is owed Z3, and only once Z3 is within its share again")
 	}
 }
@@ -61,16 +61,16 @@ func TestEachUndecidedGoalIsOwedOneQuestionToZ3WithinItsShare(t *testing.T) {
 func TestAnUndecidedGoalKeepsItsChanceWithZ3(t *testing.T) {
 	odds, goal := oddsForChecks(1), Goal{}
 	for range 1000 {
-		odds.Record(FailCheck, goal, Undecided, 10*time.Millisecond, 0)
+		odds.Record(goal, Undecided, 10*time.Millisecond, 0)
 	}
-	before := odds.Rate(FailCheck, goal)
-	if before != odds.HardRate(FailCheck, goal) {
+	before := odds.Prospect(goal, 0).Rate
+	if before != odds.Prospect(goal, 0).HardRate {
 		t.Errorf("rate = %v, want that of Z3, which has not been asked", before)
 	}
 	for range 1000 {
-		odds.RecordHard(FailCheck, goal, 100*time.Millisecond, 0)
+		odds.RecordHard(goal, 100*time.Millisecond, 0)
 	}
-	if after := odds.Rate(FailCheck, goal); after > before/10 {
+	if after := odds.Prospect(goal, 0).Rate; after > before/10 {
 		t.Errorf("rate went from %v to %v, though Z3 kept failing", before, after)
 	}
 }

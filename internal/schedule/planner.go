@@ -2,8 +2,8 @@ package schedule
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
+	"sync/atomic"
 
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
@@ -19,24 +19,21 @@ type Visit struct {
 	Taken      int
 	Context    uint64
 	Occurrence uint32
-
-	fresh bool
 }
 
-// Goal is a side to take, or a check or an access to make fail.
+// Goal is a side to take, a check or an access to make fail, or an address to move.
 type Goal struct {
+	Aim   Aim
 	Event int
-	ID    uint32
-	// Branch, Side and Edge name a side.
-	Branch program.BranchID
-	Side   int
-	Edge   program.EdgeID
+	// ID is the visit's.
+	ID uint32
+	// Side and Edge name a side of a branch.
+	Side int
+	Edge program.EdgeID
 	// Last is set at the final visit of a branch in its context.
 	Last bool
 	// Fresh is set if the goal was never planned in this calling context.
 	Fresh bool
-	// Pinned is set for another value of an address, which no branch shows.
-	Pinned bool
 	// Tries counts the earlier attempts on this side, check or site.
 	Tries uint32
 	Worth float32
@@ -44,44 +41,43 @@ type Goal struct {
 	slot uint32
 }
 
-// Bounds on the goals of one trace.
-const (
-	// visitsPerGoal is how many visits of one side, check or site are tried.
-	visitsPerGoal         = 6
-	thoroughVisitsPerGoal = 64
-	// exactOccurrences is the count beyond which occurrences merge by powers of two.
-	exactOccurrences = 256
-	// tripleTries is how often a repeated side is tried in one context.
-	tripleTries = 3
-	// pathsPerBranch bounds the pass that explores paths, so that it ends.
-	pathsPerBranch = 1024
-)
+// visitLimit is how many visits of one side, check or site a trace offers.
+func visitLimit(depth Depth) int {
+	if depth > Quick {
+		return 64
+	}
+	return 6
+}
 
 // Planner chooses the goals of a trace.
 type Planner struct {
-	frontier *Frontier
-	triples  tripleTable
-	// Checks, Sites and Pins back off from checks, accesses and addresses.
-	Checks, Sites, Pins *Backoff
+	frontier  *Frontier
+	open      func(program.CheckID) bool
+	sightings sightings
 	// checksAt lists, by edge, the checks of its block.
 	checksAt [][]program.CheckID
-	// repeats and paths count, by branch, the repeated sides that were tried.
-	repeats, paths []uint32
+	// tries counts, by aim and id, the traces on which a goal was planned.
+	tries [aims][]atomic.Uint32
+	// passed counts, by check, the traced entries that reach it, symbolically or not.
+	passed []atomic.Uint32
+	// paths counts, by branch, the goals of the pass that explores paths.
+	paths []atomic.Uint32
 }
 
-// NewPlanner starts with no goal tried.
-func NewPlanner(frontier *Frontier) *Planner {
+// NewPlanner starts with no goal tried. open tells the checks that are still to be triggered.
+func NewPlanner(frontier *Frontier, open func(program.CheckID) bool) *Planner {
 	manifest := frontier.manifest
 	p := &Planner{
 		frontier: frontier,
-		triples:  newTripleTable(),
+		open:     open,
 		checksAt: make([][]program.CheckID, len(manifest.Edges)),
-		repeats:  make([]uint32, len(manifest.Branches)),
-		paths:    make([]uint32, len(manifest.Branches)),
+		passed:   make([]atomic.Uint32, len(manifest.Checks)),
+		paths:    make([]atomic.Uint32, len(manifest.Branches)),
 	}
-	p.Checks = newBackoff(len(manifest.Checks), &p.triples, 1)
-	p.Sites = newBackoff(len(manifest.Sites), &p.triples, 2)
-	p.Pins = newBackoff(len(manifest.Sites), &p.triples, 3)
+	p.sightings.words = make([]atomic.Uint32, 1<<slotBits/4)
+	for aim, size := range goalCounts(manifest) {
+		p.tries[aim] = make([]atomic.Uint32, size)
+	}
 	for _, block := range manifest.Blocks {
 		if block.Edge != program.NoEdge {
 			p.checksAt[block.Edge] = append(p.checksAt[block.Edge], block.Checks...)
@@ -90,138 +86,89 @@ func NewPlanner(frontier *Frontier) *Planner {
 	return p
 }
 
-// checkPromise sums the worth of the open checks on the entry's path.
-func (p *Planner) checkPromise(entry *Entry) float64 {
-	var sum float64
-	for _, edge := range entry.Edges {
+// ChecksAt lists the checks that are reached when the edge is covered.
+func (p *Planner) ChecksAt(edge program.EdgeID) []program.CheckID { return p.checksAt[edge] }
+
+// RestoreTries takes over the count of paths on which a check was tried elsewhere.
+func (p *Planner) RestoreTries(check program.CheckID, tries uint32) {
+	p.tries[FailCheck][check].Store(tries)
+	p.passed[check].Store(tries)
+}
+
+// checkPromise sums the worth of the open checks along a path.
+func (p *Planner) checkPromise(path []uint32) (sum float64) {
+	for _, edge := range p.frontier.edgesOf(path) {
 		for _, check := range p.checksAt[edge] {
-			if state := p.Checks.states[check]; !state.closed {
-				weight := finding.Weight(p.frontier.manifest.Checks[check].Kind)
-				sum += 4 * float64(weight) / square(1+float64(state.passed))
+			if p.open(check) {
+				sum += 4 * float64(finding.Weight(p.frontier.manifest.Checks[check].Kind)) / square(1+float64(p.passed[check].Load()))
 			}
 		}
 	}
 	return sum
 }
 
-// Traced records that the entry's path has been through the solver. Every side
-// along it that is still uncovered counts an attempt, whether or not it was
-// symbolic, and is returned.
-func (p *Planner) Traced(entry *Entry) []program.EdgeID {
-	sides := p.frontier.attemptAll(entry)
-	for _, edge := range entry.Edges {
+// Traced records that a path has been through the solver. Every side along it that
+// is still uncovered counts an attempt, whether or not it was symbolic, and is returned.
+func (p *Planner) Traced(path []uint32) []program.EdgeID {
+	for _, edge := range p.frontier.edgesOf(path) {
 		for _, check := range p.checksAt[edge] {
-			p.Checks.states[check].passed++
+			p.passed[check].Add(1)
 		}
 	}
-	return sides
+	return p.frontier.attemptAll(path)
 }
 
-// Sides chooses the sides to solve for, the best first: those never covered,
-// and then those not yet taken in their context and at their occurrence.
-// callers gives the weight of the checks that a visit's call stack reaches.
-func (p *Planner) Sides(visits []Visit, job *Job, callers func(Visit) uint32) (uncovered, repeated []Goal) {
-	last := make(map[uint64]int)
+// Operations chooses among the visits of checks, accesses or addresses, the best first.
+func (p *Planner) Operations(aim Aim, visits []Visit, job *Job) (goals []Goal) {
+	var order []uint32
+	byID := make(map[uint32][]Visit)
 	for _, visit := range visits {
-		p.triples.take(beside(p.firstSlot(visit), visit.Taken))
-		last[mix(uint64(visit.ID), visit.Context)] = visit.Event
-	}
-	planned := make(map[program.EdgeID]int)
-	path := job.lineage
-	for _, visit := range visits {
-		prefix := path
-		path = mix(path, p.sideKey(visit, visit.Taken))
-		if job.Depth == Paths {
-			p.triples.take(p.triples.slot(p.sideKey(visit, visit.Taken), prefix, 0))
-		}
-		if visit.Event < job.From {
+		if visit.Event < job.From || aim == FailCheck && !p.open(program.CheckID(visit.ID)) {
 			continue
 		}
-		sides, slot := p.frontier.manifest.Branches[visit.ID].Sides, p.firstSlot(visit)
-		isLast := last[mix(uint64(visit.ID), visit.Context)] == visit.Event
-		for side, edge := range sides {
-			if side == visit.Taken || edge != program.NoEdge && edge == sides[visit.Taken] && job.Depth == Quick {
-				continue
-			}
-			goal := Goal{Event: visit.Event, Branch: program.BranchID(visit.ID), Side: side, Edge: edge, Last: isLast, slot: beside(slot, side)}
-			if edge != program.NoEdge && !p.frontier.covered[edge] {
-				if rank := planned[edge]; rank < visitLimit(job.Depth) && p.dueUncovered(goal, job.Depth) {
-					planned[edge]++
-					goal.Fresh = p.triples.first(p.triples.slot(p.sideKey(visit, side)|1<<31, visit.Context, 0))
-					goal.Tries = p.frontier.attempts[edge] + uint32(rank)
-					goal.Worth = p.frontier.promise(edge, callers(visit)) / float32(1+4*rank)
-					uncovered = append(uncovered, goal)
-				}
-			} else if p.dueRepeated(&goal, job.Depth, p.sideKey(visit, side), prefix) {
-				goal.Tries = p.repeats[visit.ID]
-				goal.Fresh = visit.Occurrence == 0
-				goal.Worth = 1 / float32(1+goal.Tries) / float32(1+bits.Len32(visit.Occurrence))
-				if goal.Last {
-					goal.Worth *= 8
-				}
-				repeated = append(repeated, goal)
-			}
+		if byID[visit.ID] == nil {
+			order = append(order, visit.ID)
+		}
+		byID[visit.ID] = append(byID[visit.ID], visit)
+	}
+	for _, id := range order {
+		goals = append(goals, p.spread(aim, byID[id], job.Depth)...)
+	}
+	sortByWorth(goals)
+	return goals
+}
+
+// spread takes the visits of one operation that are in new contexts and, if it is due,
+// an even spread of the rest from first to last: an early visit has the fewest
+// conditions before it, and a late one the most that has accumulated.
+func (p *Planner) spread(aim Aim, visits []Visit, depth Depth) (goals []Goal) {
+	id, limit, weight := visits[0].ID, visitLimit(depth), float32(1)
+	if aim == FailCheck {
+		weight = float32(finding.Weight(p.frontier.manifest.Checks[id].Kind))
+	}
+	key, tries := goalKey(aim, id, 0), p.tries[aim][id].Load()
+	due := p.sightings.due(slotOf(key, visits[0].Context, 0)) || depth > Quick
+	stride := (len(visits) + limit - 2) / (limit - 1)
+	for i, visit := range visits {
+		chosen, rank := due && (i%stride == 0 || i == len(visits)-1), len(goals)
+		fresh := (chosen || rank < 2*limit) && p.sightings.settle(slotOf(key, visit.Context, 0))
+		if chosen || fresh {
+			goals = append(goals, Goal{
+				Aim: aim, Event: visit.Event, ID: id, Fresh: fresh, Tries: tries + uint32(rank),
+				Worth: weight / float32(1+tries) / float32(1+4*rank),
+			})
 		}
 	}
-	sortByWorth(uncovered)
-	sortByWorth(repeated)
-	return uncovered, repeated
-}
-
-// TryRepeated claims a repeated side, unless an equal goal was answered since
-// it was planned.
-func (p *Planner) TryRepeated(goal Goal) bool {
-	if p.triples.taken(goal.slot) {
-		return false
+	if len(goals) > 0 {
+		p.tries[aim][id].Add(1)
 	}
-	p.triples.count(goal.slot)
-	p.repeats[goal.Branch]++
-	return true
+	return goals
 }
 
-// Answered records that a side has an answer, and needs no other in its context.
-func (p *Planner) Answered(goal Goal) { p.triples.take(goal.slot) }
-
-// dueUncovered tries a side in one context at sightings 1, 2, 3, 4, 8, 16 and so on.
-func (p *Planner) dueUncovered(goal Goal, depth Depth) bool {
-	seen := p.triples.count(goal.slot)
-	return depth > Quick || seen <= 4 || seen&(seen-1) == 0
-}
-
-func (p *Planner) dueRepeated(goal *Goal, depth Depth, key, prefix uint64) bool {
-	if !p.triples.taken(goal.slot) && (depth > Quick || p.triples.counted(goal.slot) < tripleTries) {
-		return true
-	}
-	if depth < Paths || p.paths[goal.Branch] >= pathsPerBranch {
-		return false
-	}
-	goal.slot = p.triples.slot(key, prefix, 0)
-	if p.triples.taken(goal.slot) || p.triples.counted(goal.slot) > 0 {
-		return false
-	}
-	p.paths[goal.Branch]++
-	return true
-}
-
-// firstSlot is the slot of a visit's side 0.
-func (p *Planner) firstSlot(visit Visit) uint32 {
-	return p.triples.slot(p.sideKey(visit, 0), visit.Context, visit.Occurrence)
-}
-
-func (p *Planner) sideKey(visit Visit, side int) uint64 {
-	return uint64(visit.ID)<<32 | uint64(side)<<2
-}
-
-func visitLimit(depth Depth) int {
-	if depth > Quick {
-		return thoroughVisitsPerGoal
-	}
-	return visitsPerGoal
+func goalKey(aim Aim, id uint32, side int) uint64 {
+	return uint64(id)<<32 | uint64(side)<<3 | uint64(aim)
 }
 
 func sortByWorth(goals []Goal) {
 	slices.SortStableFunc(goals, func(a, b Goal) int { return cmp.Compare(b.Worth, a.Worth) })
 }
-
-// ChecksAt lists the checks that are reached when the edge is covered.
-func (p *Planner) ChecksAt(edge program.EdgeID) []program.CheckID { return p.checksAt[edge] }

@@ -1,11 +1,15 @@
 package schedule
 
 import (
+	"container/heap"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"lurcher/internal/program"
+	"lurcher/internal/corpus"
 )
 
 // Depth is how hard a job tries. Each pass over the inputs is one deeper than
@@ -21,18 +25,21 @@ const (
 	Paths
 )
 
-// Job is an input to trace and solve.
+// Job is an input to trace and solve: an entry of the corpus, or a stepping stone. That
+// is an answer that covered nothing new, but took a side in a context or at an
+// occurrence where no trace had.
 type Job struct {
-	Input []byte
-	// Entry is nil for a stepping stone: an answer that covered nothing new, but
-	// took a side in a context or at an occurrence where no trace had.
-	Entry *Entry
+	Entry *corpus.Entry
+	Stone []byte
 	// From is the first event of the trace that the stone's parent did not share.
 	From  int
 	Depth Depth
 
-	via   program.BranchID
-	worth float64
+	// via is the branch whose side the stone took.
+	via          uint32
+	worth, score float64
+	// order breaks ties: stones and inputs with new edges first, then the oldest.
+	order uint64
 	// lineage sets apart the paths that differ only in an address that was pinned.
 	lineage uint64
 	// generation counts the stones between an entry and this one.
@@ -42,7 +49,7 @@ type Job struct {
 // Bounds on the stones that wait, and on those kept for a deeper pass.
 const (
 	maxStones     = 8192
-	maxStoneBytes = 64 << 20
+	maxStoneBytes = 16 << 20
 	maxKeptStones = 1024
 )
 
@@ -58,106 +65,134 @@ type Queue struct {
 	policy  Policy
 	deepest Depth
 	planner *Planner
-	random  *rand.Rand
-	entries ranking[*Job]
-	stones  ranking[*Job]
+	length  atomic.Int64
+
+	mu              sync.Mutex
+	random          *rand.Rand
+	entries, stones ranking
 	// stoneBytes is the size of the waiting stones.
 	stoneBytes int
 	// stonesTraced counts, by branch, the stones since one led to coverage.
 	stonesTraced []uint32
 	// laterEntries and laterStones hold the jobs of deeper passes, by depth.
 	laterEntries, laterStones [Paths + 1][]*Job
-	picks                     int
+	pushes, picks             uint64
 }
 
 // NewQueue starts an empty queue whose last pass is at the given depth.
 func NewQueue(policy Policy, deepest Depth, planner *Planner, seed uint64) *Queue {
-	q := &Queue{
-		policy:       policy,
-		deepest:      deepest,
-		planner:      planner,
-		random:       rand.New(rand.NewPCG(seed, 2)),
+	return &Queue{
+		policy: policy, deepest: deepest, planner: planner, random: rand.New(rand.NewPCG(seed, 2)),
 		stonesTraced: make([]uint32, len(planner.frontier.values)),
 	}
-	q.entries.score = q.scoreEntry
-	q.stones.score = func(job *Job) float64 {
-		return job.worth / (1 + float64(q.stonesTraced[job.via])/16)
-	}
-	return q
 }
 
 // Len is the number of jobs left, in this pass and the deeper ones.
-func (q *Queue) Len() int {
-	count := q.entries.len() + q.stones.len()
+func (q *Queue) Len() int { return int(q.length.Load()) }
+
+func (q *Queue) unlock() {
+	count := len(q.entries) + len(q.stones)
 	for depth := range q.laterEntries {
 		count += len(q.laterEntries[depth]) + len(q.laterStones[depth])
 	}
-	return count
+	q.length.Store(int64(count))
+	q.mu.Unlock()
 }
 
-// Add queues an entry of the corpus.
-func (q *Queue) Add(entry *Entry) { q.Return(&Job{Entry: entry, worth: q.random.Float64()}) }
+// Add queues an entry's job, which may be one that could not be done when it was taken.
+func (q *Queue) Add(job *Job) {
+	q.mu.Lock()
+	defer q.unlock()
+	q.pushEntry(job)
+}
 
-// Return queues again an entry's job that could not be done when it was taken.
-func (q *Queue) Return(job *Job) { q.entries.push(job, job.Entry.NewEdge && q.policy != Stalled) }
+// pushEntry leaves the scoring to Next, which does it outside the lock.
+func (q *Queue) pushEntry(job *Job) {
+	q.pushes++
+	if job.worth, job.score, job.order = q.random.Float64(), math.Inf(1), q.pushes; !job.Entry.NewEdge || q.policy == Stalled {
+		job.order |= 1 << 63
+	}
+	heap.Push(&q.entries, job)
+}
 
 // AddStone queues an answer to a goal of the parent job that brought no new
 // coverage. narrow tells that few inputs satisfy the goal.
 func (q *Queue) AddStone(input []byte, parent *Job, goal Goal, narrow bool) {
-	worth := 0.02
+	stone := &Job{
+		Stone: input, From: goal.Event + 1, Depth: parent.Depth,
+		via: goal.ID, worth: 0.02, lineage: parent.lineage, generation: parent.generation + 1,
+	}
 	if narrow { // mutation passes any other condition unaided
-		worth *= 10
+		stone.worth *= 10
 	}
 	if goal.Last { // the loop ended here, and now goes on
-		worth *= 5
+		stone.worth *= 5
 	}
 	if parent.Depth == Paths { // breadth first, or the budget goes on one corner
-		worth /= float64(1 + parent.generation*parent.generation)
+		stone.worth /= float64(1 + parent.generation*parent.generation)
 	}
-	stone := &Job{
-		Input: input, From: goal.Event + 1, Depth: parent.Depth,
-		via: goal.Branch, worth: worth, lineage: parent.lineage, generation: parent.generation + 1,
-	}
-	if goal.Pinned {
-		stone.lineage = q.random.Uint64()
+	q.mu.Lock()
+	defer q.unlock()
+	if goal.Aim == MoveAddress { // no branch shows another address
+		stone.via, stone.lineage = 0, q.random.Uint64()
 	}
 	q.pushStone(stone)
 }
 
+func (q *Queue) scoreStone(job *Job) float64 {
+	return job.worth / (1 + float64(q.stonesTraced[job.via])/16)
+}
+
 func (q *Queue) pushStone(job *Job) {
-	q.stones.push(job, true)
-	q.stoneBytes += len(job.Input)
-	for q.stones.len() > maxStones || q.stoneBytes > maxStoneBytes {
-		q.stones.keep(q.stones.len() / 2)
-		q.stoneBytes = 0
-		for _, stone := range q.stones.items {
-			q.stoneBytes += len(stone.item.Input)
+	q.pushes++
+	job.score, job.order = q.scoreStone(job), q.pushes
+	heap.Push(&q.stones, job)
+	for q.stoneBytes += len(job.Stone); len(q.stones) > maxStones || q.stoneBytes > maxStoneBytes; {
+		q.stones.rescore(q.scoreStone)
+		for _, dropped := range q.stones[len(q.stones)/2:] {
+			q.stoneBytes -= len(dropped.Stone)
 		}
+		q.stones = slices.Delete(q.stones, len(q.stones)/2, len(q.stones))
 	}
 }
 
-// Next takes the best job from a queue that is not empty.
+// Next takes the best job, or nil if other workers have taken the last.
 func (q *Queue) Next() *Job {
+	q.mu.Lock()
+	defer q.unlock()
 	q.picks++
 	q.deepen()
-	if q.entries.len() == 0 || q.picks%4 == 0 && q.stones.len() > 0 && q.stones.best() > goodStone {
-		job := q.stones.pop()
-		q.stoneBytes -= len(job.Input)
+	if best := q.stones.best(q.scoreStone); best > 0 && (len(q.entries) == 0 || q.picks%4 == 0 && best > goodStone) {
+		job := heap.Pop(&q.stones).(*Job)
+		q.stoneBytes -= len(job.Stone)
 		q.stonesTraced[job.via]++
 		return job
 	}
 	// A mean can rise when a poor side is covered, which the ranking misses.
-	if q.policy == Savior && q.picks%(1+q.entries.len()/64) == 0 {
-		q.entries.rescore()
+	if q.policy == Savior && q.picks%uint64(1+len(q.entries)/64) == 0 {
+		for _, job := range q.entries {
+			job.score = math.Inf(1)
+		}
 	}
-	job := q.entries.pop()
-	job.Input = job.Entry.Data
-	return job
+	for len(q.entries) > 0 {
+		job := heap.Pop(&q.entries).(*Job)
+		was := job.score
+		q.mu.Unlock()
+		job.score = q.scoreEntry(job) // this walks the entry's whole path
+		q.mu.Lock()
+		if isCurrent(was, job.score) {
+			return job
+		}
+		heap.Push(&q.entries, job)
+	}
+	return nil
 }
 
 // Done records that a job has been done, here or elsewhere, and keeps its input
 // for the next pass. A stone that was fruitful earns its branch more stones.
 func (q *Queue) Done(job *Job, fruitful bool) {
+	q.mu.Lock()
+	defer q.unlock()
 	if job.Entry == nil && fruitful {
 		q.stonesTraced[job.via] = 0
 	}
@@ -168,22 +203,22 @@ func (q *Queue) Done(job *Job, fruitful bool) {
 	next.Depth++
 	if job.Entry != nil {
 		q.laterEntries[next.Depth] = append(q.laterEntries[next.Depth], &next)
-	} else if len(q.laterStones[next.Depth]) < maxKeptStones && len(job.Input) < maxStoneBytes/maxKeptStones {
+	} else if len(q.laterStones[next.Depth]) < maxKeptStones && len(job.Stone) < maxStoneBytes/maxKeptStones {
 		q.laterStones[next.Depth] = append(q.laterStones[next.Depth], &next)
 	}
 }
 
 // deepen begins the next pass once this one has nothing of worth left.
 func (q *Queue) deepen() {
-	for depth := Thorough; depth <= q.deepest && q.entries.len() == 0; depth++ {
-		if q.stones.len() > 0 && (depth > Thorough || q.stones.best() > poorStone) {
+	for depth := Thorough; depth <= q.deepest && len(q.entries) == 0; depth++ {
+		if len(q.stones) > 0 && (depth > Thorough || q.stones.best(q.scoreStone) > poorStone) {
 			return
 		}
 		for _, job := range q.laterEntries[depth] {
-			q.Return(job)
+			q.pushEntry(job)
 		}
 		q.laterEntries[depth] = nil
-		if q.stones.len() == 0 {
+		if len(q.stones) == 0 {
 			for _, job := range q.laterStones[depth] {
 				q.pushStone(job)
 			}
@@ -193,20 +228,20 @@ func (q *Queue) deepen() {
 }
 
 func (q *Queue) scoreEntry(job *Job) float64 {
-	entry := job.Entry
+	entry, path := job.Entry, job.Entry.Sites()
 	switch q.policy {
 	case Savior:
-		return q.planner.frontier.SaviorScore(entry)
+		return q.planner.frontier.Outlook(path).Savior
 	case Random:
 		return job.worth
 	case Smallest:
-		return 1 / float64(1+len(entry.Data))
+		return 1 / float64(1+entry.Size())
 	case Stalled:
 		return 0
 	}
 	// A trace costs a fixed part, and then grows with the run and its input.
-	cost := 2*time.Millisecond + 10*entry.Cost + time.Duration(len(entry.Data))*time.Microsecond
-	return (q.planner.frontier.totalPromise(entry) + q.planner.checkPromise(entry)) / math.Sqrt(cost.Seconds())
+	cost := 2*time.Millisecond + 10*entry.Cost() + time.Duration(entry.Size())*time.Microsecond
+	return (q.planner.frontier.Outlook(path).Promise + q.planner.checkPromise(path)) / math.Sqrt(cost.Seconds())
 }
 
 // TraceLimit is the time that a job may take to trace: in proportion to the

@@ -1,95 +1,51 @@
 package schedule
 
 import (
+	"cmp"
 	"container/heap"
 	"slices"
 )
 
-// ranking is a priority queue whose scores may fall while items wait. An item
-// is scored again when it comes to the top, which is exact for falling scores
-// and spares scoring everything after each job.
-type ranking[T any] struct {
-	items rankedItems[T]
-	score func(T) float64
-	count uint64
+// ranking is a priority queue of jobs, by the score that each had when last looked at.
+type ranking []*Job
+
+func compareJobs(a, b *Job) int {
+	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.order, b.order))
 }
 
-type ranked[T any] struct {
-	item  T
-	score float64
-	// order breaks ties: favoured items first, then the oldest.
-	order uint64
-}
+func (r ranking) Len() int           { return len(r) }
+func (r ranking) Less(i, j int) bool { return compareJobs(r[i], r[j]) < 0 }
+func (r ranking) Swap(i, j int)      { r[i], r[j] = r[j], r[i] }
+func (r *ranking) Push(job any)      { *r = append(*r, job.(*Job)) }
 
-func (a ranked[T]) before(b ranked[T]) bool {
-	if a.score != b.score {
-		return a.score > b.score
-	}
-	return a.order < b.order
-}
-
-type rankedItems[T any] []ranked[T]
-
-func (r rankedItems[T]) Len() int           { return len(r) }
-func (r rankedItems[T]) Less(i, j int) bool { return r[i].before(r[j]) }
-func (r rankedItems[T]) Swap(i, j int)      { r[i], r[j] = r[j], r[i] }
-func (r *rankedItems[T]) Push(item any)     { *r = append(*r, item.(ranked[T])) }
-
-func (r *rankedItems[T]) Pop() any {
+func (r *ranking) Pop() any {
 	last := (*r)[len(*r)-1]
-	(*r)[len(*r)-1] = ranked[T]{}
-	*r = (*r)[:len(*r)-1]
+	*r = slices.Delete(*r, len(*r)-1, len(*r))
 	return last
 }
 
-func (r *ranking[T]) len() int { return len(r.items) }
+// isCurrent reports whether a job's score has hardly fallen. A tenth is close enough,
+// and ends the rescoring early when all scores have fallen alike.
+func isCurrent(was, now float64) bool { return now >= 0.9*was || was <= 0 }
 
-func (r *ranking[T]) push(item T, winsTies bool) {
-	r.count++
-	order := r.count
-	if !winsTies {
-		order |= 1 << 63
-	}
-	heap.Push(&r.items, ranked[T]{item, r.score(item), order})
-}
-
-// best brings the top item's score up to date and returns it.
-func (r *ranking[T]) best() float64 {
-	// A tenth is close enough, and ends the rescoring early when all scores
-	// have fallen alike.
-	for {
-		top := &r.items[0]
+// best brings the top job's score up to date, which is exact for scores that only
+// fall, and returns it. An empty ranking gives 0.
+func (r *ranking) best(score func(*Job) float64) float64 {
+	for len(*r) > 0 {
+		top := (*r)[0]
 		was := top.score
-		top.score = r.score(top.item)
-		if top.score >= 0.9*was || was <= 0 {
+		if top.score = score(top); isCurrent(was, top.score) {
 			return top.score
 		}
-		heap.Fix(&r.items, 0)
+		heap.Fix(r, 0)
 	}
+	return 0
 }
 
-func (r *ranking[T]) pop() T {
-	r.best()
-	return heap.Pop(&r.items).(ranked[T]).item
-}
-
-// rescore scores every item again, for scores that may also rise.
-func (r *ranking[T]) rescore() {
-	for i := range r.items {
-		r.items[i].score = r.score(r.items[i].item)
+// rescore scores every job again, and sorts them: a sorted slice is a valid heap.
+func (r ranking) rescore(score func(*Job) float64) {
+	for _, job := range r {
+		job.score = score(job)
 	}
-	heap.Init(&r.items)
-}
-
-// keep drops all but the best items. A sorted slice is a valid heap.
-func (r *ranking[T]) keep(count int) {
-	r.rescore()
-	slices.SortFunc(r.items, func(a, b ranked[T]) int {
-		if a.before(b) {
-			return -1
-		}
-		return 1
-	})
-	clear(r.items[count:])
-	r.items = r.items[:count]
+	slices.SortFunc(r, compareJobs)
 }

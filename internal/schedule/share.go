@@ -2,120 +2,143 @@ package schedule
 
 import (
 	"math"
+	"sync"
 	"time"
 )
 
-// Work is a kind of job that competes for the cores.
-type Work uint8
+// Source is what a stage's time and finds are put down to.
+type Source uint8
 
-// The kinds of work.
+// The sources. Mutation and solving split the cores by what each has lately found.
 const (
-	Solve Work = iota
-	Mutate
-	// Sanitize runs new behaviour on the sanitize program.
-	Sanitize
-	// Await gives a slow input the full time limit.
-	Await
-	// Polish explains and minimises findings.
-	Polish
-	works
+	Upkeep Source = iota
+	Mutation
+	Solving
+	sources
 )
 
-// The shares of the cores. Mutating and solving split what the others leave.
-const (
-	sanitizeShare = 0.04
-	awaitShare    = 0.015
-	polishShare   = 0.02
-	solveFloor    = 0.04
-	mutateFloor   = 0.15
-)
-
-// Share divides time between kinds of work: mutating and solving by what each
-// has lately found for its time, the others by a fixed small part.
-type Share struct {
-	// clock is each work's time divided by its share; the least goes next.
-	clock [works]float64
-	gain  [works]float64
-	spent [works]float64 // seconds, fading with gain
-	total [works]time.Duration
-	ready Ready
+// Budget is a stage's claim on the cores, whenever it has work.
+type Budget struct {
+	Source Source
+	// Part is its share of all the time for upkeep, and else its weight among the stages of its source.
+	Part float64
+	// Optional work does not keep a session going.
+	Optional bool
 }
 
-// Ready says which kinds of work have something to do.
-type Ready [works]bool
+// Each source keeps a floor, so that it can show that it pays again.
+const solvingFloor, mutationFloor = 0.04, 0.15
 
-// Next chooses among the kinds of work that are ready.
-func (s *Share) Next(ready Ready) (Work, bool) {
-	s.ready = ready
-	next := works
-	for work := range works {
-		if ready[work] && (next == works || s.clock[work] < s.clock[next]) {
-			next = work
+// The answers of Next that are not a stage.
+const (
+	// Idle means that no stage has work, but a job under way may make some.
+	Idle = -1
+	// Done means that no job is under way either.
+	Done = -2
+)
+
+// Share divides the cores between stages.
+type Share struct {
+	budgets []Budget
+
+	mu sync.Mutex
+	// clock is each stage's time divided by its share; the least goes next.
+	clock []float64
+	// weight sums, by source, the parts of the stages that had work when last asked.
+	weight      [sources]float64
+	gain, spent [sources]float64 // they fade together
+	total       [sources]time.Duration
+	busy        int
+}
+
+// NewShare starts with no time spent. Stages are known by their places in budgets.
+func NewShare(budgets []Budget) *Share {
+	return &Share{budgets: budgets, clock: make([]float64, len(budgets))}
+}
+
+// Next chooses among the stages that have work; Spend must follow. ready must not block.
+func (s *Share) Next(ready func(stage int) bool) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next, needed := Idle, s.busy > 0
+	s.weight = [sources]float64{}
+	for stage, budget := range s.budgets {
+		if !ready(stage) {
+			continue
+		}
+		s.weight[budget.Source] += budget.Part
+		if needed = needed || !budget.Optional; next == Idle || s.clock[stage] < s.clock[next] {
+			next = stage
 		}
 	}
-	if next == works {
-		return 0, false
+	switch {
+	case !needed:
+		return Done
+	case next != Idle:
+		s.busy++
+		for stage := range s.clock { // an idle stage saves up no claim
+			s.clock[stage] = max(s.clock[stage], s.clock[next])
+		}
 	}
-	// Idle work saves up no claim.
-	for work := range works {
-		s.clock[work] = max(s.clock[work], s.clock[next])
-	}
-	return next, true
+	return next
 }
 
 // Spend records a finished job and the worth of what it found.
-func (s *Share) Spend(work Work, cost time.Duration, gain float64) {
-	seconds := cost.Seconds()
-	s.total[work] += cost
+func (s *Share) Spend(stage int, cost time.Duration, gain float64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	source, seconds := s.budgets[stage].Source, cost.Seconds()
+	s.busy--
+	s.total[source] += cost
 	// Finds grow rarer as a campaign ages, so its memory grows longer.
-	halfLife := max(0.7, s.total[work].Seconds()/8)
-	fade := math.Exp2(-seconds / halfLife)
-	s.gain[work] = s.gain[work]*fade + gain
-	s.spent[work] = s.spent[work]*fade + seconds
-	s.clock[work] += seconds / s.Part(work)
+	fade := math.Exp2(-seconds / max(0.7, s.total[source].Seconds()/8))
+	s.gain[source] = s.gain[source]*fade + gain
+	s.spent[source] = s.spent[source]*fade + seconds
+	s.clock[stage] += seconds / s.part(s.budgets[stage])
 }
 
-// Spent is the whole time that a kind of work has had.
-func (s *Share) Spent(work Work) time.Duration { return s.total[work] }
-
-// Part is the share of the time that a kind of work is due now.
-func (s *Share) Part(work Work) float64 {
-	switch work {
-	case Sanitize:
-		return sanitizeShare
-	case Await:
-		return awaitShare
-	case Polish:
-		return polishShare
+func (s *Share) part(budget Budget) float64 {
+	if budget.Source == Upkeep {
+		return budget.Part
 	}
 	// Squaring favours the better of the two more than in proportion.
-	solving, mutating := square(s.rate(Solve)), square(s.rate(Mutate))
-	part := min(max(solving/(solving+mutating), solveFloor), 1-mutateFloor)
+	solving, mutating := square(s.rate(Solving)), square(s.rate(Mutation))
+	part := min(max(solving/(solving+mutating), solvingFloor), 1-mutationFloor)
 	switch {
-	case !s.ready[Solve] || !s.ready[Mutate]:
+	case s.weight[Solving] == 0 || s.weight[Mutation] == 0:
 		part = 1
-	case work == Mutate:
+	case budget.Source == Mutation:
 		part = 1 - part
 	}
-	return part * (1 - sanitizeShare - awaitShare - polishShare)
+	return part * budget.Part / max(s.weight[budget.Source], budget.Part)
 }
 
-// rate is what a kind of work has lately found in a second. The prior lets
-// mutation, which is never out of work, win a drought.
-func (s *Share) rate(work Work) float64 {
-	prior := [works]float64{Solve: 0.1, Mutate: 0.3}
-	return (s.gain[work] + prior[work]) / (s.spent[work] + 0.05)
+// rate is what a source has lately found in a second. The prior lets mutation,
+// which is never out of work, win a drought.
+func (s *Share) rate(source Source) float64 {
+	prior := [sources]float64{Solving: 0.1, Mutation: 0.3}
+	return (s.gain[source] + prior[source]) / (s.spent[source] + 0.05)
 }
 
-// Bar is the gain a second below which a goal is not worth its time, since the
-// next trace or round of mutation promises more. It is set below what they find,
+// Terms are what an attempt on a goal is held to.
+type Terms struct {
+	// Bar is the gain a second below which it is not worth its time.
+	Bar float64
+	// Spent is the time that all solving has taken.
+	Spent time.Duration
+}
+
+// Terms sets the bar below what the next trace or round of mutation promises,
 // because they exhaust their own chances too.
-func (s *Share) Bar() float64 {
+func (s *Share) Terms() Terms {
 	const part = 0.4
-	if !s.ready[Mutate] {
-		return part * s.rate(Solve)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	best := s.rate(Solving)
+	if s.weight[Mutation] > 0 {
+		best = max(best, s.rate(Mutation))
 	}
-	return part * max(s.rate(Solve), s.rate(Mutate))
+	return Terms{part * best, s.total[Solving]}
 }
 
 func square(x float64) float64 { return x * x }

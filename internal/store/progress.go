@@ -22,6 +22,8 @@ type Progress struct {
 	Sides map[program.EdgeID]SideProgress `json:"sides"`
 	// Traced holds the hashes of the inputs whose tasks are done.
 	Traced []string `json:"traced"`
+	// Sanitized holds the hashes of the inputs that have passed the sanitize program.
+	Sanitized []string `json:"sanitized,omitempty"`
 }
 
 // CheckProgress is what is known of one check.

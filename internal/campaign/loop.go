@@ -1,0 +1,90 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"lurcher/internal/schedule"
+	"lurcher/internal/stage"
+	"lurcher/internal/store"
+)
+
+// A worker with nothing to do looks again after a pause, which doubles between these.
+const leastPause, longestPause = 100 * time.Microsecond, 20 * time.Millisecond
+
+// work runs the stages until the time is up, ctx ends, or nothing is left to do.
+func (c *campaign) work(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if c.duration > 0 {
+		timer := time.AfterFunc(c.duration-time.Since(c.began), func() {
+			c.OutOfTime.Store(true)
+			stop()
+		})
+		defer timer.Stop()
+	}
+	feeders, ctx := errgroup.WithContext(ctx)
+	budgets := make([]schedule.Budget, len(c.stages))
+	for i, next := range c.stages {
+		budgets[i] = next.Budget()
+		if feeder, ok := next.(stage.Feeder); ok {
+			feeders.Go(func() error { return unlessStopped(feeder.Feed(ctx)) })
+		}
+	}
+	c.Share = schedule.NewShare(budgets)
+	err := c.onEveryWorker(ctx, c.loop)
+	stop()
+	return cmp.Or(err, feeders.Wait())
+}
+
+func (c *campaign) loop(ctx context.Context, w *stage.Worker) error {
+	for pause := leastPause; ctx.Err() == nil; {
+		next := c.Share.Next(func(i int) bool { return c.stages[i].Ready() })
+		if next == schedule.Done && len(c.Partners) == 0 {
+			return nil
+		}
+		if next < 0 {
+			time.Sleep(pause)
+			pause = min(2*pause, longestPause)
+			continue
+		}
+		began := time.Now()
+		err := c.stages[next].Run(ctx, w)
+		tally, cost := w.TakeTally(), time.Since(began)
+		switch c.stages[next].Budget().Source {
+		case schedule.Mutation:
+			tally.Mutation.Seconds = cost.Seconds()
+		case schedule.Solving:
+			tally.Solving.Seconds = cost.Seconds()
+		default:
+		}
+		c.add(tally)
+		if c.Share.Spend(next, cost, tally.Gain); err != nil {
+			return err
+		}
+		pause = leastPause
+	}
+	return nil
+}
+
+// book adds to the totals what a worker has done outside the loop.
+func (c *campaign) book(w *stage.Worker) { c.add(w.TakeTally()) }
+
+func (c *campaign) add(tally stage.Tally) {
+	addYield := func(total *store.Yield, more store.Yield) {
+		total.Inputs += more.Inputs
+		total.Edges += more.Edges
+		total.Findings += more.Findings
+		total.Seconds += more.Seconds
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stats.Execs += tally.Runs
+	c.stats.Crashes += tally.Crashes
+	c.stats.Timeouts += tally.Timeouts
+	addYield(&c.stats.Mutation, tally.Mutation)
+	addYield(&c.stats.Solving, tally.Solving)
+}

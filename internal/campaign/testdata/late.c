@@ -1,0 +1,30 @@
+// Failures that a short campaign could leave behind: a quiet overread, and a
+// loop that never ends. Inputs that start with 's' are slow, and end.
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static volatile int sink;
+
+__attribute__((noinline)) static void overread(int index) {
+  char *volatile block = calloc(9, 1);
+  sink = block[index];
+  free(block);
+}
+
+__attribute__((noinline)) static void spin(int step) {
+  for (int at = 0; at < 9; at += step)
+    sink = at;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  if (size < 3)
+    return 0;
+  if (data[0] == 's')
+    usleep(20000);
+  if (data[0] == 'l')
+    spin(data[1] & 1);
+  else
+    overread(data[2] % 10);
+  return 0;
+}

@@ -1,0 +1,83 @@
+package concolic
+
+import (
+	"sync/atomic"
+
+	"lurcher/internal/finding"
+	"lurcher/internal/program"
+	"lurcher/internal/reach"
+	"lurcher/internal/schedule"
+)
+
+// Options say what a campaign solves for.
+type Options struct {
+	// NoMutate means that solving is all there is. NoFlip solves no branches, and NoVerify no checks.
+	NoMutate, NoFlip, NoVerify bool
+	// SeedsOnly traces the seeds and the folder's corpus, but no answer.
+	SeedsOnly bool
+	// MaxLen is the size that inputs may grow to, unless a seed is larger.
+	MaxLen     int
+	Policy     schedule.Policy
+	RandomSeed uint64
+}
+
+// Checks tells which checks are of interest, and which of them have a finding.
+type Checks interface {
+	Wanted(program.CheckID) bool
+	Triggered(program.CheckID) bool
+}
+
+// Engine is what a campaign has learnt of a program's goals. It is safe for concurrent use.
+type Engine struct {
+	Frontier *schedule.Frontier
+	Queue    *schedule.Queue
+
+	options  Options
+	manifest *program.Manifest
+	checks   Checks
+	planner  *schedule.Planner
+	odds     *schedule.Odds
+	record   record
+	// doomed marks the blocks from which every path aborts.
+	doomed []bool
+	// blockWeights is the weight of the open checks that each block reaches.
+	blockWeights atomic.Pointer[[]uint32]
+	// stretched marks the branches whose loops were driven to their limit.
+	stretched []atomic.Bool
+	// misses counts, by site, the answers that showed the sanitize program nothing new.
+	misses []atomic.Uint32
+}
+
+// NewEngine starts with nothing covered.
+func NewEngine(manifest *program.Manifest, checks Checks, options Options) *Engine {
+	e := &Engine{
+		Frontier: schedule.NewFrontier(manifest), options: options, manifest: manifest, checks: checks,
+		odds: schedule.NewOdds(manifest), record: newRecord(), doomed: reach.Doomed(manifest),
+		stretched: make([]atomic.Bool, len(manifest.Branches)), misses: make([]atomic.Uint32, len(manifest.Sites)),
+	}
+	deepest := schedule.Thorough
+	if options.NoMutate && !options.NoFlip {
+		deepest = schedule.Paths
+	}
+	e.planner = schedule.NewPlanner(e.Frontier, e.IsOpen)
+	e.Queue = schedule.NewQueue(options.Policy, deepest, e.planner, options.RandomSeed)
+	e.Reweigh()
+	return e
+}
+
+// IsOpen reports whether a failure of the check would be a new finding.
+func (e *Engine) IsOpen(id program.CheckID) bool {
+	return e.checks.Wanted(id) && !e.checks.Triggered(id)
+}
+
+// Reweigh makes the scheduler count only the checks that are still open.
+func (e *Engine) Reweigh() {
+	weights := reach.Weights(e.manifest, func(id program.CheckID) uint32 {
+		if !e.IsOpen(id) {
+			return 0
+		}
+		return finding.Weight(e.manifest.Checks[id].Kind)
+	})
+	e.blockWeights.Store(&weights)
+	e.Frontier.Reweigh(weights)
+}

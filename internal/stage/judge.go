@@ -1,0 +1,166 @@
+package stage
+
+import (
+	"slices"
+
+	"lurcher/internal/corpus"
+	"lurcher/internal/execute"
+	"lurcher/internal/feedback"
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+	"lurcher/internal/triage"
+)
+
+// Origin is where an input came from, as a finding's found_by spells it.
+type Origin string
+
+// The origins.
+const (
+	FromSeed     Origin = "seed"
+	FromMutation Origin = "mutation"
+	FromSolver   Origin = "solver"
+	FromImport   Origin = "import"
+)
+
+// What a job gains by its finds. An input with several new edges counts little
+// more than one with one, since the rest is luck.
+const (
+	gainEntry    = 0.03
+	gainNewEdge  = 1
+	gainEachEdge = 0.1
+	gainFinding  = 12
+)
+
+// try runs an input and judges it.
+func (w *Worker) try(input []byte, from Origin) (*corpus.Entry, error) {
+	run, err := w.Fuzzer.Run(input)
+	if err != nil {
+		return nil, err
+	}
+	return w.judge(input, run, from)
+}
+
+// judge acts on a run: a failure goes to the stages that listen, and news to the
+// corpus. It returns the input's entry if it was kept, and may run it again.
+func (w *Worker) judge(input []byte, run *execute.Run, from Origin) (*corpus.Entry, error) {
+	if run.Status != execute.Exited {
+		w.countFailure(run)
+		for _, listen := range w.session.onFailure {
+			if err := listen(w, run, suspect{input: input, from: from, outcome: run.Outcome}); err != nil {
+				return nil, err
+			}
+		}
+		return nil, nil
+	}
+	if run.Novelty == 0 {
+		return nil, nil
+	}
+	if w.failsOpenCheck(run) {
+		if _, err := w.examine(input, run, from); err != nil {
+			return nil, err
+		}
+	}
+	return w.admit(input, run, from, false)
+}
+
+func (w *Worker) countFailure(run *execute.Run) {
+	switch run.Status {
+	case execute.Crashed:
+		w.tally.Crashes++
+	case execute.TimedOut:
+		w.tally.Timeouts++
+	default:
+	}
+}
+
+func (w *Worker) failsOpenCheck(run *execute.Run) bool {
+	return slices.ContainsFunc(run.Failed, func(hit execute.Hit) bool { return !w.session.isSettled(hit.Check) })
+}
+
+// admit runs an input a second time, to tell which of its features are stable, and
+// adds it to the corpus if they are still news, or regardless.
+func (w *Worker) admit(input []byte, run *execute.Run, from Origin, regardless bool) (*corpus.Entry, error) {
+	s := w.session
+	features, cost := s.features.Features(run), run.Duration
+	again := features
+	if run.Novelty != 0 && run.Status == execute.Exited {
+		second, err := w.Fuzzer.Run(input)
+		if err != nil {
+			return nil, err
+		}
+		if second.Status == execute.Exited {
+			again, cost = s.features.Features(second), min(cost, second.Duration)
+		}
+	}
+	news := s.features.Add(features, again)
+	if w.prepare(w.limit); !news && !regardless {
+		return nil, nil
+	}
+	sites, fresh := feedback.Sites(features), 0
+	for _, site := range sites {
+		if int(site) < len(s.Target.Build.Edges) && s.Engine.Frontier.Cover(program.EdgeID(site)) {
+			fresh++
+		}
+	}
+	entry, err := s.Corpus.Add(input, sites, cost, fresh > 0)
+	if entry == nil {
+		return nil, err
+	}
+	w.credit(from, fresh)
+	for _, listen := range s.onEntry {
+		if err := listen(entry, input, from); err != nil {
+			return nil, err
+		}
+	}
+	return entry, nil
+}
+
+func (w *Worker) credit(from Origin, freshEdges int) {
+	if w.tally.Gain += gainEntry; freshEdges > 0 {
+		w.tally.Gain += gainNewEdge + gainEachEdge*float64(freshEdges)
+	}
+	if yield := from.Yield(&w.tally.Mutation, &w.tally.Solving); yield != nil {
+		yield.Inputs++
+		yield.Edges += freshEdges
+	}
+	if from == FromMutation {
+		w.session.lastFind.Store(int64(w.session.Age()))
+	}
+}
+
+// Yield picks the one of two yields that an origin counts towards, if any.
+func (o Origin) Yield(mutation, solving *store.Yield) *store.Yield {
+	switch o {
+	case FromMutation:
+		return mutation
+	case FromSolver:
+		return solving
+	default:
+		return nil
+	}
+}
+
+// examine replays an input on the sanitize program, and returns the new findings.
+// run, if not nil, is its run on the fuzz program, and the worker's latest.
+func (w *Worker) examine(input []byte, run *execute.Run, from Origin) ([]*store.Finding, error) {
+	replay := w.forTriage(suspect{input: input, from: from})
+	if run != nil {
+		replay.Outcome, replay.Failed, replay.History = run.Outcome, run.Failed, w.Fuzzer.History
+	}
+	findings, err := w.gain(w.Examiner.Examine(replay))
+	for _, hit := range replay.Failed {
+		if w.session.Engine.IsOpen(hit.Check) {
+			w.session.unconfirmed[hit.Check].Add(1)
+		}
+	}
+	return findings, err
+}
+
+func (w *Worker) gain(findings []*store.Finding, err error) ([]*store.Finding, error) {
+	w.tally.Gain += gainFinding * float64(len(findings))
+	return findings, err
+}
+
+func (w *Worker) forTriage(s suspect) triage.Suspect {
+	return triage.Suspect{Input: s.input, FoundBy: string(s.from), Seconds: w.session.Age().Seconds(), Outcome: s.outcome}
+}

@@ -1,0 +1,90 @@
+package stage
+
+import (
+	"context"
+	"time"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/schedule"
+)
+
+// Most runs are stopped long before --timeout. One that was stopped somewhere new
+// climbs a ladder of longer limits, until it ends or is confirmed as a hang. retry
+// does the short rungs, and hangs the rest.
+const (
+	// Each rung is rungFactor times the last, and at least leastRung.
+	rungFactor = 8
+	leastRung  = 20 * time.Millisecond
+	// longestRetry is the last rung that costs little.
+	longestRetry = 200 * time.Millisecond
+	mostSlow     = 64
+)
+
+type retry struct {
+	hangs *hangs
+	// promising inputs were stopped in new code, or after a check had newly failed.
+	promising, others queue[suspect]
+}
+
+func newRetry(s *Session, hangs *hangs) Stage {
+	r := &retry{hangs: hangs}
+	s.onFailure = append(s.onFailure, r.offer)
+	return r
+}
+
+func nextRung(limit time.Duration) time.Duration { return max(leastRung, rungFactor*limit) }
+
+func (r *retry) offer(w *Worker, run *execute.Run, slow suspect) error {
+	if run.Status == execute.Crashed {
+		return nil
+	}
+	waiting, promising := &r.others, run.Novelty&execute.NewEdge != 0 || w.failsOpenCheck(run)
+	if promising {
+		waiting = &r.promising
+	}
+	if !hasRoom(waiting, slow.input, mostSlow) {
+		return nil
+	}
+	if claimed := r.hangs.edges.claim(run); len(claimed) > 0 || promising && w.limit < leastRung {
+		slow = newSuspect(slow.input, slow.from, run.Outcome)
+		slow.limit, slow.claimed = w.limit, claimed
+		return r.climb(w, waiting, slow, run)
+	}
+	return nil
+}
+
+// climb queues an input for its next rung. A check that failed on the way to a long
+// one is confirmed now.
+func (r *retry) climb(w *Worker, waiting *queue[suspect], slow suspect, run *execute.Run) (err error) {
+	if slow.outcome.Status == execute.TimedOut && slow.limit < w.session.Target.Timeout && nextRung(slow.limit) <= longestRetry {
+		waiting.push(slow)
+		return nil
+	}
+	if w.failsOpenCheck(run) {
+		_, err = w.examine(slow.input, run, slow.from)
+	}
+	r.hangs.offer(slow)
+	return err
+}
+
+func (*retry) Budget() schedule.Budget { return schedule.Budget{Part: 0.04} }
+
+func (r *retry) Ready() bool { return r.promising.len()+r.others.len() > 0 }
+
+func (r *retry) Run(_ context.Context, w *Worker) error {
+	slow, ok := r.promising.newest()
+	if !ok {
+		if slow, ok = r.others.oldest(); !ok {
+			return nil
+		}
+	}
+	run, err := r.hangs.rerun(w, &slow)
+	if run == nil || len(slow.claimed) == 0 && !w.failsOpenCheck(run) {
+		return err // it has ended, or another input stands for it
+	}
+	return r.climb(w, &r.others, slow, run)
+}
+
+func (r *retry) Finish(ctx context.Context, w *Worker) error {
+	return r.hangs.settle(ctx, w, r, &r.promising, &r.others)
+}

@@ -1,0 +1,131 @@
+package stage
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"lurcher/internal/concolic"
+	"lurcher/internal/corpus"
+	"lurcher/internal/execute"
+	"lurcher/internal/feedback"
+	"lurcher/internal/mutate"
+	"lurcher/internal/program"
+	"lurcher/internal/schedule"
+	"lurcher/internal/solve"
+	"lurcher/internal/store"
+	"lurcher/internal/triage"
+)
+
+const (
+	// corpusBudget is the memory for inputs; the rest are read from the folder when needed.
+	corpusBudget = 32 << 20
+	// confirmTries is how often a check may fail in the fuzz program alone before it stops being news.
+	confirmTries = 3
+)
+
+// Options are the user's choices for a session.
+type Options struct {
+	concolic.Options
+	// Folder must be locked. The corpus in it is taken up again.
+	Folder *store.Folder
+	Target execute.Target
+	// Seeds are files, folders and zips.
+	Seeds []string
+	// Workers is the number of cores to use.
+	Workers    int
+	NoSolve    bool
+	Dictionary *mutate.Dictionary
+	Solver     solve.Options
+	// HangsFail tells that a hang would fail the session, so that none may be left unconfirmed.
+	HangsFail bool
+	// Partners exchange inputs with the campaign.
+	Partners []Partner
+	// Cluster, if set, joins the campaign to others of the same build.
+	Cluster Cluster
+}
+
+// Session holds the parts that stages are made from. Each part guards its own state.
+type Session struct {
+	Options
+	Registry *triage.Registry
+	Engine   *concolic.Engine
+	Corpus   *corpus.Corpus
+	// Share is that of the stages that are running.
+	Share *schedule.Share
+	// Note tells the user something, and Age is the campaign's running time.
+	Note func(string)
+	Age  func() time.Duration
+	// OutOfTime is set once the session has had its time.
+	OutOfTime atomic.Bool
+
+	features *feedback.Set
+	events
+	// unconfirmed counts, by check, the failures that the sanitize program did not repeat.
+	unconfirmed []atomic.Uint32
+	// unrepeated counts the crashes that did not happen again.
+	unrepeated atomic.Uint32
+	// usualLimit is the time-out of ordinary runs, which seeding sets.
+	usualLimit time.Duration
+	// lastFind is the age at which mutation last added to the corpus.
+	lastFind atomic.Int64
+	// sanitized holds the hashes of the entries that have run on this build's sanitize program.
+	sanitized, noted sync.Map
+}
+
+// events lists what stages listen for. They subscribe when they are made.
+type events struct {
+	// onEntry hears of each new entry, and onPick of each that gets a round of mutation.
+	onEntry []func(entry *corpus.Entry, input []byte, from Origin) error
+	onPick  []func(*corpus.Entry)
+	// onFailure hears of each run of the fuzz program that does not exit.
+	onFailure []func(w *Worker, run *execute.Run, failed suspect) error
+	// sanitizeLater and confirmHangLater each queue an input that they may keep.
+	sanitizeLater    func(input []byte, from Origin) (queued bool)
+	confirmHangLater func(suspect)
+}
+
+// Open makes the parts of a session whose Options, Note and Age are set.
+func (s *Session) Open(options triage.Options, progress store.Progress, stats store.Stats) (err error) {
+	options.OnUnrepeated = func() { s.unrepeated.Add(1) }
+	options.OnSlow = func(slow triage.Suspect) {
+		s.confirmHangLater(newSuspect(slow.Input, Origin(slow.FoundBy), slow.Outcome))
+	}
+	if s.Registry, err = triage.NewRegistry(s.Folder, s.Target.Build, options); err != nil {
+		return err
+	}
+	manifest := s.Target.Build.Manifest
+	s.Engine = concolic.NewEngine(manifest, s.Registry, s.Options.Options)
+	s.Engine.Restore(progress, stats.Solver)
+	s.unconfirmed = make([]atomic.Uint32, len(manifest.Checks))
+	s.features = feedback.NewSet(manifest, s.isSettled)
+	s.Corpus = corpus.New(s.Folder, corpusBudget, s.features.Sites(), s.Engine.Frontier.Worth)
+	s.usualLimit = s.Target.Timeout
+	s.lastFind.Store(int64(s.Age()))
+	for _, hash := range progress.Sanitized {
+		s.sanitized.Store(hash, true)
+	}
+	return nil
+}
+
+// Sanitized lists the entries that have run on this build's sanitize program.
+func (s *Session) Sanitized() (hashes []string) {
+	for hash := range s.sanitized.Range {
+		hashes = append(hashes, hash.(string))
+	}
+	return hashes
+}
+
+// isSettled reports whether a failure of the check is no reason for a replay.
+func (s *Session) isSettled(check program.CheckID) bool {
+	return !s.Engine.IsOpen(check) || s.unconfirmed[check].Load() >= confirmTries
+}
+
+func (s *Session) sinceLastFind() time.Duration { return s.Age() - time.Duration(s.lastFind.Load()) }
+
+// noteOnce tells the user of a state of affairs, and of its cause when first met.
+func (s *Session) noteOnce(state, cause string) {
+	if _, told := s.noted.LoadOrStore(state, true); !told {
+		s.Note(state + ": " + cause)
+	}
+}

@@ -1,0 +1,169 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"lurcher/internal/concolic"
+	"lurcher/internal/corpus"
+	"lurcher/internal/execute"
+	"lurcher/internal/feedback"
+	"lurcher/internal/schedule"
+	"lurcher/internal/solve"
+	"lurcher/internal/store"
+	"lurcher/internal/trace"
+)
+
+const (
+	// stallTime is how long mutation must find nothing before the stalled policy solves.
+	stallTime = 5 * time.Second
+	// blindTraces is how many entries must give no symbolic branch before the user is told.
+	blindTraces = 4
+)
+
+// solving traces an input, and runs the answers to its goals.
+type solving struct {
+	session *Session
+	claims  claims
+	workers []solvingState
+	// blind counts the entries traced, and sighted tells whether any had a symbolic branch.
+	blind   atomic.Int64
+	sighted atomic.Bool
+}
+
+type solvingState struct {
+	tracer *trace.Tracer
+	solver *solve.Solver
+}
+
+func newSolving(s *Session) Stage {
+	v := &solving{session: s, claims: claims{session: s}, workers: make([]solvingState, s.Workers)}
+	s.onEntry = append(s.onEntry, func(entry *corpus.Entry, _ []byte, from Origin) error {
+		switch job := (&schedule.Job{Entry: entry}); {
+		case s.NoSolve, s.SeedsOnly && from != FromSeed:
+		case s.Engine.Traced(entry.Hash):
+			s.Engine.Queue.Done(job, false)
+		default:
+			s.Engine.Queue.Add(job)
+		}
+		return nil
+	})
+	return v
+}
+
+func (*solving) Budget() schedule.Budget { return schedule.Budget{Source: schedule.Solving, Part: 1} }
+
+func (v *solving) Ready() bool {
+	s := v.session
+	return v.claims.ready() && (s.NoMutate || s.Policy != schedule.Stalled || s.sinceLastFind() > stallTime)
+}
+
+func (v *solving) Run(ctx context.Context, w *Worker) error {
+	s, next := v.session, v.claims.next()
+	if next == nil {
+		return nil
+	}
+	input, cost, path := next.Stone, s.usualLimit/4, []uint32(nil)
+	if next.Entry != nil {
+		contents := w.load(next.Entry)
+		if contents == nil {
+			return nil
+		}
+		input, cost, path = contents.Data, next.Entry.Cost(), next.Entry.Sites()
+	}
+	w.prepare(max(s.usualLimit, 4*cost))
+	if next.Entry != nil && path == nil {
+		run, err := w.Fuzzer.Run(input)
+		if err != nil {
+			return err
+		}
+		path = feedback.Sites(s.features.Features(run))
+	}
+	limit := max(schedule.TraceLimit(s.Engine.Frontier.Outlook(path).Sides, next.Depth), 20*cost)
+	traced, err := v.trace(ctx, w, input, next.Depth, limit)
+	if err != nil {
+		return err
+	}
+	v.watchBlindness(next, traced)
+	solver := v.workers[w.id].solver
+	job := &concolic.Job{Job: next, Path: concolic.NewPath(solver, traced), Runner: answers{w}, Terms: s.Share.Terms()}
+	hints, err := s.Engine.Solve(ctx, job)
+	if err != nil || ctx.Err() != nil {
+		return err // the job is not done, so a resumed campaign must do it
+	}
+	if next.Entry != nil {
+		s.Corpus.AddHints(next.Entry, len(input), hints)
+	}
+	v.claims.finish(next, s.Engine.Book(job, path))
+	s.Engine.Queue.Done(next, w.tally.Gain >= gainNewEdge)
+	if err := solver.Err(); err != nil {
+		s.noteOnce("solving goes on without Z3", err.Error())
+	}
+	return nil
+}
+
+func (v *solving) trace(ctx context.Context, w *Worker, input []byte, depth schedule.Depth, limit time.Duration) (_ *trace.Trace, err error) {
+	s, state := v.session, &v.workers[w.id]
+	if state.tracer == nil {
+		if state.tracer, err = trace.Start(s.Target, trace.Options{}); err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, state.tracer.Interrupt)
+		options := s.Solver
+		options.Seed = w.random.Uint64()
+		state.solver = solve.New(options)
+	}
+	if state.tracer.SetOptions(trace.Options{}); depth > schedule.Quick || s.NoMutate {
+		state.tracer.SetOptions(trace.Thorough())
+	}
+	return state.tracer.Run(input, limit)
+}
+
+// watchBlindness tells the user at once if the solver has nothing to work on.
+func (v *solving) watchBlindness(job *schedule.Job, traced *trace.Trace) {
+	if v.sighted.Load() || job.Entry == nil {
+		return
+	}
+	if cause := traced.Diagnose(); cause == "" {
+		v.sighted.Store(true)
+	} else if int(v.blind.Add(1)) >= min(len(v.session.Corpus.Entries()), blindTraces) {
+		v.session.noteOnce("no branch depends on the seeds, so the solver has nothing to do", cause)
+	}
+}
+
+func (v *solving) Close() (err error) {
+	for _, state := range v.workers {
+		if state.tracer != nil {
+			state.solver.Close()
+			err = errors.Join(err, state.tracer.Close())
+		}
+	}
+	return err
+}
+
+// answers is a worker as a concolic.Runner.
+type answers struct{ *Worker }
+
+func (a answers) Try(input []byte, see func(*execute.Run)) (bool, error) {
+	run, err := a.Fuzzer.Run(input)
+	if err != nil {
+		return false, err
+	}
+	if see != nil {
+		see(run)
+	}
+	entry, err := a.judge(input, run, FromSolver)
+	return entry != nil, err
+}
+
+func (a answers) Sanitize(input []byte) (bool, error) {
+	findings, err := a.examine(input, nil, FromSolver)
+	return slices.ContainsFunc(findings, func(found *store.Finding) bool { return found.Fault != "" }), err
+}
+
+func (a answers) Suspect(input []byte) { a.session.sanitizeLater(input, FromSolver) }
+
+func (a answers) Gain() float64 { return a.tally.Gain }

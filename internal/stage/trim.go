@@ -1,0 +1,62 @@
+package stage
+
+import (
+	"context"
+	"time"
+
+	"lurcher/internal/corpus"
+	"lurcher/internal/execute"
+	"lurcher/internal/mutate"
+	"lurcher/internal/schedule"
+)
+
+// leastTrimmed is the size below which trimming gains nothing.
+const leastTrimmed = 48
+
+// trim drops the parts of an entry that its path does not depend on. The folder
+// keeps the input as it was found.
+type trim struct{ waiting pending }
+
+func newTrim(s *Session) Stage {
+	t := new(trim)
+	s.onPick = append(s.onPick, func(entry *corpus.Entry) {
+		if entry.Size() >= leastTrimmed {
+			t.waiting.offer(entry)
+		}
+	})
+	return t
+}
+
+func (*trim) Budget() schedule.Budget { return schedule.Budget{Source: schedule.Mutation, Part: 0.06} }
+
+func (t *trim) Ready() bool { return t.waiting.len() > 0 }
+
+func (t *trim) Run(_ context.Context, w *Worker) error {
+	parent := t.waiting.take(w)
+	if parent == nil {
+		return nil
+	}
+	run, err := w.Fuzzer.Run(parent.Data)
+	if err != nil || run.Status != execute.Exited {
+		return err
+	}
+	path, cost, deadline := run.PathHash, parent.Cost(), time.Now().Add(onceTime)
+	shorter := mutate.Trim(parent.Data, func(input []byte) bool {
+		if err != nil || time.Now().After(deadline) {
+			return false
+		}
+		if run, err = w.Fuzzer.Run(input); err != nil {
+			return false
+		}
+		same := run.Status == execute.Exited && run.PathHash == path
+		if same {
+			cost = min(cost, run.Duration)
+		}
+		_, err = w.judge(input, run, FromMutation)
+		return same
+	})
+	if len(shorter) < len(parent.Data) {
+		w.session.Corpus.Shrink(parent.Entry, shorter, cost)
+	}
+	return err
+}
