@@ -7,10 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lurcher/internal/execute"
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/report"
 	"lurcher/internal/store"
+	"lurcher/internal/triage"
 )
 
 // findingFlags choose the findings that count, and those that fail a command.
@@ -19,9 +21,10 @@ type findingFlags struct {
 	baselineDir, failOn string
 
 	// Set by load.
-	filter    *finding.Filter
-	baseline  []*store.Finding
-	threshold program.Severity
+	filter         *finding.Filter
+	baseline       finding.Baseline
+	baselineFolder *store.Folder
+	threshold      program.Severity
 }
 
 // addFilter gives a command --checks and --suppressions.
@@ -52,20 +55,53 @@ func (f *findingFlags) load(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--fail-on: %w", err)
 		}
 	}
-	if f.filter, err = finding.NewFilter(f.kinds, f.suppressions); err != nil || f.baselineDir == "" {
+	if f.filter, err = finding.NewFilter(f.kinds, f.suppressions); err != nil {
 		return err
+	}
+	programDir := "."
+	if _, command := splitOptionalProgram(cmd, cmd.Flags().Args()); len(command) > 0 {
+		programDir = filepath.Dir(command[0])
+	}
+	for _, text := range f.filter.AddEnvironment(programDir, f.suppressions) {
+		note(cmd, text)
+	}
+	if f.baselineDir == "" {
+		return nil
 	}
 	folder, err := store.Open(f.baselineDir)
 	if err != nil {
 		return fmt.Errorf("--baseline: %w", err)
 	}
-	f.baseline, err = folder.SoundFindings()
+	f.baselineFolder = folder
+	f.baseline.Findings, err = folder.SoundFindings()
 	// It only lets less through, and the baseline may be the folder that this campaign is to mend.
 	if err == nil && folder.Damage() != nil {
 		note(cmd, "--baseline: the damaged findings in "+f.baselineDir+" count as new")
 	}
 	printNotes(cmd, folder)
 	return err
+}
+
+// replayBaseline runs the baseline's inputs on today's program, which tells what has become
+// of its findings better than their text can. Like load, it comes before the campaign writes.
+func (f *findingFlags) replayBaseline(cmd *cobra.Command, target execute.Target) error {
+	// A finding below the threshold lets through none that would fail the command.
+	known := slices.DeleteFunc(slices.Clone(f.baseline.Findings), func(old *store.Finding) bool { return old.Fixed || old.Severity < f.threshold })
+	if len(known) == 0 {
+		return nil
+	}
+	f.baseline.Today = map[string][]*store.Finding{}
+	return withExaminer(cmd, f.baselineFolder, target, triage.Options{Filter: f.filter, ManualRecheck: true}, func(_ *triage.Registry, examiner *triage.Examiner) error {
+		for _, old := range known {
+			today, ok, err := examiner.Follow(cmd.Context(), old.ID)
+			if err != nil {
+				return fmt.Errorf("--baseline: %w", err)
+			} else if ok {
+				f.baseline.Today[old.ID] = today
+			}
+		}
+		return nil
+	})
 }
 
 // audible drops the findings that are silenced.

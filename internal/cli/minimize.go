@@ -177,7 +177,7 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 		}
 		results := []shrunk{}
 		for _, old := range chosen {
-			if registry.Finding(old.ID).Fixed || cmd.Context().Err() != nil {
+			if !registry.Record(old.ID).Live || cmd.Context().Err() != nil {
 				continue
 			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), time.Duration(f.limit))

@@ -34,11 +34,15 @@ func campaignTarget(cmd *cobra.Command, folder *store.Folder, command, env []str
 	campaign := folder.Campaign
 	target := execute.Target{Timeout: campaign.Timeout, MemoryLimit: campaign.MemoryLimit, AllowNetwork: campaign.AllowNetwork}
 	saved := len(command) == 0
+	tree := &checkout{}
 	if saved {
-		command = campaign.Command
-		// On another machine the campaign's folder may be missing; then paths start here.
-		if info, err := os.Stat(campaign.WorkDir); err == nil && info.IsDir() {
-			target.Dir = campaign.WorkDir
+		var err error
+		if tree, err = newCheckout(folder); err != nil {
+			return target, err
+		}
+		command, target.Dir = tree.command(campaign)
+		if tree.to != "" {
+			note(cmd, fmt.Sprintf("the campaign ran in %s; using the program of %s", tree.from, tree.to))
 		}
 	}
 	path := command[0]
@@ -52,6 +56,9 @@ func campaignTarget(cmd *cobra.Command, folder *store.Folder, command, env []str
 		return target, err
 	}
 	build, err := derive.Derive(cmd.Context(), path, derive.Options{Progress: noter(cmd)})
+	if err == nil {
+		err = tree.verify(build.Manifest)
+	}
 	if err != nil && saved && cmd.Context().Err() == nil {
 		return target, fmt.Errorf("%w; to use another program, end the command with -- PROG ARGS", err)
 	}

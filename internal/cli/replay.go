@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,28 +73,23 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	f.allowWrites.reopen(cmd, folder.Campaign, &target)
-	isCurrent := triage.CurrentIn(target.Build.Manifest)
-	// Reproducing needs no lock, so it works beside a running campaign.
-	if slices.ContainsFunc(findings, func(old *store.Finding) bool { return old.Fixed || !isCurrent(old) }) {
-		if err := folder.Lock(); err != nil {
-			note(cmd, "the results are not saved: "+err.Error())
-		}
+	if err := f.replayBaseline(cmd, target); err != nil {
+		return err
 	}
-	var mu sync.Mutex
+	// Reproducing needs no lock, so it works beside a running campaign.
+	unlocked := folder.Lock()
 	var arrivals []string
-	options := triage.Options{Filter: f.filter, ManualRecheck: true, OnFinding: func(finding *store.Finding) {
-		mu.Lock()
-		defer mu.Unlock()
-		arrivals = append(arrivals, finding.ID)
-	}}
+	options := triage.Options{Filter: f.filter, ManualRecheck: true, OnFinding: func(found *store.Finding) { arrivals = append(arrivals, found.ID) }}
 	var results []*report.Replayed
 	err = withExaminer(cmd, folder, target, options, func(registry *triage.Registry, examiner *triage.Examiner) (err error) {
+		before := slices.Collect(registry.Records())
 		results, err = f.replay(cmd, registry, examiner, findings)
-		mu.Lock()
-		defer mu.Unlock()
+		if unlocked != nil && !slices.Equal(before, slices.Collect(registry.Records())) {
+			note(cmd, "the results are not saved: "+unlocked.Error())
+		}
 		for _, id := range arrivals {
 			if !slices.ContainsFunc(results, func(result *report.Replayed) bool { return result.ID == id }) {
-				results = append(results, &report.Replayed{State: finding.New, Finding: registry.Finding(id)})
+				results = append(results, &report.Replayed{State: finding.New, Finding: registry.Record(id).Finding})
 			}
 		}
 		return err
@@ -120,23 +115,36 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	for i, result := range results {
 		now[i] = result.Finding
 	}
-	return f.statusOf(cmd, now)
+	return cmp.Or(f.statusOf(cmd, now), f.unverified(results))
+}
+
+// unverified keeps a replay that proved nothing from passing, whatever the baseline knows.
+func (f *replayFlags) unverified(results []*report.Replayed) error {
+	open := slices.DeleteFunc(slices.Clone(results), func(result *report.Replayed) bool { return result.State != finding.Unverified })
+	for _, result := range open {
+		if len(open) == len(results) || f.threshold != 0 && result.Severity >= f.threshold && !result.Fixed {
+			return fmt.Errorf("finding %s is unverified: %s", result.ID, result.Reason)
+		}
+	}
+	return nil
 }
 
 func (f *replayFlags) replay(cmd *cobra.Command, registry *triage.Registry, examiner *triage.Examiner, findings []*store.Finding) ([]*report.Replayed, error) {
 	ctx := cmd.Context()
+	ids, changed := make([]string, len(findings)), false
+	for i, old := range findings {
+		ids[i], changed = old.ID, changed || !registry.Record(old.ID).Live
+	}
+	replays, err := examiner.Recheck(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
 	results := []*report.Replayed{}
 	var fixed []*store.Finding
-	changed := false
-	for _, old := range findings {
-		state, output, err := examiner.Recheck(ctx, old.ID)
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		results = append(results, &report.Replayed{State: state, Finding: old, Output: output})
-		changed = changed || registry.Finding(old.ID) != old
-		if state == finding.Fixed {
-			fixed = append(fixed, old)
+	for i, replay := range replays {
+		results = append(results, &report.Replayed{State: replay.State, Reason: replay.Reason, Finding: findings[i], Output: replay.Output})
+		if replay.State == finding.Fixed {
+			fixed = append(fixed, findings[i])
 		}
 	}
 	var retrials map[string]*finding.Retrial
@@ -144,7 +152,6 @@ func (f *replayFlags) replay(cmd *cobra.Command, registry *triage.Registry, exam
 		note(cmd, fmt.Sprintf("saved inputs that no longer fail: %d; solving again at their positions", len(fixed)))
 		limited, cancel := context.WithTimeout(ctx, time.Duration(f.limit))
 		defer cancel()
-		var err error
 		if retrials, err = examiner.SolveAgain(limited, fixed); err != nil {
 			return nil, err
 		}
@@ -155,7 +162,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, registry *triage.Registry, exam
 		}
 	}
 	for _, result := range results {
-		result.Finding, result.Retrial = registry.Finding(result.ID), retrials[result.ID]
+		result.Finding, result.Retrial = registry.Record(result.ID).Finding, retrials[result.ID]
 		if result.State == finding.Fixed && !result.Fixed {
 			result.State, result.Output = finding.PartlyFixed, nil
 		}

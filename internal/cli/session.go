@@ -98,6 +98,9 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 		return err
 	}
 	defer func() { err = firstTrouble(err, config.Folder.Close()) }()
+	if err := f.findings.replayBaseline(cmd, config.Target); err != nil {
+		return err
+	}
 	config.Seeds, config.Filter = f.seeds, f.findings.filter
 	config.Duration, config.Workers = time.Duration(f.duration), f.workers
 	if config.RandomSeed = f.randomSeed; !cmd.Flags().Changed("random-seed") {

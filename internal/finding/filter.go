@@ -2,8 +2,6 @@ package finding
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,15 +16,14 @@ type Filter struct {
 }
 
 // NewFilter keeps the given kinds, or all if there are none; "-kind" drops one.
-// The files are suppression files, to which those named in UBSAN_OPTIONS and
-// ASAN_OPTIONS are added.
+// The files are suppression files.
 func NewFilter(kinds, files []string) (*Filter, error) {
 	skipped, err := skippedKinds(kinds)
 	if err != nil {
 		return nil, err
 	}
 	filter := &Filter{skipped: skipped}
-	for _, path := range slices.Concat(files, sanitizerFiles()) {
+	for _, path := range files {
 		if err := filter.readSuppressions(path); err != nil {
 			return nil, err
 		}
@@ -57,29 +54,19 @@ func skippedKinds(names []string) (map[string]bool, error) {
 	return skipped, nil
 }
 
-func sanitizerFiles() []string {
-	option := regexp.MustCompile(`(?:^|[:,\s])suppressions=(?:"([^"]*)"|'([^']*)'|([^:,\s]*))`)
-	var files []string
-	for _, variable := range []string{"UBSAN_OPTIONS", "ASAN_OPTIONS"} {
-		for _, match := range option.FindAllStringSubmatch(os.Getenv(variable), -1) {
-			if path := match[1] + match[2] + match[3]; path != "" {
-				files = append(files, path)
-			}
-		}
-	}
-	return files
-}
-
-// SilencesCheck reports whether a check of the named program is of no interest.
-func (f *Filter) SilencesCheck(check *program.Check, programName string) bool {
-	return f.Silences(&store.Finding{Kind: check.Kind, Position: check.Pos, Function: check.Function, Operator: check.Operator}, programName)
-}
-
-// Silences reports whether a finding in the named program is of no interest.
+// Silences reports whether a finding in the named program is of no interest. A check
+// that goes on to corrupt memory is silent only if the memory error would be too.
 func (f *Filter) Silences(finding *store.Finding, programName string) bool {
 	if f == nil {
 		return false
 	}
-	return f.skipped[string(finding.Kind)] ||
-		slices.ContainsFunc(f.rules, func(r rule) bool { return r.matches(finding, programName) })
+	silent := func(finding *store.Finding) bool {
+		return f.skipped[string(finding.Kind)] || slices.ContainsFunc(f.rules, func(r rule) bool { return r.matches(finding, programName) })
+	}
+	if finding.Severity <= KindOf(finding.Kind).Severity {
+		return silent(finding)
+	}
+	harm := *finding
+	harm.Kind = program.Memory
+	return silent(finding) && silent(&harm)
 }

@@ -72,13 +72,33 @@ func TestSuppressionFilesAsEditorsSaveThem(t *testing.T) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
 	for _, content := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", " \r\n"), strings.TrimSpace(clean), string(wide)} {
-		t.Setenv("UBSAN_OPTIONS", "print_stacktrace=1:suppressions='"+writeFile(t, "a b", content)+"':halt_on_error=0")
-		filter, err := NewFilter(nil, nil)
+		filter, err := NewFilter(nil, []string{writeFile(t, "a b", content)})
 		must(t, err)
 		if !filter.Silences(at(program.Abort, "", "/größe.c", "f"), "") || !filter.Silences(at(program.Abort, "", "/a.c", "last"), "") ||
 			filter.Silences(at(program.Abort, "", "/a.c", "lastly"), "") {
 			t.Errorf("%q is misread", content)
 		}
+	}
+}
+
+func TestEnvironmentSilencesOnlyWraps(t *testing.T) {
+	path := writeFile(t, "a b", "# ours\nleak:*\nunsigned-integer-overflow:a.c\nundefined:*\nmemory:*\nhang:*\nfinding:0\nnovel:*\nnonsense\n")
+	t.Setenv("UBSAN_OPTIONS", "print_stacktrace=1:suppressions='a b':halt_on_error=0")
+	t.Setenv("ASAN_OPTIONS", "suppressions=missing,suppressions='a b'")
+	filter, err := NewFilter(nil, nil)
+	must(t, err)
+	notes := filter.AddEnvironment(filepath.Dir(path), nil)
+	if len(notes) != 2 || !strings.Contains(notes[0], "not applied: 6;") || !strings.Contains(notes[1], "no file missing") {
+		t.Errorf("the notes are %q", notes)
+	}
+	for _, kind := range Kinds {
+		if got := filter.Silences(at(kind.Name, "+", "/a.c", "f"), ""); got != (kind.Name == program.UnsignedOverflow) {
+			t.Errorf("%s is silenced: %v", kind.Name, got)
+		}
+	}
+	harmful := at(program.UnsignedOverflow, "+", "/a.c", "f")
+	if harmful.Severity = program.High; filter.Silences(harmful, "") {
+		t.Error("a wrap that corrupts memory is silenced")
 	}
 }
 

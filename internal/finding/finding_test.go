@@ -95,20 +95,25 @@ func TestBaselineFollowsEdits(t *testing.T) {
 	for source, want := range map[string][]int{
 		"\n\nint f() {\n\ta=b+c; /* sum */\r\n\n\td = e + 1; // next\n}\n": nil,
 		"int f() {\n  a = b + c;\n  delta = e + 1;\n}\n":                   nil,
+		"int f() {\n  g = h + 2;\n  d = e + 1;\n}\n":                       {2},
 		"int f() {\n  g = h + 2;\n  a = b + c;\n  d = e + 1;\n}\n":         {2},
 		"int f() {\n  a = b + c;\n  a = b + c;\n  d = e + 1;\n}\n":         {3},
 		"int f() {\n  g = h + 2;\n  a = b + c;\n  d = e /* e */ + 1;\n}\n": {2},
 	} {
 		var lines []int
-		for _, finding := range NewSince(baseline, marked(t, source)) {
+		for _, finding := range NewSince(Baseline{Findings: baseline}, marked(t, source)) {
 			lines = append(lines, finding.Line)
 		}
 		if diff := cmp.Diff(want, lines); diff != "" {
 			t.Errorf("new lines in %q:\n%s", source, diff)
 		}
 	}
+	worse := marked(t, "int f() {\n  a = b + c;\n}\n")
+	if worse[0].Severity = program.High; len(NewSince(Baseline{Findings: baseline}, worse)) != 1 {
+		t.Error("a known finding passes at a higher severity")
+	}
 	back := marked(t, "int f() {\n  a = b + c;\n}\n")
-	if baseline[0].Fixed, baseline[1].Fixed = true, true; len(NewSince(baseline, back)) != 1 {
+	if baseline[0].Fixed, baseline[1].Fixed = true, true; len(NewSince(Baseline{Findings: baseline}, back)) != 1 {
 		t.Error("a finding that was fixed in the baseline is not new when it comes back")
 	}
 }

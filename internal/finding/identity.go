@@ -3,11 +3,15 @@ package finding
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
 
+// IDLength is the number of hexadecimal digits in an id.
 const IDLength = 10
 
 // Identify derives a finding's id from what survives an edit elsewhere and a
@@ -44,75 +48,125 @@ func BareName(function string) string {
 	return name.String()
 }
 
+// SameFileName reports whether two paths may be one file in two checkouts.
 func SameFileName(a, b string) bool { return filepath.Base(a) == filepath.Base(b) }
 
-// likeness ranks the evidence that a finding in today's source is an older one.
-type likeness int
+// Place is a kind and a position within one build.
+type Place struct {
+	kind program.Kind
+	pos  program.Position
+	// function stands in where there is no position, or where it varies from run to run.
+	function string
+}
+
+// PlaceOf gives the place of a finding.
+func PlaceOf(f *store.Finding) Place {
+	pos := f.Position
+	if !utf8.ValidString(pos.File) {
+		pos.File = string([]rune(pos.File)) // as it comes back from JSON
+	}
+	if pos.File == "" || KindOf(f.Kind).Exhausts {
+		return Place{f.Kind, program.Position{File: pos.File}, f.Function}
+	}
+	return Place{kind: f.Kind, pos: pos}
+}
+
+// OfCheck is the start of the finding that a check's failure gives.
+func OfCheck(check *program.Check) *store.Finding {
+	return &store.Finding{
+		Kind: check.Kind, Severity: KindOf(check.Kind).Severity, Position: check.Pos, Function: check.Function, Operator: check.Operator,
+	}
+}
+
+// NullDereference is the Symptom of an access to the first page.
+const NullDereference = "null-dereference"
+
+// Same reports whether two failures of one build are one bug.
+func Same(a, b *store.Finding) bool {
+	if a.Group != "" && a.Group == b.Group {
+		return true
+	}
+	if a.Line != b.Line && !KindOf(a.Kind).Exhausts {
+		return false
+	}
+	if !KindOf(a.Kind).Corrupts || !KindOf(b.Kind).Corrupts || a.Kind == b.Kind && (a.Group == "" || b.Group == "") {
+		return PlaceOf(a) == PlaceOf(b)
+	}
+	// A wild index lands in another object, or in none, on each run. So one chain of
+	// calls is one bug, unless it uses the same field of blocks that different code freed.
+	stale := IsFreed(a) && IsFreed(b) && a.Object.Offset == b.Object.Offset
+	return !stale && a.Symptom != NullDereference && b.Symptom != NullDereference && slices.Equal(UserFrames(a.Stack), UserFrames(b.Stack))
+}
+
+// Likeness ranks the evidence that a finding in today's source is an older one.
+type Likeness int
 
 const (
-	Unrelated likeness = iota
-	// Edited: the same operation in the same function, whose old line is gone.
+	// Unrelated is no evidence.
+	Unrelated Likeness = iota
+	// Replaced is the same operation in the same function, whose old line is gone.
+	Replaced
+	// Edited is Replaced with most of the line's words kept, or else the same Group.
 	Edited
-	// moved: the same place in a line of the same text, in the same function.
-	moved
-	// identical: moved, and as many such lines come before it.
-	identical
+	// Moved is the same place in a line of the same text, in the same function.
+	Moved
+	// Identical is Moved, with as many such lines before it.
+	Identical
 )
 
-func (s *Sources) Compare(old, current *store.Finding) likeness {
+// Compare tells how like an older finding one of today's build is.
+func (s *Sources) Compare(old, current *store.Finding) Likeness {
 	switch {
-	case old.Kind != current.Kind || !SameFileName(old.File, current.File) ||
+	case old.Group != "" && old.Group == current.Group:
+		return max(Edited, s.compareLines(old, current))
+	case parted(old, current):
+		return Unrelated
+	}
+	return s.compareLines(old, current)
+}
+
+func (s *Sources) compareLines(old, current *store.Finding) Likeness {
+	switch {
+	case old.Kind != current.Kind || old.Operator != current.Operator || !SameFileName(old.File, current.File) ||
 		BareName(old.Function) != BareName(current.Function):
 		return Unrelated
 	case old.Anchor.Text == "" || current.Anchor.Text == "":
 		if old.Line == current.Line && old.Column == current.Column {
-			return identical
+			return Identical
 		}
+		return Edited // without the source, the function is all there is to go by
 	case old.Anchor == current.Anchor:
-		return identical
+		return Identical
 	case old.Anchor.Text == current.Anchor.Text && old.Anchor.Offset == current.Anchor.Offset:
-		return moved
-	case s.holdsNear(current.Position, old.Anchor):
+		return Moved
+	case s.Holds(current.Position, old.Anchor):
 		return Unrelated
 	}
-	if old.Operator != current.Operator {
-		return Unrelated
+	before, now := words(old.Anchor.Text), words(current.Anchor.Text)
+	if kept := slices.DeleteFunc(slices.Clone(before), func(word string) bool { return !slices.Contains(now, word) }); 2*len(kept) > len(before) {
+		return Edited
 	}
-	return Edited
+	return Replaced
 }
 
-// NewSince returns the findings that are neither fixed nor in the baseline,
-// which may come from another checkout of an older source. Each of the
-// baseline's findings accounts for one at most, and a fixed one for none.
-func NewSince(baseline, findings []*store.Finding) []*store.Finding {
-	var sources Sources
-	open := func(all []*store.Finding) map[*store.Finding]bool {
-		set := map[*store.Finding]bool{}
-		for _, finding := range all {
-			set[finding] = !finding.Fixed
-		}
-		return set
+// parted reports whether two memory errors concern different objects of different callers.
+func parted(a, b *store.Finding) bool {
+	return a.Group != "" && b.Group != "" && a.Group != b.Group && caller(a) != caller(b)
+}
+
+func caller(f *store.Finding) string {
+	if frames := UserFrames(f.Stack); len(frames) > 1 {
+		return BareName(frames[1].Function)
 	}
-	unused, unmatched := open(baseline), open(findings)
-	match := func(same func(old, current *store.Finding) bool) {
-		for _, current := range findings {
-			for _, old := range baseline {
-				if unmatched[current] && unused[old] && same(old, current) {
-					unmatched[current], unused[old] = false, false
-				}
-			}
-		}
+	return ""
+}
+
+// SameBytes reports whether two findings may be decided by the same bytes of their inputs.
+func SameBytes(a, b *store.Finding) bool {
+	if a.Explanation == nil || b.Explanation == nil || len(a.Explanation.Fields) == 0 || len(b.Explanation.Fields) == 0 {
+		return true
 	}
-	match(func(old, current *store.Finding) bool { return old.ID == current.ID })
-	// A second copy of a known line is a new bug, so "moved" is no match here.
-	for _, wanted := range []likeness{identical, Edited} {
-		match(func(old, current *store.Finding) bool { return sources.Compare(old, current) == wanted })
-	}
-	var fresh []*store.Finding
-	for _, finding := range findings {
-		if unmatched[finding] {
-			fresh = append(fresh, finding)
-		}
-	}
-	return fresh
+	return slices.ContainsFunc(a.Explanation.Fields, func(x store.Field) bool {
+		return slices.ContainsFunc(b.Explanation.Fields, func(y store.Field) bool { return x.Offset < y.Offset+y.Size && y.Offset < x.Offset+x.Size })
+	})
 }

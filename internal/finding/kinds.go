@@ -23,6 +23,8 @@ type Kind struct {
 	Suppressions []string
 	// Faults are the ends of a run that mean this kind, as execute.Fault describes them.
 	Faults []string
+	// Corrupts marks a bad access or a wild jump, which makes a check that causes it high.
+	Corrupts bool
 	// Overflow marks a wrong value that may do harm further on.
 	Overflow bool
 	// Exhausts marks a run that is stopped at a limit, wherever it happens to be.
@@ -35,11 +37,11 @@ type Kind struct {
 // report of AddressSanitizer that no other names.
 var Kinds = []Kind{{
 	Name: program.Memory, Severity: program.High, CWE: 119,
-	Summary: "Memory is accessed outside its object or its lifetime",
+	Summary: "Memory is accessed outside its object or its lifetime", Corrupts: true,
 }, {
 	Name: program.Crash, Severity: program.High, CWE: 20,
 	Summary: "The program dies of a signal or overflows its stack",
-	Faults:  []string{"stack-overflow"},
+	Faults:  []string{"stack-overflow"}, Corrupts: true,
 }, {
 	Name: program.ArrayBounds, Severity: program.High, CWE: 129,
 	Summary:      "An array index is out of bounds",

@@ -16,6 +16,7 @@ const (
 	largestSource  = 32 << 20
 	longestExcerpt = 400 // bytes of one line
 	contextLines   = 2
+	longestHead    = 12 // lines from a function's name to its body
 )
 
 // Sources reads source files, each once. It is safe for concurrent use, and
@@ -42,6 +43,7 @@ func (s *Sources) Lines(path string) []string {
 	return lines
 }
 
+// Excerpt returns the lines around a position.
 func (s *Sources) Excerpt(pos program.Position) []store.SourceLine {
 	lines := s.Lines(pos.File)
 	if pos.Line < 1 || pos.Line > len(lines) {
@@ -55,7 +57,7 @@ func (s *Sources) Excerpt(pos program.Position) []store.SourceLine {
 	return excerpt
 }
 
-// anchor describes a position by the text there. It is zero without the source.
+// Anchor describes a position by the text there. It is zero without the source.
 func (s *Sources) Anchor(pos program.Position) store.Anchor {
 	lines := s.Lines(pos.File)
 	if pos.Line < 1 || pos.Line > len(lines) {
@@ -97,17 +99,49 @@ func (s *Sources) around(pos program.Position) []string {
 	return lines[first : last+1]
 }
 
-// holdsNear reports whether the function around pos has a line with the anchor's text.
-func (s *Sources) holdsNear(pos program.Position, anchor store.Anchor) bool {
+// Holds reports whether the function around pos has a line with the anchor's text.
+func (s *Sources) Holds(pos program.Position, anchor store.Anchor) bool {
 	return slices.ContainsFunc(s.around(pos), func(line string) bool { return squeeze(line) == anchor.Text })
 }
 
 // MayBeIn is false only if pos is known to lie outside the named function.
 func (s *Sources) MayBeIn(pos program.Position, function string) bool {
+	_, defined := s.parameters(pos, function)
+	return defined || s.Line(pos) == ""
+}
+
+// parameters finds the head of a function above pos, and gives the words in its brackets.
+func (s *Sources) parameters(pos program.Position, function string) (names []string, found bool) {
 	name := BareName(function)
 	name = name[strings.LastIndex(name, ":")+1:]
-	lines := s.around(pos)
-	return lines == nil || slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, name) })
+	lines := s.Lines(pos.File)
+	for i := min(pos.Line, len(lines)) - 1; i >= 0 && (i == pos.Line-1 || !strings.HasPrefix(lines[i], "}")); i-- {
+		before, after, ok := strings.Cut(strings.ReplaceAll(lines[i], name+" (", name+"("), name+"(")
+		if name == "operator" {
+			before, after, ok = strings.Cut(lines[i], name)
+		}
+		// A call stands in an expression, or ends its statement before any body begins.
+		head := after + strings.Join(lines[i+1:min(i+longestHead, len(lines))], " ")
+		if end := strings.IndexAny(head, "{;"); ok && end >= 0 && head[end] == '{' && strings.TrimRightFunc(before, isNameRune) == before &&
+			strings.Count(before, "(") == strings.Count(before, ")") {
+			return words(head[:end]), true
+		}
+	}
+	return nil, false
+}
+
+// Mentions reports whether a file has a name as a word of its own.
+func (s *Sources) Mentions(path, name string) bool {
+	return slices.ContainsFunc(s.Lines(path), func(line string) bool { return strings.Contains(line, name) && slices.Contains(words(line), name) })
+}
+
+// HasLine reports whether a file has a line with the anchor's text.
+func (s *Sources) HasLine(path string, anchor store.Anchor) bool {
+	return anchor.Text != "" && slices.ContainsFunc(s.Lines(path), func(line string) bool { return squeeze(line) == anchor.Text })
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !isNameRune(r) })
 }
 
 // squeeze drops a line's white space and comments, which may change while the

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,51 +18,37 @@ import (
 
 // rule is one line of a suppression file, "type:pattern".
 type rule struct {
-	// subjects lists the names of a finding that the pattern is tried on.
-	subjects subjects
-	pattern  *regexp.Regexp
+	name    string
+	pattern *regexp.Regexp
 }
 
-type subjects func(finding *store.Finding, programName string) []string
-
-func (r rule) matches(finding *store.Finding, programName string) bool {
-	return slices.ContainsFunc(r.subjects(finding, programName), r.pattern.MatchString)
+func (r rule) matches(f *store.Finding, programName string) bool {
+	return slices.ContainsFunc(r.subjects(f, programName), r.pattern.MatchString)
 }
 
-// ofKinds selects findings of some kinds by file, function or program, as UBSan does.
-func ofKinds(kinds ...program.Kind) subjects {
-	return func(finding *store.Finding, programName string) []string {
-		if !slices.Contains(kinds, finding.Kind) {
-			return nil
-		}
-		return []string{finding.File, finding.Function, BareName(finding.Function), programName}
-	}
-}
-
-// ofOperator narrows a selection to the checks of left shifts, or to all others.
-func ofOperator(selected subjects, leftShift bool) subjects {
-	return func(finding *store.Finding, programName string) []string {
-		if (finding.Operator == "<<") != leftShift {
-			return nil
-		}
-		return selected(finding, programName)
-	}
-}
-
-// inLibrary selects memory errors inside a library call by their frames, as ASan does.
-func inLibrary(names func(depth int, frame store.Frame) string) subjects {
-	return func(finding *store.Finding, _ string) []string {
-		if finding.Kind != program.Memory || len(finding.Stack) == 0 || !finding.Stack[0].Library {
-			return nil
-		}
-		var all []string
-		for depth, frame := range finding.Stack {
-			if name := names(depth, frame); name != "" {
-				all = append(all, name)
+// subjects lists the names of a finding that the pattern is tried on, as the sanitizers do.
+func (r rule) subjects(f *store.Finding, programName string) (names []string) {
+	// UBSan has a type of its own for a left shift that overflows.
+	leftShift := f.Operator == "<<"
+	switch {
+	case r.name == "finding":
+		return []string{f.ID}
+	case r.name == "shift-base" && !leftShift, r.name == "signed-integer-overflow" && leftShift:
+	case r.name == string(f.Kind) || slices.Contains(KindOf(f.Kind).Suppressions, r.name):
+		return []string{f.File, f.Function, BareName(f.Function), programName}
+	case f.Kind != program.Memory || len(f.Stack) == 0 || !f.Stack[0].Library:
+	case r.name == "interceptor_name":
+		return []string{f.Stack[0].Function}
+	default:
+		for _, frame := range f.Stack {
+			if module, _, _ := strings.Cut(frame.Module, "+0x"); r.name == "interceptor_via_lib" && module != "" {
+				names = append(names, module)
+			} else if r.name == "interceptor_via_fun" && frame.Function != "" {
+				names = append(names, frame.Function)
 			}
 		}
-		return all
 	}
+	return names
 }
 
 // foreignTypes are the sanitizers' other suppression types. A project's file may
@@ -72,44 +60,11 @@ implicit-unsigned-integer-truncation invalid-builtin-use invalid-objc-cast leak 
 nullability-arg nullability-assign nullability-return object-size odr_violation pointer-overflow race race_top
 return returns-nonnull-attribute signal thread unreachable unsigned-shift-base vla-bound vptr vptr_check`
 
-// subjectsOf gives the meaning of a suppression type, or nil if it has none.
-func subjectsOf(name string) subjects {
-	switch name {
-	case "signed-integer-overflow":
-		return ofOperator(ofKinds(program.SignedOverflow), false)
-	case "unsigned-integer-overflow":
-		return ofKinds(program.UnsignedOverflow)
-	case "integer-divide-by-zero":
-		return ofKinds(program.DivideByZero)
-	case "bounds", "local-bounds":
-		return ofKinds(program.ArrayBounds)
-	case "shift-exponent":
-		return ofKinds(program.Shift)
-	case "shift-base":
-		return ofOperator(ofKinds(program.SignedOverflow), true)
-	case "undefined":
-		return ofKinds(program.SignedOverflow, program.DivideByZero, program.Shift, program.ArrayBounds)
-	case "interceptor_via_fun":
-		return inLibrary(func(_ int, frame store.Frame) string { return frame.Function })
-	case "interceptor_via_lib":
-		return inLibrary(func(_ int, frame store.Frame) string { return strings.Split(frame.Module, "+0x")[0] })
-	case "interceptor_name":
-		return inLibrary(func(depth int, frame store.Frame) string {
-			if depth > 0 {
-				return ""
-			}
-			return frame.Function
-		})
-	case "finding":
-		return func(finding *store.Finding, _ string) []string { return []string{finding.ID} }
-	}
-	if slices.Contains(KindNames(), name) {
-		return ofKinds(program.Kind(name))
-	}
-	if slices.Contains(strings.Fields(foreignTypes), name) {
-		return ofKinds()
-	}
-	return nil
+func isForeign(name string) bool { return slices.Contains(strings.Fields(foreignTypes), name) }
+
+func isType(name string) bool {
+	return isForeign(name) || slices.Contains([]string{"finding", "interceptor_name", "interceptor_via_fun", "interceptor_via_lib"}, name) ||
+		slices.ContainsFunc(Kinds, func(kind Kind) bool { return name == string(kind.Name) || slices.Contains(kind.Suppressions, name) })
 }
 
 func (f *Filter) readSuppressions(path string) error {
@@ -122,11 +77,61 @@ func (f *Filter) readSuppressions(path string) error {
 		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("suppressions: %w: correct the path in --suppressions, UBSAN_OPTIONS or ASAN_OPTIONS", err)
+		return fmt.Errorf("suppressions: %w: correct the path in --suppressions", err)
 	} else if err != nil {
 		return fmt.Errorf("suppressions: %w", err)
 	}
 	return nil
+}
+
+// AddEnvironment reads the suppression files that the sanitizers' variables name, but
+// for those given already. Such a file may have been set for another tool, so it silences
+// only unsigned wraps, which are no bugs, and is never an error. The notes say what was
+// left out. A relative path may also start from the program's folder.
+func (f *Filter) AddEnvironment(programDir string, given []string) (notes []string) {
+	option := regexp.MustCompile(`(?:^|[:,\s])suppressions=(?:"([^"]*)"|'([^']*)'|([^:,\s]*))`)
+	given = append([]string{""}, given...)
+	for _, variable := range []string{"UBSAN_OPTIONS", "ASAN_OPTIONS"} {
+		for _, match := range option.FindAllStringSubmatch(os.Getenv(variable), -1) {
+			path := match[1] + match[2] + match[3]
+			if slices.Contains(given, path) {
+				continue
+			}
+			given = append(given, path)
+			if beside := filepath.Join(programDir, path); !isFile(path) && isFile(beside) {
+				path = beside
+			}
+			if left, err := f.readWraps(path); err != nil {
+				notes = append(notes, fmt.Sprintf("the suppressions in %s are not applied: %v", variable, err))
+			} else if left > 0 {
+				notes = append(notes, fmt.Sprintf("lines of %s (from %s) that are not applied: %d; the environment silences only unsigned wraps, "+
+					"and --suppressions applies a whole file", path, variable, left))
+			}
+		}
+	}
+	return notes
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// readWraps takes a file's rules for unsigned wraps, and counts the others that might have had an effect.
+func (f *Filter) readWraps(path string) (left int, err error) {
+	if !isFile(path) {
+		return 0, fmt.Errorf("there is no file %s", path)
+	}
+	wraps := KindOf(program.UnsignedOverflow)
+	err = textfile.ReadLines(path, func(line string) error {
+		if parsed, err := parseRule(line); err == nil && (parsed.name == string(wraps.Name) || slices.Contains(wraps.Suppressions, parsed.name)) {
+			f.rules = append(f.rules, parsed)
+		} else if !strings.HasPrefix(line, "#") && !isForeign(parsed.name) {
+			left++
+		}
+		return nil
+	})
+	return left, err
 }
 
 func parseRule(line string) (rule, error) {
@@ -135,7 +140,6 @@ func parseRule(line string) (rule, error) {
 	line, _, _ = strings.Cut(strings.ReplaceAll(line, "\t", " "), " #")
 	name, pattern, _ := strings.Cut(line, ":")
 	name, pattern = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(pattern)
-	selected := subjectsOf(name)
 	switch {
 	case strings.ContainsRune(line, 0) || !utf8.ValidString(line):
 		return rule{}, fmt.Errorf("%.*q is not UTF-8 text: save the file as UTF-8", longestQuote, line)
@@ -143,14 +147,14 @@ func parseRule(line string) (rule, error) {
 		return rule{}, fmt.Errorf("%.*q belongs in an ignore list: give that file to lurcher-cc with -fsanitize-ignorelist=", longestQuote, line)
 	case pattern == "":
 		return rule{}, fmt.Errorf("%.*q is not a suppression: write type:pattern, such as unsigned-integer-overflow:hash.c", longestQuote, line)
-	case selected == nil:
+	case !isType(name):
 		return rule{}, fmt.Errorf("unknown suppression type %.*q: use one of UBSan's, or %s", longestQuote, name, strings.Join(KindNames(), ", "))
 	}
 	compiled, err := compilePattern(pattern)
 	if err != nil {
 		return rule{}, fmt.Errorf("cannot use the pattern %.*q: %w", longestQuote, pattern, err)
 	}
-	return rule{selected, compiled}, nil
+	return rule{name, compiled}, nil
 }
 
 // compilePattern follows the sanitizers: a pattern matches any part of a name,

@@ -13,6 +13,8 @@ import (
 // Replayed is a finding as it stands after a replay.
 type Replayed struct {
 	State finding.State `json:"state"`
+	// Reason says why the finding is unverified.
+	Reason string `json:"reason,omitempty"`
 	*store.Finding
 	// Retrial is the search for another input, if there was one.
 	Retrial *finding.Retrial `json:"solved_again,omitempty"`
@@ -23,6 +25,8 @@ type Replayed struct {
 // remark says what the state rests on.
 func (r *Replayed) remark() string {
 	switch {
+	case r.State == finding.Unverified:
+		return r.Reason
 	case r.State == finding.Flaky:
 		return "the input did not fail this time, though the program has not changed"
 	case r.State == finding.PartlyFixed:
@@ -63,7 +67,7 @@ func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed, listWra
 		}
 	}
 	tally := "replayed " + plural(len(results)-counts[finding.New], "finding")
-	for _, state := range []finding.State{finding.Fixed, finding.PartlyFixed, finding.Remains, finding.Flaky, finding.New} {
+	for _, state := range []finding.State{finding.Fixed, finding.PartlyFixed, finding.Remains, finding.Flaky, finding.Unverified, finding.New} {
 		if counts[state] > 0 {
 			tally += fmt.Sprintf("; %s: %d", state, counts[state])
 		}
@@ -73,7 +77,7 @@ func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed, listWra
 
 // PrintReplayInFull writes one finding with its source, its stack and the program's output.
 func PrintReplayInFull(w io.Writer, folder *store.Folder, result *Replayed, harness bool) {
-	if result.State == finding.Fixed || result.State == finding.Flaky {
+	if result.State == finding.Fixed || result.State == finding.Flaky || result.State == finding.Unverified {
 		PrintReplay(w, folder, []*Replayed{result}, true)
 		return
 	}

@@ -28,6 +28,14 @@ type Finding struct {
 	Operator string `json:"operator,omitempty"`
 	// Fault is the crash or AddressSanitizer report that the input ends in here.
 	Fault string `json:"fault,omitempty"`
+	// Symptom is the fault's name alone, such as heap-buffer-overflow or SEGV.
+	Symptom string `json:"symptom,omitempty"`
+	// FaultStack is where an overflow's value goes on to cause the fault.
+	FaultStack []Frame `json:"fault_stack,omitempty"`
+	// Group is equal for the memory errors of one object and one misuser.
+	Group string `json:"group,omitempty"`
+	// Unsanitized is set if the input fails only without AddressSanitizer.
+	Unsanitized bool `json:"unsanitized,omitempty"`
 	// Object is the memory that the fault misused, if it is known.
 	Object *Object `json:"object,omitempty"`
 	// Earlier counts the inputs that must run before this one in the same process.
@@ -43,6 +51,10 @@ type Finding struct {
 	// Fixed is set while the input does not fail on the build named by BuildID.
 	Fixed   bool   `json:"fixed,omitempty"`
 	BuildID string `json:"build_id"`
+	// Program is the name of the program that failed, and Arguments a hash of its
+	// arguments. A replay that passes is held against them.
+	Program   string `json:"program,omitempty"`
+	Arguments string `json:"arguments,omitempty"`
 }
 
 // Incidental reports whether a finding is a legal wrap that happens whenever its
@@ -70,6 +82,8 @@ type Object struct {
 	// Name is a variable's; a heap block has none.
 	Name string `json:"name,omitempty"`
 	Size uint64 `json:"size"`
+	// Offset is that of the bad address from the object's start.
+	Offset int64 `json:"offset"`
 	// Allocated is the stack that allocated a block, or the function that holds a
 	// stack variable. Freed is the stack that freed a block, if one did.
 	Allocated []Frame `json:"allocated,omitempty"`

@@ -40,7 +40,9 @@ type Campaign struct {
 	// Command is the user's program and its arguments, which may hold @@.
 	Command []string `json:"command"`
 	// WorkDir is the folder that relative paths in Command start from.
-	WorkDir string    `json:"work_dir"`
+	WorkDir string `json:"work_dir"`
+	// Folder is the campaign's own, from WorkDir. It shows whether it has been moved since.
+	Folder  string    `json:"folder,omitempty"`
 	BuildID string    `json:"build_id"`
 	Started time.Time `json:"started"`
 
@@ -181,6 +183,9 @@ func (f *Folder) path(names ...string) string {
 
 func (f *Folder) resume(campaign Campaign) error {
 	campaign.Format = Format
+	if campaign.Folder = f.Dir; filepath.IsAbs(f.Dir) {
+		campaign.Folder, _ = filepath.Rel(campaign.WorkDir, f.Dir) // without a WorkDir it stays unknown
+	}
 	campaign.Started = time.Now().UTC().Truncate(time.Second)
 	previous, err := f.readCampaign()
 	if err == nil {

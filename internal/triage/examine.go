@@ -2,7 +2,6 @@ package triage
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,13 +10,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
-	"lurcher/internal/trace"
 )
 
-// sanitizerSlowdown is how many time-outs of the fuzz program the sanitize program gets.
-const sanitizerSlowdown = 4
+const (
+	// sanitizerSlowdown is how many time-outs of the fuzz program the sanitize program gets.
+	sanitizerSlowdown = 4
+	// mostApart bounds the failures set apart: an unsteady target makes them without end.
+	mostApart = 64
+)
 
 // Suspect is an input that may fail. Examine keeps none of its slices.
 type Suspect struct {
@@ -25,227 +28,164 @@ type Suspect struct {
 	// FoundBy is seed, mutation, solver or import.
 	FoundBy string
 	Seconds float64
-	// Outcome is how the fuzz program ended.
+	// Outcome and Failed are those of the fuzz program, if it ran the input.
 	Outcome execute.Outcome
-	// Counters and Failed come from the same run, and may be left out. With
-	// them, most repeats of a known crash or hang cost no run at all.
-	Counters []byte
-	Failed   []execute.Hit
+	Failed  []execute.Hit
 	// History, which may be nil, gives the inputs that ran earlier in the same process.
 	History func() [][]byte
 }
 
-// Examiner runs inputs for one worker. It is not safe for concurrent use.
-type Examiner struct {
-	registry  *Registry
-	target    execute.Target
-	sanitizer *execute.Sanitizer
-	// Only Polish needs these, so they start on first use.
-	fuzzer *execute.Fuzzer
-	tracer *trace.Tracer
-	// halted ends with Interrupt, and takes the three programs with it.
-	halted context.Context
-	halt   context.CancelFunc
-}
-
-// Start makes an Examiner. The first one replays the findings of other builds,
-// so that each keeps its id at its new position, or is marked as fixed.
-func (r *Registry) Start(ctx context.Context, target execute.Target) (*Examiner, error) {
-	target.Timeout = cmp.Or(target.Timeout, execute.DefaultTimeout)
-	target.MemoryLimit = cmp.Or(target.MemoryLimit, execute.DefaultMemoryLimit)
-	sanitizer, err := execute.StartSanitizer(target)
-	if err != nil {
-		return nil, err
-	}
-	ex := &Examiner{registry: r, target: target, sanitizer: sanitizer}
-	ex.halted, ex.halt = context.WithCancel(context.WithoutCancel(ctx))
-	context.AfterFunc(ex.halted, sanitizer.Interrupt)
-	r.mu.Lock()
-	r.examiners++
-	r.mu.Unlock()
-	r.resume.Do(func() {
-		r.crashes.began = time.Now()
-		r.slow.open(r, target)
-		if !r.options.ManualRecheck {
-			err = ex.recheckOtherBuilds(ctx)
-		}
-	})
-	if err != nil {
-		return nil, errors.Join(err, ex.Close())
-	}
-	return ex, nil
-}
-
-// Interrupt makes the present run and all later ones return execute.ErrInterrupted.
-// It may be called from any goroutine.
-func (ex *Examiner) Interrupt() { ex.halt() }
-
-// Close ends the Examiner's processes, and with the last Examiner the Registry's.
-func (ex *Examiner) Close() error {
-	defer ex.halt()
-	err := ex.sanitizer.Close()
-	if ex.fuzzer != nil {
-		err = errors.Join(err, ex.fuzzer.Close())
-	}
-	if ex.tracer != nil {
-		err = errors.Join(err, ex.tracer.Close())
-	}
-	r := ex.registry
-	r.mu.Lock()
-	r.examiners--
-	last := r.examiners == 0
-	r.mu.Unlock()
-	if last {
-		err = errors.Join(err, r.slow.abandon())
-		r.symbolizer.stop()
-	}
-	return err
-}
-
-// Examine replays a suspect on the sanitize program and returns the findings
-// that are new. A hang or a memory blow-up takes too long to confirm here: it is
-// confirmed in the background, and reaches only Options.OnFinding.
-func (ex *Examiner) Examine(suspect Suspect) ([]*store.Finding, error) {
-	r := ex.registry
-	if err := r.slow.takeError(); err != nil {
-		return nil, err
-	}
-	freshCheck := slices.ContainsFunc(suspect.Failed, r.isOpen)
-	limit := ex.patience()
-	switch suspect.Outcome.Status {
-	case execute.TimedOut, execute.OutOfMemory:
-		if r.options.OnSlow == nil {
-			r.slow.offer(&suspect)
-		}
-		if !freshCheck {
-			return nil, nil
-		}
-		limit = ex.target.Timeout / glances // the run need only get as far as the check
-	case execute.Crashed:
-		if !r.crashes.isNew(suspect.Counters) && !freshCheck {
-			if !r.crashes.canAffordRepeat() {
-				return nil, nil
-			}
-			defer r.crashes.charge(time.Now())
-		}
-	}
-	findings, err := ex.examine(&suspect, limit)
-	if errors.Is(err, execute.ErrInterrupted) && (freshCheck || suspect.Outcome.Status == execute.Crashed) {
-		cut := failure{kind: program.Crash, fault: "a run failed while fuzzing"}
-		err = cmp.Or(r.setApart(&cut, &suspect, "the campaign ended before it was replayed"), err)
-	}
-	return findings, err
+func exhausted(outcome execute.Outcome) bool {
+	return outcome.Status == execute.TimedOut || outcome.Status == execute.OutOfMemory
 }
 
 // patience is the time that the sanitize program gets for a run that ends.
 func (ex *Examiner) patience() time.Duration { return sanitizerSlowdown * ex.target.Timeout }
 
-// isOpen reports whether a failed check would be a new finding.
-func (r *Registry) isOpen(hit execute.Hit) bool {
-	return int(hit.Check) < len(r.wanted) && r.Wanted(hit.Check) && !r.Triggered(hit.Check)
+// open lists the failed checks that would be new findings.
+func (r *Registry) open(hits []execute.Hit) []execute.Hit {
+	return slices.DeleteFunc(slices.Clone(hits), func(hit execute.Hit) bool {
+		return int(hit.Check) >= len(r.build.Checks) || !r.Wanted(hit.Check) || r.Triggered(hit.Check)
+	})
 }
 
-// replay runs an input on the sanitize program.
-func (ex *Examiner) replay(input []byte, limit time.Duration) (*execute.Report, []failure, error) {
-	report, err := ex.sanitizer.Run(input, limit)
-	if err != nil {
-		return nil, nil, err
+// Examine replays a suspect and returns the findings that are new. Of one that ran
+// out of time or memory it confirms only the failed checks; see ExamineSlow.
+func (ex *Examiner) Examine(suspect Suspect) ([]*store.Finding, error) {
+	fresh, limit := len(ex.registry.open(suspect.Failed)) > 0, ex.patience()
+	if exhausted(suspect.Outcome) {
+		if !fresh {
+			return nil, nil
+		}
+		limit = ex.sampleTime() // the run need only get as far as the check
 	}
-	failures, err := ex.registry.failures(report)
-	return report, failures, err
+	found, err := ex.examine(&suspect, limit)
+	if errors.Is(err, execute.ErrInterrupted) && (fresh || suspect.Outcome.Status == execute.Crashed) {
+		err = cmp.Or(ex.SetApart(suspect, "the campaign ended before it was replayed"), err)
+	}
+	return found, err
 }
 
 func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) ([]*store.Finding, error) {
-	r := ex.registry
-	report, failures, err := ex.replay(suspect.Input, limit)
+	first, err := ex.run(finding.Proof{Input: suspect.Input}, limit)
 	if err != nil {
 		return nil, err
 	}
-	outcome, output := report.Outcome, report.Stderr
-	// A wild index may jump ASan's red zones, and yet kill the fuzz program later.
-	wild := slices.ContainsFunc(failures, func(f failure) bool { return f.kind == program.ArrayBounds })
-	if outcome.Status == execute.Crashed {
-		r.offerWitness(failures, suspect.Input)
+	found, err := ex.confirm(first, suspect, limit)
+	var more []*store.Finding
+	switch crashed := suspect.Outcome.Status == execute.Crashed; {
+	case err != nil, exhausted(suspect.Outcome):
+	case first.Status == execute.Crashed: // whatever else there is hides behind this fault
+	case crashed && first.find(func(f *failure) bool { return f.Kind == program.ArrayBounds }) != nil:
+		// A wild index may jump ASan's red zones, and yet kill the fuzz program.
+	case crashed || first.Status == execute.Exited:
+		more, err = ex.reproduce(suspect)
+	case ex.registry.options.OnSlow != nil:
+		ex.registry.options.OnSlow(*suspect)
+	default:
+		more, err = ex.ExamineSlow(*suspect)
 	}
-	news := slices.DeleteFunc(failures, func(f failure) bool { return !r.isNews(&f) })
-	if news, err = ex.confirm(news, suspect, limit); err != nil {
-		return nil, err
-	}
-	var findings []*store.Finding
-	for i := range news {
-		finding, err := r.admit(&news[i], suspect, output)
+	return append(found, more...), err
+}
+
+// news lists the failures of a run that have no finding yet, or end worse than theirs does.
+func (r *Registry) news(first *run) []*failure {
+	return slices.DeleteFunc(slices.Clone(first.failures), func(f *failure) bool { return f.cause != nil || r.Covers(f.Finding) })
+}
+
+// confirm admits the new failures of a run that happen twice, and sets the others apart.
+func (ex *Examiner) confirm(first *run, suspect *Suspect, limit time.Duration) (found []*store.Finding, err error) {
+	var second *run
+	for _, f := range ex.registry.news(first) {
+		seen := first
+		if f.Fault != "" || len(first.proof.Earlier) > 0 || !slices.ContainsFunc(suspect.Failed, func(hit execute.Hit) bool { return hit.Check == f.hit.Check }) {
+			if second == nil {
+				if second, err = ex.run(first.proof, limit); err != nil {
+					return found, err
+				}
+			}
+			if seen, err = ex.shorten(second, f.Finding); err != nil {
+				return found, err
+			}
+		}
+		var admitted *store.Finding
+		if again := seen.like(f.Finding); again == nil {
+			err = ex.setApart(f, suspect, "not on a second run")
+		} else if admitted, err = ex.admit(seen, again, suspect); admitted != nil {
+			found = append(found, admitted)
+		}
 		if err != nil {
-			return findings, err
-		}
-		if finding != nil {
-			findings = append(findings, finding)
+			return found, err
 		}
 	}
-	if wild && suspect.Outcome.Status == execute.Crashed {
-		return findings, nil
-	}
-	return findings, ex.reconcile(suspect, outcome)
+	return found, nil
 }
 
-// confirm keeps the failures that have happened twice, and sets the others apart.
-func (ex *Examiner) confirm(news []failure, suspect *Suspect, limit time.Duration) ([]failure, error) {
-	seenTwice := func(f *failure) bool {
-		return f.fault == "" && slices.ContainsFunc(suspect.Failed, func(hit execute.Hit) bool { return hit.Check == f.hit.Check })
-	}
-	if !slices.ContainsFunc(news, func(f failure) bool { return !seenTwice(&f) }) {
-		return news, nil
-	}
-	_, again, err := ex.replay(suspect.Input, limit)
+// admit records a confirmed failure. It returns the finding if that is new.
+func (ex *Examiner) admit(seen *run, f *failure, suspect *Suspect) (*store.Finding, error) {
+	r := ex.registry
+	record, err := ex.describe(f, seen.proof)
 	if err != nil {
 		return nil, err
 	}
-	var confirmed []failure
-	for _, f := range news {
-		second := findFailure(again, f.key())
-		if second == nil && !seenTwice(&f) {
-			if err := ex.registry.setApart(&f, suspect, "not on a second run"); err != nil {
-				return nil, err
-			}
-			continue
+	record.FoundBy, record.Seconds = suspect.FoundBy, suspect.Seconds
+	var output []byte
+	if f.Fault != "" {
+		if output, err = r.readable(seen.Stderr); err != nil {
+			return nil, err
 		}
-		if second != nil && second.fault == "" {
-			f.fault = ""
-		}
-		confirmed = append(confirmed, f)
 	}
-	return confirmed, nil
+	proof := seen.proof
+	proof.Input = slices.Clone(proof.Input)
+	before, after, err := r.Admit(record, proof, output)
+	switch {
+	case err != nil || after == nil || after.Silenced:
+	case before == nil || !before.Live || before.Silenced:
+		tell(r.options.OnFinding, after.Finding)
+		return after.Finding, nil
+	case after.Severity > before.Severity:
+		tell(r.options.OnRaised, after.Finding)
+	}
+	return nil, err
 }
 
-// reconcile deals with what the fuzz program saw and the sanitize program did not.
-func (ex *Examiner) reconcile(suspect *Suspect, replayed execute.Outcome) error {
+// SetApart keeps a suspect that was not confirmed. Why completes "..., but ".
+func (ex *Examiner) SetApart(suspect Suspect, why string) error {
+	left := &store.Finding{Kind: program.Crash, Fault: "a run failed while fuzzing"}
+	switch suspect.Outcome.Status {
+	case execute.Crashed:
+		left.Fault = cmp.Or(unix.SignalName(suspect.Outcome.Signal), "a crash") + " while fuzzing"
+	case execute.TimedOut:
+		left.Kind, left.Fault = program.Hang, "a run took too long"
+	case execute.OutOfMemory:
+		left.Kind, left.Fault = program.OutOfMemory, "a run took too much memory"
+	case execute.Exited:
+	}
+	return ex.setApart(&failure{Finding: left}, &suspect, why)
+}
+
+func (ex *Examiner) setApart(f *failure, suspect *Suspect, why string) error {
 	r := ex.registry
-	switch {
-	case replayed.Status == execute.Crashed:
-		return nil // whatever else there is hides behind this fault
-	case replayed.Status != execute.Exited:
-		if suspect.Outcome.Status != execute.TimedOut && suspect.Outcome.Status != execute.OutOfMemory {
-			if r.options.OnSlow != nil {
-				r.options.OnSlow(*suspect)
-			} else {
-				r.slow.offer(suspect)
-			}
-		}
+	record, err := ex.describe(f, finding.Proof{Input: suspect.Input})
+	if err != nil {
+		return err
+	}
+	record.FoundBy, record.Seconds, record.Message = suspect.FoundBy, suspect.Seconds, record.Message+", but "+why
+	if record.ID = finding.Identify(record, 0); record.File == "" {
+		record.ID = store.Hash(suspect.Input)[:finding.IDLength]
+	}
+	// The first of each kind is told, and is kept however many there are.
+	_, told := r.told.LoadOrStore(record.Kind, true)
+	_, twice := r.told.LoadOrStore(record.ID, true)
+	if twice || told && r.apart.Load() >= mostApart || !r.folder.Locked() || r.Silences(record) {
 		return nil
-	case suspect.Outcome.Status == execute.Crashed:
-		crash := failure{kind: program.Crash, fault: fmt.Sprintf("%s while fuzzing", unix.SignalName(suspect.Outcome.Signal))}
-		if r.options.OnUnrepeated != nil {
-			r.options.OnUnrepeated()
-		}
-		return r.setApart(&crash, suspect, "not when replayed under AddressSanitizer")
 	}
-	for _, hit := range suspect.Failed {
-		if r.isOpen(hit) {
-			check := &r.build.Checks[hit.Check]
-			lost := failure{kind: check.Kind, pos: check.Pos, function: check.Function, hit: &execute.FailedCheck{Hit: hit}}
-			if err := r.setApart(&lost, suspect, "not in a fresh process"); err != nil {
-				return err
-			}
-		}
+	added, err := r.folder.AddFlaky(record, suspect.Input)
+	if added {
+		r.apart.Add(1)
 	}
-	return nil
+	if !told && err == nil {
+		tell(r.options.OnNote, fmt.Sprintf("%s: not a finding; its input is set apart as %s", record.Message, r.folder.FlakyPath(record.ID)))
+	}
+	return err
 }

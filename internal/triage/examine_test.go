@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"lurcher/internal/execute"
-	fin "lurcher/internal/finding"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/solve/smt"
 	"lurcher/internal/store"
@@ -36,9 +36,9 @@ type session struct {
 func startSession(t *testing.T, dir string, target execute.Target, options Options) *session {
 	t.Helper()
 	s := &session{t: t}
-	folder, err := store.Create(dir, store.Campaign{Command: []string{"program"}, BuildID: target.Build.BuildID})
+	folder, err := store.Create(dir, store.Campaign{Command: append([]string{target.Build.Name}, target.Args...), BuildID: target.Build.BuildID})
 	must(t, err)
-	options.OnRaised = func(finding *store.Finding) { s.raised = append(s.raised, finding.ID) }
+	options.OnRaised = func(f *store.Finding) { s.raised = append(s.raised, f.ID) }
 	registry, err := NewRegistry(folder, target.Build, options)
 	must(t, err)
 	s.Examiner, err = registry.Start(t.Context(), target)
@@ -63,9 +63,21 @@ func (s *session) give(inputs ...string) {
 	for _, input := range inputs {
 		run, err := s.fuzzer.Run([]byte(input))
 		must(s.t, err)
-		_, err = s.Examine(Suspect{Input: []byte(input), FoundBy: "mutation", Outcome: run.Outcome, Counters: run.Counters, Failed: run.Failed})
+		suspect := Suspect{Input: []byte(input), FoundBy: "mutation", Outcome: run.Outcome, Failed: run.Failed, History: s.fuzzer.History}
+		_, err = s.Examine(suspect)
 		must(s.t, err)
+		if exhausted(run.Outcome) {
+			_, err = s.ExamineSlow(suspect)
+			must(s.t, err)
+		}
 	}
+}
+
+func (s *session) recheck(f *store.Finding) finding.Replay {
+	s.t.Helper()
+	replays, err := s.Recheck(s.t.Context(), f.ID)
+	must(s.t, err)
+	return replays[0]
 }
 
 // finish does all the background work, and returns the findings as they are on disk.
@@ -88,19 +100,19 @@ func (s *session) only(kind program.Kind, comment string) *store.Finding {
 }
 
 func (s *session) standsAt(pos program.Position, comment string) bool {
-	return strings.HasSuffix(s.registry.sources.Line(pos), comment)
+	return strings.HasSuffix(s.registry.Line(pos), comment)
 }
 
-func (s *session) input(finding *store.Finding) string {
-	input, err := s.registry.folder.FindingInput(finding.ID)
+func (s *session) input(f *store.Finding) string {
+	input, err := s.registry.folder.FindingInput(f.ID)
 	must(s.t, err)
 	return string(input)
 }
 
 func list(findings []*store.Finding) string {
 	text := fmt.Sprint(len(findings), " findings")
-	for _, finding := range findings {
-		text += fmt.Sprintf("\n%s %s: %s", finding.Position, finding.Kind, finding.Message)
+	for _, f := range findings {
+		text += fmt.Sprintf("\n%s %s: %s", f.Position, f.Kind, f.Message)
 	}
 	return text
 }
@@ -121,7 +133,6 @@ func TestFiftyCrashesOfThreeBugs(t *testing.T) {
 		bug := []string{"F" + string(rune(17+random.IntN(100))), "Mq", "P" + string(rune('n'+random.IntN(10)))}[len(inputs)%3]
 		input := padding() + bug + padding()
 		inputs[input] = true
-		// Without counters nothing is dismissed, so it is the grouping that is tested.
 		_, err := s.Examine(Suspect{Input: []byte(input), FoundBy: "seed", Outcome: execute.Outcome{Status: execute.Crashed}})
 		must(t, err)
 	}
@@ -132,27 +143,27 @@ func TestFiftyCrashesOfThreeBugs(t *testing.T) {
 	want := map[program.Kind]struct{ comment, tag, function string }{
 		program.Memory: {"overruns", "F", "fill"}, program.DivideByZero: {"divides", "M", "mean"}, program.Crash: {"writes", "P", "main"},
 	}
-	for _, finding := range findings {
-		bug, input := want[finding.Kind], s.input(finding)
-		if !s.standsAt(finding.Position, bug.comment) || finding.Function != bug.function {
-			t.Errorf("the %s is at %s in %s", finding.Kind, finding.Position, finding.Function)
+	for _, f := range findings {
+		bug, input := want[f.Kind], s.input(f)
+		if !s.standsAt(f.Position, bug.comment) || f.Function != bug.function {
+			t.Errorf("the %s is at %s in %s", f.Kind, f.Position, f.Function)
 		}
-		if !finding.Minimized || len(input) != 2 || input[:1] != bug.tag || finding.Size != 2 {
-			t.Errorf("the %s was minimised to %q", finding.Kind, input)
+		if !f.Minimized || len(input) != 2 || input[:1] != bug.tag || f.Size != 2 {
+			t.Errorf("the %s was minimised to %q", f.Kind, input)
 		}
-		if original, err := s.registry.folder.OriginalInput(finding.ID); err != nil || !inputs[string(original)] {
-			t.Errorf("the %s's original is %q (%v)", finding.Kind, original, err)
+		if original, err := s.registry.folder.OriginalInput(f.ID); err != nil || !inputs[string(original)] {
+			t.Errorf("the %s's original is %q (%v)", f.Kind, original, err)
 		}
-		if state, _, err := s.Recheck(t.Context(), finding.ID); state != fin.Remains {
-			t.Errorf("the %s does not reproduce: %s, %v", finding.Kind, state, err)
+		if state := s.recheck(f).State; state != finding.Remains {
+			t.Errorf("the %s does not reproduce: %s", f.Kind, state)
 		}
-		if fields := finding.Explanation.Fields; len(fields) != 1 || fields[0].Span != (store.Span{Offset: 1, Size: 1}) {
-			t.Errorf("the %s is explained as %+v", finding.Kind, finding.Explanation)
+		if fields := f.Explanation.Fields; len(fields) != 1 || fields[0].Span != (store.Span{Offset: 1, Size: 1}) {
+			t.Errorf("the %s is explained as %+v", f.Kind, f.Explanation)
 		}
-		if finding.Kind == program.Memory {
-			user := slices.DeleteFunc(slices.Clone(finding.Stack), func(frame store.Frame) bool { return frame.Library })
-			if len(user) != 2 || !user[0].Inlined || user[1].Function != "main" || !strings.Contains(finding.Message, "in memset, 0 bytes after a block of 16") {
-				t.Errorf("%q has the stack %+v", finding.Message, finding.Stack)
+		if f.Kind == program.Memory {
+			user := slices.DeleteFunc(slices.Clone(f.Stack), func(frame store.Frame) bool { return frame.Library })
+			if len(user) != 2 || !user[0].Inlined || user[1].Function != "main" || !strings.Contains(f.Message, "in memset, 0 bytes after a block of 16") {
+				t.Errorf("%q has the stack %+v", f.Message, f.Stack)
 			}
 		}
 	}
@@ -164,36 +175,35 @@ func zoo(t *testing.T) execute.Target {
 	return execute.Target{Build: testprog.Build(t, "testdata/zoo.c", "-O1", "-fsanitize-ignorelist="+ignored), Timeout: 100 * time.Millisecond}
 }
 
-func TestOverflowIsRaisedByItsConsequence(t *testing.T) {
+func TestOverflowIsRaisedOnlyByHarm(t *testing.T) {
 	s := startSession(t, t.TempDir(), zoo(t), Options{})
-	s.give("w\x40\x00\x00\x01.")
-	if finding := s.only(program.UnsignedOverflow, "wraps"); finding.Severity != program.Low || len(s.raised) > 0 {
-		t.Fatalf("a wrap that goes nowhere is %s", finding.Severity)
+	s.give("w\x40\x00\x00\x01.", "w\x40\x00\x00\x00!")
+	if f := s.only(program.UnsignedOverflow, "wraps"); f.Severity != program.Low || len(s.raised) > 0 {
+		t.Fatalf("a wrap that does no harm is %s", f.Severity)
 	}
-	tr, err := s.trace([]byte("w\x40\x00\x00\x00! and more"), time.Second)
-	must(t, err)
-	s.registry.Review(tr)
-	finding := s.only(program.UnsignedOverflow, "wraps")
-	want := fmt.Sprintf("bytes 1..4 (u32, big-endian) = 0x40000000, so count * 4 (1073741824 * 4) wraps to 0; it reaches malloc at zoo.c:%d", finding.Line+3)
-	if finding.Severity != program.High || len(s.raised) != 1 || finding.Explanation.Text != want {
-		t.Errorf("%s, raised %d times: %s", finding.Severity, len(s.raised), finding.Explanation.Text)
+	s.give("w\x40\x00\x00\x01?")
+	f := s.only(program.UnsignedOverflow, "wraps")
+	want := fmt.Sprintf("bytes 1..4 (u32, big-endian) = 0x40000001, so count * 4 (1073741825 * 4) wraps to 4, then heap-buffer-overflow: write of 4 bytes, "+
+		"0 bytes after a block of 4, at zoo.c:%d; it reaches malloc at zoo.c:%d", f.Line+5, f.Line+3)
+	if f.Severity != program.High || len(s.raised) != 1 || f.Explanation.Text != want {
+		t.Errorf("%s, raised %d times: %s", f.Severity, len(s.raised), f.Explanation.Text)
 	}
-	if input := s.input(finding); input != "w\x40\x00\x00\x00!" {
-		t.Errorf("minimising gave %q, which must keep the consequence", input)
+	if input := s.input(f); input != "w\x40\x00\x00\x01?" {
+		t.Errorf("minimising gave %q, which must keep the harm", input)
 	}
 }
 
 func TestFaultJoinsItsCheck(t *testing.T) {
 	s := startSession(t, t.TempDir(), zoo(t), Options{})
 	s.give("b\x00\x00\x00\x08", "b\x70\x00\x00\x00", "b\x00\x00\x00\x09")
-	if finding := s.only(program.ArrayBounds, "indexes"); !strings.Contains(finding.Message, "is outside an array of 8, then global-buffer-overflow") {
-		t.Error(finding.Message)
+	if f := s.only(program.ArrayBounds, "indexes"); !strings.Contains(f.Message, "is outside an array of 8, then global-buffer-overflow") {
+		t.Error(f.Message)
 	}
 	s = startSession(t, t.TempDir(), zoo(t), Options{})
 	s.give("aABCD")
-	finding := s.only(program.Abort, "asserts")
-	if finding.Severity != program.Medium || !strings.Contains(finding.Explanation.Text, `bytes 1..4 = "ABCD"`) {
-		t.Errorf("%s: %s", finding.Severity, finding.Explanation.Text)
+	f := s.only(program.Abort, "asserts")
+	if f.Severity != program.Medium || !strings.Contains(f.Explanation.Text, `bytes 1..4 = "ABCD"`) {
+		t.Errorf("%s: %s", f.Severity, f.Explanation.Text)
 	}
 }
 
@@ -206,7 +216,7 @@ func TestStackOverflowIsChargedToTheRecursion(t *testing.T) {
 }
 
 func TestSilence(t *testing.T) {
-	filter, err := fin.NewFilter([]string{"-abort"}, []string{writeFile(t, "supp", "unsigned-integer-overflow:^main$")})
+	filter, err := finding.NewFilter([]string{"-abort"}, []string{writeFile(t, "supp", "unsigned-integer-overflow:^main$")})
 	must(t, err)
 	s := startSession(t, t.TempDir(), zoo(t), Options{Filter: filter})
 	// In turn: --checks, a suppression, and an attribute with an ignore list.

@@ -1,18 +1,18 @@
 package triage
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"lurcher/internal/concolic"
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
-	fin "lurcher/internal/finding"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
+	"lurcher/internal/solve"
 	"lurcher/internal/store"
 	"lurcher/internal/trace"
 )
@@ -25,6 +25,10 @@ const (
 	mostGuards  = 64
 	// closingEvents are those near enough to a fault to be its own.
 	closingEvents = 4
+	// mostFlips bounds the branches that are tried as the cause of a fault.
+	mostFlips = 32
+
+	useIndex = "index"
 )
 
 // trace runs an input on the trace program. The trace is valid until the next.
@@ -39,11 +43,18 @@ func (ex *Examiner) trace(input []byte, limit time.Duration) (*trace.Trace, erro
 	return ex.tracer.Run(input, limit)
 }
 
+func (ex *Examiner) solving(tr *trace.Trace) *concolic.Path {
+	if ex.solver == nil {
+		ex.solver = solve.New(solve.Options{})
+	}
+	return concolic.NewPath(ex.solver, tr)
+}
+
 // traceUpTo traces an input as far as a finding. Many inputs that fail a check
-// then run on for long, so a glance comes first.
-func (ex *Examiner) traceUpTo(finding *store.Finding, input []byte) (*trace.Trace, error) {
-	tr, err := ex.trace(input, ex.target.Timeout/glances)
-	if err != nil || tr.Outcome.Status != execute.TimedOut || ex.registry.failedCheck(tr, finding) != nil {
+// then run on for long, so a short run comes first.
+func (ex *Examiner) traceUpTo(f *store.Finding, input []byte) (*trace.Trace, error) {
+	tr, err := ex.trace(input, ex.sampleTime())
+	if err != nil || tr.Outcome.Status != execute.TimedOut || ex.registry.failedCheck(tr, f) != nil {
 		return tr, err
 	}
 	return ex.trace(input, tracerSlowdown*ex.target.Timeout)
@@ -61,18 +72,18 @@ type cause struct {
 	sink   *trace.Event
 }
 
-// explain sets a finding's explanation, and the severity that follows from it.
-func (ex *Examiner) explain(finding *store.Finding, input []byte) error {
-	r := ex.registry
-	if !r.traceable {
+// explain sets a finding's explanation.
+func (ex *Examiner) explain(f *store.Finding, proof finding.Proof) error {
+	r, input := ex.registry, proof.Input
+	if !r.traceable || finding.KindOf(f.Kind).Exhausts {
 		return nil
 	}
-	tr, err := ex.traceUpTo(finding, input)
+	tr, found, err := ex.findCause(f, proof)
 	if err != nil {
 		return err
 	}
-	explanation := &store.Explanation{Text: finding.Message}
-	if found := r.findCause(tr, finding); found != nil {
+	explanation := &store.Explanation{Text: f.Message}
+	if found != nil {
 		fields := readFields(tr.Graph, input, found.values)
 		if explanation.Indirect = !found.direct; explanation.Indirect {
 			fields.spellWords(input)
@@ -82,66 +93,102 @@ func (ex *Examiner) explain(finding *store.Finding, input []byte) error {
 		switch said := fields.sentence(); {
 		case said == "":
 		case !found.direct:
-			explanation.Text += fmt.Sprintf("; the last test of the input, at %s, saw %s", r.placeOfTest(tr, found.index, finding), said)
-		case finding.Operator == "":
-			explanation.Text = said + ", which leads to " + finding.Message
+			explanation.Text += fmt.Sprintf("; the last test of the input, at %s, saw %s", r.placeOfTest(tr, found.index, f), said)
+		case f.Operator == "":
+			explanation.Text = said + ", which leads to " + f.Message
 		default:
-			explanation.Text = said + ", so " + finding.Message
+			explanation.Text = said + ", so " + f.Message
 		}
 		if found.sink != nil {
 			explanation.Consequence = consequenceAt(tr, *found.sink, r.build.Manifest)
 			explanation.Text += "; " + r.consequenceText(explanation.Consequence)
 		}
-	} else if finding.Fault == "" && tr.Truncated == "" {
+	} else if f.Fault == "" && f.Earlier == 0 && tr.Truncated == "" {
 		explanation.Concrete = true
 		explanation.Text += "; the failure was not seen to depend on the input"
 	}
-	finding.Explanation = explanation
-	finding.Severity = severityOf(finding)
+	f.Explanation = explanation
 	return nil
 }
 
-func (ex *Examiner) hasConsequence(finding *store.Finding, input []byte) (bool, error) {
-	if !ex.registry.traceable {
-		return false, nil
-	}
-	tr, err := ex.traceUpTo(finding, input)
+// findCause traces a finding's input, and finds an event that comes before the failure and decides it.
+func (ex *Examiner) findCause(f *store.Finding, proof finding.Proof) (*trace.Trace, *cause, error) {
+	tr, err := ex.traceUpTo(f, proof.Input)
 	if err != nil {
-		return false, err
+		return nil, nil, err
 	}
-	found := ex.registry.failedCheck(tr, finding)
-	return found != nil && found.sink != nil, nil
+	// Without a fault the run goes on after the failure, so its end says nothing.
+	if found := ex.registry.failedCheck(tr, f); found != nil || f.Fault == "" {
+		return tr, found, nil
+	}
+	if found := badAccess(tr, f); found != nil {
+		return tr, found, nil
+	}
+	if endsIn(tr, f) {
+		return tr, lastTest(tr), nil
+	}
+	return ex.decidingTest(tr, f, proof)
 }
 
-func (r *Registry) findCause(tr *trace.Trace, finding *store.Finding) *cause {
-	if found := r.failedCheck(tr, finding); found != nil {
-		return found
+// endsIn reports whether the trace program stopped at the fault. It has no ASan, and so runs past a bad access.
+func endsIn(tr *trace.Trace, f *store.Finding) bool {
+	return tr.Outcome.Status == execute.Crashed && f.Kind != program.Memory && f.Object == nil && f.Earlier == 0
+}
+
+func testAt(tr *trace.Trace, index int) *cause {
+	if condition, _, ok := tr.Condition(tr.Events[index]); ok && tr.Events[index].Kind == trace.Branch {
+		return &cause{index: index, values: []expr.ID{condition}, condition: condition}
 	}
-	if finding.Fault == "" {
-		return nil // the run goes on after the failure, so its end says nothing
-	}
-	if found := badAccess(tr, finding); found != nil {
-		return found
-	}
-	return lastTest(tr)
+	return nil
 }
 
 // lastTest finds the last branch on the input's bytes, or else on its length.
-func lastTest(tr *trace.Trace) *cause {
-	var last *cause
-	for i, event := range slices.Backward(tr.Events) {
-		if last != nil && last.index-i > guardEvents {
-			break
-		}
-		if condition, _, ok := tr.Condition(event); ok && event.Kind == trace.Branch {
-			found := &cause{index: i, values: []expr.ID{condition}, condition: condition}
-			if len(tr.Graph.Bytes(condition)) > 0 {
-				return found
-			}
-			last = cmp.Or(last, found)
+func lastTest(tr *trace.Trace) (last *cause) {
+	for i := len(tr.Events) - 1; i >= 0 && (last == nil || last.index-i <= guardEvents); i-- {
+		if found := testAt(tr, i); found != nil && len(tr.Graph.Bytes(found.condition)) > 0 {
+			return found
+		} else if last == nil {
+			last = found
 		}
 	}
 	return last
+}
+
+// decidingTest finds the last branch whose other side avoids the fault. One that
+// runs after the fault cannot, since all before the branch stays as it was.
+func (ex *Examiner) decidingTest(tr *trace.Trace, f *store.Finding, proof finding.Proof) (*trace.Trace, *cause, error) {
+	type flip struct {
+		index int
+		input []byte
+	}
+	var flips []flip
+	path, tries, input := ex.solving(tr), map[uint32]int{}, proof.Input
+	for i := len(tr.Events) - 1; i >= 0 && len(flips) < mostFlips && len(tries) < 4*mostFlips; i-- {
+		if tr.Events[i].Kind != trace.Branch || tries[tr.Events[i].ID] == triesAtOneSite {
+			continue
+		}
+		if test := testAt(tr, i); test != nil {
+			tries[tr.Events[i].ID]++
+			if result := path.Solve(i, solve.Task{Goal: tr.Graph.Not(test.condition), Effort: solve.Low}); result.Status == solve.Sat && !result.Loosened {
+				flips = append(flips, flip{i, slices.Clone(result.Inputs[0])})
+			}
+		}
+	}
+	for _, flip := range flips {
+		proof.Input = flip.input
+		seen, err := ex.run(proof, ex.patience())
+		if err != nil {
+			return nil, nil, err
+		}
+		if seen.like(f) == nil && seen.Status == execute.Exited {
+			// The run may have been traced as well, in place of the first.
+			if tr, err = ex.traceUpTo(f, input); err != nil || flip.index >= len(tr.Events) {
+				return tr, nil, err
+			}
+			return tr, testAt(tr, flip.index), nil
+		}
+	}
+	return tr, nil, nil
 }
 
 // userPosition is where an event is in the user's code: inside a library, the
@@ -149,7 +196,7 @@ func lastTest(tr *trace.Trace) *cause {
 func userPosition(tr *trace.Trace, event trace.Event, manifest *program.Manifest) program.Position {
 	pos := tr.Position(event)
 	for _, site := range tr.CallSites(event.Context) {
-		if pos.File != "" && !fin.IsSystemSource(pos.File) {
+		if pos.File != "" && !finding.IsSystemSource(pos.File) {
 			break
 		}
 		pos = manifest.Sites[site].Pos
@@ -157,10 +204,10 @@ func userPosition(tr *trace.Trace, event trace.Event, manifest *program.Manifest
 	return pos
 }
 
-func (r *Registry) placeOfTest(tr *trace.Trace, index int, finding *store.Finding) string {
+func (r *Registry) placeOfTest(tr *trace.Trace, index int, f *store.Finding) string {
 	pos := tr.Position(tr.Events[index])
-	if fin.IsSystemSource(pos.File) && onTop(finding.Stack, pos.File, -1) {
-		return shortPosition(finding.Position) // in library code that was inlined there
+	if finding.IsSystemSource(pos.File) && onTop(f.Stack, pos.File, -1) {
+		return shortPosition(f.Position) // in library code that was inlined there
 	}
 	return shortPosition(userPosition(tr, tr.Events[index], r.build.Manifest))
 }
@@ -180,15 +227,15 @@ func onTop(stack []store.Frame, file string, line int) bool {
 }
 
 // failedCheck finds the first failure of the finding's check, or the first that has a consequence.
-func (r *Registry) failedCheck(tr *trace.Trace, finding *store.Finding) *cause {
-	checks := r.checksAt[findingKey(finding)]
+func (r *Registry) failedCheck(tr *trace.Trace, f *store.Finding) *cause {
+	checks := r.ChecksAt(f)
 	var first *cause
 	for i, event := range tr.Events {
 		if event.Kind != trace.Check || !event.Failed || !slices.Contains(checks, program.CheckID(event.ID)) {
 			continue
 		}
 		var sink *trace.Event
-		if overflows(finding.Kind) {
+		if finding.KindOf(f.Kind).Overflow {
 			if use, ok := tr.Consequence(i); ok {
 				sink = &use
 			}
@@ -199,7 +246,7 @@ func (r *Registry) failedCheck(tr *trace.Trace, finding *store.Finding) *cause {
 		if goals := tr.Failure(event); len(goals) > 0 {
 			left, right := tr.Operands(event)
 			first = &cause{index: i, values: []expr.ID{left, right}, condition: goals[0], direct: true, sink: sink}
-			if finding.Kind == program.Shift || finding.Kind == program.DivideByZero {
+			if f.Kind == program.Shift || f.Kind == program.DivideByZero {
 				first.values = first.values[1:]
 			}
 		}
@@ -212,27 +259,31 @@ func (r *Registry) failedCheck(tr *trace.Trace, finding *store.Finding) *cause {
 
 // badAccess finds the access on the finding's line that left its object. The
 // trace program has no ASan and may run on past it.
-func badAccess(tr *trace.Trace, finding *store.Finding) *cause {
+func badAccess(tr *trace.Trace, f *store.Finding) *cause {
 	evaluator := expr.NewEvaluator(tr.Graph)
 	evaluator.SetInput(tr.Input)
 	var last *cause
+	accesses := 0
 	for i, event := range tr.Events {
 		if event.Kind != trace.Access && event.Kind != trace.Copy {
 			continue
 		}
 		// An access that the optimiser has merged with another has a file, but no line.
 		pos := tr.Position(event)
-		if !onTop(finding.Stack, pos.File, pos.Line) && (pos.Line > 0 || pos.File != finding.File || i < len(tr.Events)-closingEvents) {
+		if !onTop(f.Stack, pos.File, pos.Line) && (pos.Line > 0 || pos.File != f.File || i < len(tr.Events)-closingEvents) {
 			continue
 		}
 		last = &cause{index: i, values: []expr.ID{tr.Value(event)}, direct: true}
-		if slices.ContainsFunc(tr.Failure(event), evaluator.Holds) {
+		if accesses++; slices.ContainsFunc(tr.Failure(event), evaluator.Holds) {
 			// The goal itself is full of this run's addresses, so only its bytes are shown.
 			last.values = append(last.values, tr.Failure(event)...)
-			break
+			return last
 		}
 	}
-	return last
+	if endsIn(tr, f) || accesses == 1 && !finding.IsFreed(f) && !tr.Events[last.index].Bounded() {
+		return last
+	}
+	return nil
 }
 
 // guards gives the bytes that the branches just before an event test.
@@ -250,7 +301,7 @@ func guards(tr *trace.Trace, index int) []store.Span {
 }
 
 func consequenceAt(tr *trace.Trace, sink trace.Event, manifest *program.Manifest) *store.Consequence {
-	uses := map[trace.Kind]string{trace.Alloc: "allocation size", trace.Copy: "copy length", trace.Access: "index"}
+	uses := map[trace.Kind]string{trace.Alloc: "allocation size", trace.Copy: "copy length", trace.Access: useIndex}
 	return &store.Consequence{Use: uses[sink.Kind], Position: userPosition(tr, sink, manifest)}
 }
 
@@ -259,16 +310,8 @@ func (r *Registry) consequenceText(consequence *store.Consequence) string {
 	if strings.HasPrefix(consequence.Use, "c") {
 		target = "a " + consequence.Use
 	}
-	if callee := fin.CalleeAt(r.sources.Line(consequence.Position), consequence.Column); callee != "" && consequence.Use != "index" {
+	if callee := finding.CalleeAt(r.Line(consequence.Position), consequence.Column); callee != "" && consequence.Use != useIndex {
 		target = callee
 	}
 	return "it reaches " + target + " at " + shortPosition(consequence.Position)
-}
-
-func shortPosition(pos program.Position) string {
-	if pos.File != "" {
-		pos.File = filepath.Base(pos.File)
-	}
-	pos.Column = 0
-	return pos.String()
 }

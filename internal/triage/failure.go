@@ -1,247 +1,197 @@
 package triage
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"slices"
 	"strings"
-	"syscall"
-	"unicode/utf8"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"lurcher/internal/execute"
-	fin "lurcher/internal/finding"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
 
-// key is what makes two failures one finding within a build.
-type key struct {
-	kind program.Kind
-	pos  program.Position
-	// place stands in where there is no position, or where it varies from run to run.
-	place string
+const stackOverflow = "stack-overflow"
+
+// run is one replay, with what went wrong in its last input.
+type run struct {
+	*execute.Report
+	proof finding.Proof
+	// failures are in order, each place once.
+	failures []*failure
 }
 
-func keyOf(kind program.Kind, pos program.Position, function string) key {
-	if !utf8.ValidString(pos.File) {
-		pos.File = string([]rune(pos.File)) // as it comes back from JSON
-	}
-	switch {
-	case exhausts(kind):
-		return key{kind: kind, pos: program.Position{File: pos.File}, place: function}
-	case pos.File == "":
-		return key{kind: kind, place: function}
-	}
-	return key{kind: kind, pos: pos}
-}
-
-// failure is one thing that went wrong in a run of the sanitize program.
+// failure is as much of a finding as tells it from others; describe adds the rest.
 type failure struct {
-	kind     program.Kind
-	pos      program.Position
-	function string
+	*store.Finding
 	// hit is the failed check, if there is one; its stack is symbolised only on need.
 	hit *execute.FailedCheck
-	// fault describes how the run ended, if it ended here, and stack where.
-	fault string
-	stack []store.Frame
+	// cause is set on a fault that is the harm done by an overflow, and no bug of its own.
+	cause *failure
 }
 
-func (f *failure) key() key { return keyOf(f.kind, f.pos, f.function) }
-
-func findFailure(failures []failure, wanted key) *failure {
-	for i := range failures {
-		if failures[i].key() == wanted {
-			return &failures[i]
-		}
+func (seen *run) find(match func(*failure) bool) *failure {
+	if i := slices.IndexFunc(seen.failures, match); i >= 0 {
+		return seen.failures[i]
 	}
 	return nil
 }
 
-// failures lists what went wrong in a run, in order, each position and kind once.
-func (r *Registry) failures(report *execute.Report) ([]failure, error) {
-	var failures []failure
-	for _, hit := range report.Failed {
+// like returns the failure that is the same bug as a finding, at best in the same place.
+func (seen *run) like(known *store.Finding) *failure {
+	return cmp.Or(
+		seen.find(func(f *failure) bool { return f.Position == known.Position && finding.Same(f.Finding, known) }),
+		seen.find(func(f *failure) bool { return finding.Same(f.Finding, known) }))
+}
+
+// run replays a proof in a new process.
+func (ex *Examiner) run(proof finding.Proof, limit time.Duration) (seen *run, err error) {
+	seen = &run{proof: proof}
+	inputs := append(slices.Clip(proof.Earlier), proof.Input)
+	if !proof.Unsanitized {
+		seen.Report, err = ex.sanitizer.RunSequence(inputs, limit)
+	} else if err = ex.startFuzzer(); err == nil {
+		seen.Report, err = ex.fuzzer.Diagnose(inputs, limit)
+	}
+	if err != nil || seen.Index < len(proof.Earlier) {
+		return seen, err
+	}
+	return seen, ex.listFailures(seen)
+}
+
+func (ex *Examiner) listFailures(seen *run) error {
+	r := ex.registry
+	for _, hit := range seen.Failed {
 		if int(hit.Check) >= len(r.build.Checks) || !r.Wanted(hit.Check) {
 			continue
 		}
-		check := &r.build.Checks[hit.Check]
-		failed := failure{kind: check.Kind, pos: check.Pos, function: check.Function, hit: &hit}
-		if findFailure(failures, failed.key()) == nil {
-			failures = append(failures, failed)
+		f := &failure{Finding: finding.OfCheck(&r.build.Checks[hit.Check]), hit: &hit}
+		if seen.find(func(other *failure) bool { return finding.PlaceOf(other.Finding) == finding.PlaceOf(f.Finding) }) == nil {
+			f.Group, seen.failures = r.Group(f.Finding), append(seen.failures, f)
 		}
 	}
-	if report.Status != execute.Crashed {
-		return failures, nil
+	if seen.Status != execute.Crashed {
+		return nil
 	}
-	fault, err := r.faultOf(report)
+	fault, err := r.faultOf(seen.Report)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if check := r.causeOf(&fault, report); check != nil {
-		if joined := findFailure(failures, keyOf(check.Kind, check.Pos, check.Function)); joined != nil {
-			joined.fault, joined.stack = fault.fault, fault.stack
-			return failures, nil
+	if check := r.checkAt(fault.Finding, seen.Report); check != nil {
+		place := finding.PlaceOf(finding.OfCheck(check))
+		if f := seen.find(func(f *failure) bool { return finding.PlaceOf(f.Finding) == place }); f != nil {
+			f.endIn(fault)
+			return nil
 		}
-		if traps(check, fault.kind) {
-			return failures, nil // the check is silenced, and so is its trap
+		if !finding.KindOf(fault.Kind).Corrupts {
+			return nil // the check is silenced, and so is its trap
 		}
 	}
-	return append(failures, fault), nil
+	if fault.cause, err = ex.overflowBehind(fault, seen); fault.cause != nil && !r.harmIsKnown(fault) {
+		fault.cause.endIn(fault)
+		fault.cause.FaultStack = fault.Stack
+	}
+	seen.failures = append(seen.failures, fault)
+	return err
 }
 
-func (r *Registry) faultOf(report *execute.Report) (failure, error) {
+// endIn joins a fault to the check that caused it.
+func (f *failure) endIn(fault *failure) {
+	f.Fault, f.Symptom, f.Object = fault.Fault, fault.Symptom, fault.Object
+	if finding.KindOf(fault.Kind).Corrupts {
+		f.Severity = program.High
+	}
+}
+
+func (r *Registry) faultOf(report *execute.Report) (*failure, error) {
+	const nullPage = 4096
 	fault := report.Fault
 	if fault == nil {
 		fault = &execute.Fault{Description: strings.TrimPrefix(unix.SignalName(report.Signal), "SIG"), Address: math.MaxUint64}
 	}
 	stack, err := r.symbolizer.stack(fault.Stack)
 	frame := culprit(stack)
-	if fault.Description == "stack-overflow" {
+	if fault.Description == stackOverflow {
 		frame = recursion(stack)
 	}
-	text := faultText(fault, stack) + placeOfAccess(report.Stderr) + r.placeOfFree(report.Stderr)
-	if fault.Description == "ABRT" {
-		text += uncaught(report.Stderr)
+	f := faultAt(finding.KindOfFault(fault.Description, isSignal(fault.Description)), frame, stack)
+	if f.Symptom = cmp.Or(fault.Description, "signal"); f.Symptom == "SEGV" && fault.Address < nullPage {
+		f.Symptom = finding.NullDereference
 	}
-	return failure{kind: faultKind(fault.Description), pos: frame.Position, function: frameName(frame), fault: text, stack: stack}, err
+	if object := fault.Object; object != nil && err == nil {
+		f.Object = &store.Object{Storage: object.Region.String(), Name: object.Name, Size: uint64(object.Size), Offset: object.Offset}
+		if f.Object.Allocated, err = r.symbolizer.stack(object.Allocated); err == nil {
+			f.Object.Freed, err = r.symbolizer.stack(object.Freed)
+		}
+	}
+	f.Fault, f.Group = faultText(fault, f.Finding, report.Stderr), r.Group(f.Finding)
+	f.Stack = f.Stack[:min(len(f.Stack), deepestStack)]
+	return f, err
 }
 
-func frameName(frame store.Frame) string {
-	if frame.Function == "" {
-		return frame.Module
-	}
-	return frame.Function
+func faultAt(kind program.Kind, frame store.Frame, stack []store.Frame) *failure {
+	return &failure{Finding: &store.Finding{
+		Kind: kind, Severity: finding.KindOf(kind).Severity, Position: frame.Position, Function: cmp.Or(frame.Function, frame.Module), Stack: stack,
+	}}
 }
 
-// causeOf returns the check that had just failed where a fault happened, if any.
-func (r *Registry) causeOf(fault *failure, report *execute.Report) *program.Check {
-	var cause *program.Check
+func isSignal(description string) bool {
+	return description == "" || unix.SignalNum("SIG"+description) != 0
+}
+
+// checkAt returns the check whose own operation ended in a fault, if any. Whether an
+// overflow on the same line did is for overflowBehind to say.
+func (r *Registry) checkAt(fault *store.Finding, report *execute.Report) (cause *program.Check) {
 	for _, hit := range report.Failed {
 		if int(hit.Check) >= len(r.build.Checks) {
 			continue
 		}
 		check := &r.build.Checks[hit.Check]
-		here := check.Pos.File == fault.pos.File && check.Pos.Line == fault.pos.Line
 		last := report.Fault != nil && report.Fault.LastCheck != nil && report.Fault.LastCheck.Check == hit.Check
+		here := check.Pos.File == fault.File && check.Pos.Line == fault.Line
 		switch {
-		case last && traps(check, fault.kind):
+		case (last || here) && fault.Kind == program.Abort && check.Kind == program.Abort,
+			(last || here) && fault.Kind == program.DivideByZero && (check.Operator == "/" || check.Operator == "%"):
 			return check
-		case !here || fault.kind != program.Memory && fault.kind != program.Crash || fault.fault == "stack-overflow":
-		case check.Kind == program.ArrayBounds:
-			cause = check
-		case last && cause == nil:
+		case !here || !finding.KindOf(fault.Kind).Corrupts || fault.Symptom == stackOverflow || finding.KindOf(check.Kind).Overflow:
+		case check.Kind == program.ArrayBounds, last && cause == nil:
 			cause = check
 		}
 	}
 	return cause
 }
 
-// traps reports whether a fault of this kind is the check's own operation ending the run.
-func traps(check *program.Check, fault program.Kind) bool {
-	switch fault {
-	case program.Abort:
-		return check.Kind == program.Abort
-	case program.DivideByZero:
-		return check.Operator == "/" || check.Operator == "%"
-	}
-	return false
-}
-
-func faultKind(description string) program.Kind {
-	switch description {
-	case "ABRT":
-		return program.Abort
-	case "FPE":
-		return program.DivideByZero
-	case "allocation-size-too-big", "out-of-memory", "rss-limit-exceeded":
-		return program.OutOfMemory
-	case "stack-overflow", "":
-		return program.Crash
-	}
-	if isSignal(description) {
-		return program.Crash
-	}
-	return program.Memory
-}
-
-func isSignal(description string) bool { return unix.SignalNum("SIG"+description) != syscall.Signal(0) }
-
-func faultText(fault *execute.Fault, stack []store.Frame) string {
-	const nullPage = 4096
-	text, access := fault.Description, "read"
-	if fault.Write {
-		access = "write"
-	}
-	switch {
-	case text == "":
-		text = "deadly signal"
-	case isSignal(text):
-		text = "SIG" + text
-		if fault.Description == "SEGV" && fault.Address < nullPage {
-			text += ": " + access + " through a null pointer"
-		}
-	case fault.Size > 0:
-		text += fmt.Sprintf(": %s of %d byte", access, fault.Size)
-		if fault.Size > 1 {
-			text += "s"
-		}
-	}
-	// Name the library function that the user's code called.
-	if user := slices.IndexFunc(stack, func(frame store.Frame) bool { return !frame.Library }); user > 0 && fault.Description != "stack-overflow" {
-		if callee := fin.BareName(strings.TrimPrefix(stack[user-1].Function, "__asan_")); callee != "" {
-			text += " in " + strings.NewReplacer("::__cxx11::", "::", "::__1::", "::").Replace(callee)
-		}
-	}
-	return text
-}
-
-// describe makes the record of a failure, without an id.
-func (r *Registry) describe(f *failure) (*store.Finding, error) {
-	finding := &store.Finding{
-		Kind: f.kind, Position: f.pos, Function: f.function, Stack: f.stack, Message: f.fault, Fault: f.fault,
-		Source: r.sources.Excerpt(f.pos), Anchor: r.sources.Anchor(f.pos), BuildID: r.build.BuildID,
-	}
+// describe makes the whole record of a failure, but for its id and history.
+func (ex *Examiner) describe(f *failure, proof finding.Proof) (*store.Finding, error) {
+	r, record := ex.registry, *f.Finding
+	record.Message, record.Source, record.Anchor = f.Fault, r.Excerpt(f.Position), r.Anchor(f.Position)
+	record.Severity = max(f.Severity, finding.KindOf(f.Kind).Severity)
+	record.Size, record.OriginalSize, record.Earlier, record.Unsanitized = len(proof.Input), len(proof.Input), len(proof.Earlier), proof.Unsanitized
+	record.BuildID, record.Program, record.Arguments = r.build.BuildID, r.build.Name, finding.Arguments(ex.target.Args)
 	if f.hit != nil {
-		check := &r.build.Checks[f.hit.Check]
-		finding.Operator = check.Operator
-		finding.Message = fin.CheckMessage(check, f.hit.Left, f.hit.Right, r.sources.Line(f.pos))
-		if f.fault != "" && check.Kind != program.Abort {
-			finding.Message += ", then " + f.fault
+		record.Message = finding.CheckMessage(&r.build.Checks[f.hit.Check], f.hit.Left, f.hit.Right, r.Line(f.Position))
+		if f.Fault != "" && f.Kind != program.Abort {
+			record.Message += ", then " + f.Fault
+		}
+		if len(f.FaultStack) > 0 {
+			record.Message += ", at " + shortPosition(culprit(f.FaultStack).Position)
 		}
 		stack, err := r.symbolizer.stack(f.hit.Stack)
 		if err != nil {
 			return nil, err
 		}
 		if len(stack) == 0 {
-			stack = []store.Frame{{Function: f.function}}
+			stack = []store.Frame{{Function: f.Function}}
 		}
 		// The check knows its position better than the line table does.
-		stack[0].Position, stack[0].Module = f.pos, ""
-		finding.Stack = stack
+		stack[0].Position, stack[0].Module = f.Position, ""
+		record.Stack = stack
 	}
-	finding.Stack = append([]store.Frame{}, finding.Stack[:min(len(finding.Stack), deepestStack)]...)
-	finding.Severity = severityOf(finding)
-	return finding, nil
-}
-
-// corrupts reports whether the finding's input ends in a bad access at its position.
-func corrupts(finding *store.Finding) bool {
-	if finding.Fault == "" || finding.Kind == program.Abort || exhausts(finding.Kind) {
-		return false
-	}
-	return !strings.HasPrefix(finding.Fault, "SIGFPE")
-}
-
-func severityOf(finding *store.Finding) program.Severity {
-	if corrupts(finding) || finding.Explanation != nil && finding.Explanation.Consequence != nil {
-		return program.High
-	}
-	return fin.KindOf(finding.Kind).Severity
-}
-
-func overflows(kind program.Kind) bool {
-	return kind == program.SignedOverflow || kind == program.UnsignedOverflow
+	record.Message += circumstances(proof)
+	record.Stack = append([]store.Frame{}, record.Stack[:min(len(record.Stack), deepestStack)]...)
+	return &record, nil
 }

@@ -1,28 +1,14 @@
 package triage
 
 import (
-	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
-
-// oracle tells whether an input fails as a finding's does.
-type oracle struct {
-	ex      *Examiner
-	finding *store.Finding
-	checks  []program.CheckID
-	// screens is set if the fuzz program shows the failure too. It is far quicker,
-	// so it rejects most candidates; and asking two programs keeps out the inputs
-	// that fail only through memory that a shorter read leaves uninitialised.
-	screens bool
-	// limit is the time that the fuzz program gets for a candidate.
-	limit time.Duration
-}
 
 // A candidate that is far slower than the input in hand is no gain, and waiting
 // for such ones would take most of the time.
@@ -33,71 +19,47 @@ const (
 	reportTime = 50 * time.Millisecond
 )
 
-func (ex *Examiner) startFuzzer() (err error) {
-	if ex.fuzzer == nil {
-		// No run may fail through what an earlier one left behind.
-		target := ex.target
-		target.AlwaysFork = true
-		if ex.fuzzer, err = execute.StartFuzzer(target); err == nil {
-			context.AfterFunc(ex.halted, ex.fuzzer.Interrupt)
+// oracle returns a test of whether another input fails as a finding's proof does.
+func (ex *Examiner) oracle(f *store.Finding, proof finding.Proof) (func([]byte) (bool, error), error) {
+	checks, exhausts, limit := ex.registry.ChecksAt(f), finding.KindOf(f.Kind).Exhausts, ex.target.Timeout
+	shows := func(result *execute.Run) bool {
+		if exhausts {
+			return exhausted(result.Outcome) && (result.Status == execute.TimedOut) == (f.Kind == program.Hang)
 		}
+		return result.Status != execute.TimedOut && slices.ContainsFunc(result.Failed, func(hit execute.Hit) bool { return slices.Contains(checks, hit.Check) })
 	}
-	return err
-}
-
-func (ex *Examiner) newOracle(finding *store.Finding, input []byte) (*oracle, error) {
-	err := ex.startFuzzer()
+	first, err := ex.runFast(proof.Input, limit)
 	if err != nil {
 		return nil, err
 	}
-	o := &oracle{ex: ex, finding: finding, checks: ex.registry.checksAt[findingKey(finding)], limit: ex.target.Timeout}
-	ex.fuzzer.SetTimeout(o.limit)
-	run, err := ex.fuzzer.Run(input)
-	if err != nil {
-		return nil, err
+	// Where the fuzz program shows the failure too, it rejects most candidates far sooner;
+	// and asking two programs keeps out the inputs that fail only through memory that a
+	// shorter read leaves uninitialised.
+	screens := f.Earlier == 0 && shows(first)
+	if !exhausts && f.Earlier == 0 {
+		limit = min(limit, candidateSlowdown*first.Duration+candidateSlack)
 	}
-	if o.screens = o.shows(run); !exhausts(finding.Kind) {
-		o.limit = min(o.limit, candidateSlowdown*run.Duration+candidateSlack)
-		ex.fuzzer.SetTimeout(o.limit)
-	}
-	return o, nil
-}
-
-func (o *oracle) shows(run *execute.Run) bool {
-	switch o.finding.Kind {
-	case program.Hang:
-		return run.Status == execute.TimedOut
-	case program.OutOfMemory:
-		return run.Status == execute.OutOfMemory
-	default:
-		return run.Status != execute.TimedOut &&
-			slices.ContainsFunc(run.Failed, func(hit execute.Hit) bool { return slices.Contains(o.checks, hit.Check) })
-	}
-}
-
-func (o *oracle) fails(input []byte) (bool, error) {
-	if o.screens {
-		run, err := o.ex.fuzzer.Run(input)
-		if err != nil {
+	return func(input []byte) (bool, error) {
+		if screens {
+			if result, err := ex.runFast(input, limit); err != nil || !shows(result) || exhausts {
+				return err == nil && shows(result), err
+			}
+		}
+		proof.Input = input
+		seen, err := ex.run(proof, sanitizerSlowdown*limit+reportTime)
+		if err != nil || seen.Status == execute.TimedOut {
 			return false, err
 		}
-		if passed := o.shows(run); !passed || exhausts(o.finding.Kind) {
-			return passed, nil
-		}
-	}
-	report, failures, err := o.ex.replay(input, sanitizerSlowdown*o.limit+reportTime)
-	failed := findFailure(failures, findingKey(o.finding))
-	if failed == nil || report.Status == execute.TimedOut || faultName(failed.fault) != faultName(o.finding.Fault) && o.finding.Fault != "" {
-		return false, err
-	}
-	if explanation := o.finding.Explanation; explanation == nil || explanation.Consequence == nil || corrupts(o.finding) {
-		return true, nil
-	}
-	return o.ex.hasConsequence(o.finding, input)
+		again := seen.like(f)
+		return again != nil && finding.PlaceOf(again.Finding) == finding.PlaceOf(f) && (f.Symptom == "" || again.Symptom == f.Symptom), nil
+	}, nil
 }
 
-// faultName drops the details of a fault that may change while it stays the same fault.
-func faultName(fault string) string {
-	name, _, _ := strings.Cut(fault, " ")
-	return strings.TrimRight(name, ":,")
+// runFast runs an input on the fuzz program, for its edges and failed checks alone.
+func (ex *Examiner) runFast(input []byte, limit time.Duration) (*execute.Run, error) {
+	if err := ex.startFuzzer(); err != nil {
+		return nil, err
+	}
+	ex.fuzzer.SetTimeout(limit)
+	return ex.fuzzer.Run(input)
 }

@@ -2,25 +2,101 @@ package triage
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"lurcher/internal/execute"
-	fin "lurcher/internal/finding"
+	"lurcher/internal/finding"
+	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
+
+// This file makes text for people. Nothing is decided by it.
 
 var (
 	// rawFrame is a line of a stack that ASan printed without symbols.
 	rawFrame = lazyPattern(`^(\s*#\d+) 0x[0-9a-f]+ +\((.+)\+0x([0-9a-f]+)\)`)
 	// exception is how libstdc++ and libc++ name an exception that ends the program.
 	exception = lazyPattern(`terminate called after throwing an instance of '([^'\n]{1,200})'|uncaught exception of type ([\w:]{0,200}\w)`)
-	// whereabouts is where ASan places a bad address.
-	whereabouts = lazyPattern(`is located (\d+ bytes (?:after|before|inside of|to the right of|to the left of)) (\d+-byte region|global variable '[^']*')`)
 )
+
+func faultText(fault *execute.Fault, f *store.Finding, stderr []byte) string {
+	text, access := fault.Description, "read"
+	if fault.Write {
+		access = "write"
+	}
+	switch {
+	case text == "":
+		text = "deadly signal"
+	case f.Symptom == finding.NullDereference:
+		text = "SIGSEGV: " + access + " through a null pointer"
+	case isSignal(text):
+		text = "SIG" + text
+	case fault.Size > 0:
+		text += fmt.Sprintf(": %s of %s", access, plural(fault.Size, "byte"))
+	}
+	// Name the library function that the user's code called.
+	if user := slices.IndexFunc(f.Stack, func(frame store.Frame) bool { return !frame.Library }); user > 0 && f.Symptom != stackOverflow {
+		if callee := finding.BareName(strings.TrimPrefix(f.Stack[user-1].Function, "__asan_")); callee != "" {
+			text += " in " + strings.NewReplacer("::__cxx11::", "::", "::__1::", "::").Replace(callee)
+		}
+	}
+	if f.Object != nil {
+		text += objectText(f.Object)
+	}
+	if match := exception().FindSubmatch(stderr); match != nil && f.Kind == program.Abort {
+		text += fmt.Sprintf(", for an uncaught %s%s", match[1], match[2])
+	}
+	return text
+}
+
+// objectText is such as ", 0 bytes after a block of 16".
+func objectText(object *store.Object) string {
+	name := fmt.Sprintf("a block of %d", object.Size)
+	if object.Name != "" {
+		name = fmt.Sprintf("%s variable '%s'", object.Storage, object.Name)
+	}
+	text := fmt.Sprintf(", at offset %d in %s", object.Offset, name)
+	if object.Offset < 0 {
+		text = fmt.Sprintf(", %s before %s", plural(int(-object.Offset), "byte"), name)
+	} else if past := object.Offset - int64(object.Size); past >= 0 {
+		text = fmt.Sprintf(", %s after %s", plural(int(past), "byte"), name)
+	}
+	for _, frame := range finding.UserFrames(object.Freed) {
+		if frame.File != "" && !strings.Contains(frame.Function, "::~") {
+			return text + ", freed at " + shortPosition(frame.Position)
+		}
+	}
+	return text
+}
+
+func circumstances(proof finding.Proof) (text string) {
+	if len(proof.Earlier) > 0 {
+		text = fmt.Sprintf(", after %s in the same process", plural(len(proof.Earlier), "earlier input"))
+	}
+	if proof.Unsanitized {
+		text += ", only without AddressSanitizer"
+	}
+	return text
+}
+
+func plural(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(count, " ", noun)
+}
+
+func shortPosition(pos program.Position) string {
+	if pos.File != "" {
+		pos.File = filepath.Base(pos.File)
+	}
+	pos.Column = 0
+	return pos.String()
+}
 
 // readable gives a target's standard error with names in ASan's stacks, and
 // without the summary and the dump of shadow memory, which name only addresses.
@@ -41,7 +117,7 @@ func (r *Registry) readable(output []byte) ([]byte, error) {
 			if frame.File != "" {
 				place = frame.String()
 			}
-			if !fin.IsOwnSource(frame.File) {
+			if !finding.IsOwnSource(frame.File) {
 				out = fmt.Appendf(out, "%s %s\n", number, strings.TrimSpace(frame.Function+" "+place))
 			}
 		}
@@ -58,50 +134,4 @@ func (r *Registry) framesOf(line []byte) (number []byte, frames []store.Frame, e
 	offset, _ := strconv.ParseUint(string(match[3]), 16, 64) // too many digits give an address with no name
 	frames, err = r.symbolizer.frames(execute.Frame{Module: string(match[2]), Offset: offset})
 	return match[1], frames, err
-}
-
-// placeOfFree is such as ", freed at list.c:40", or empty.
-func (r *Registry) placeOfFree(output []byte) string {
-	_, stack, _ := bytes.Cut(output, []byte("\nfreed by thread "))
-	stack, _, _ = bytes.Cut(stack, []byte("\n\n"))
-	for line := range bytes.Lines(stack) {
-		_, frames, _ := r.framesOf(line) // the fault's own stack has shown whether the symbolizer works
-		for _, frame := range frames {
-			if !frame.Library && frame.File != "" && !strings.Contains(frame.Function, "::~") {
-				return ", freed at " + shortPosition(frame.Position)
-			}
-		}
-	}
-	return ""
-}
-
-// uncaught is such as ", for an uncaught std::out_of_range", or empty.
-func uncaught(output []byte) string {
-	if match := exception().FindSubmatch(output); match != nil {
-		return fmt.Sprintf(", for an uncaught %s%s", match[1], match[2])
-	}
-	return ""
-}
-
-// placeOfAccess is such as ", 0 bytes after a 16-byte region", or empty.
-func placeOfAccess(output []byte) string {
-	matches := whereabouts().FindAllSubmatch(output, -1)
-	if matches == nil {
-		return ""
-	}
-	// Between two globals ASan names both; the nearer is the likelier.
-	match := slices.MinFunc(matches, func(a, b [][]byte) int { return cmp.Compare(distance(a[1]), distance(b[1])) })
-	if size, ok := bytes.CutSuffix(match[2], []byte("-byte region")); ok {
-		if bytes.HasSuffix(match[1], []byte("inside of")) {
-			return fmt.Sprintf(", at offset %d in a block of %s", distance(match[1]), size)
-		}
-		return fmt.Sprintf(", %s a block of %s", match[1], size)
-	}
-	return fmt.Sprintf(", %s %s", match[1], match[2])
-}
-
-func distance(place []byte) int {
-	digits, _, _ := bytes.Cut(place, []byte(" "))
-	n, _ := strconv.Atoi(string(digits)) // too many digits give the largest number
-	return n
 }

@@ -78,16 +78,3 @@ func TestFieldsAreKnownByValue(t *testing.T) {
 		t.Errorf("the condition is %s", got)
 	}
 }
-
-func TestCrashSieve(t *testing.T) {
-	var sieve crashSieve
-	counters := make([]byte, 21)
-	for _, step := range []struct {
-		edge int
-		want bool
-	}{{3, true}, {3, false}, {20, true}, {8, true}, {20, false}} {
-		if counters[step.edge]++; sieve.isNew(counters) != step.want {
-			t.Errorf("edge %d: new is not %v", step.edge, step.want)
-		}
-	}
-}

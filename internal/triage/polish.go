@@ -2,62 +2,63 @@ package triage
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
-	"lurcher/internal/trace"
 )
 
 const (
+	// slice is how long one call of Polish minimises.
 	slice = 50 * time.Millisecond
 	// shrinkBudget is the runs that each stage of minimising gets in a campaign,
 	// times the finding's severity.
 	shrinkBudget   = 100
 	thoroughBudget = 20000
-	mostWitnesses  = 8
 	// minimizing is the greatest urgency that minimising has.
 	minimizing = 1 + int(program.High)
 )
 
-// job is a snapshot of an entry that one Examiner works on with no lock held.
-type job struct {
-	entry    *entry
-	finding  *store.Finding
-	input    []byte
-	version  int
-	witness  []byte
+// progress is the state of the work on one finding. Whoever sets busy owns the rest.
+type progress struct {
+	busy     atomic.Bool
+	record   *finding.Record // that the shrinker began on
 	shrinker *shrinker
 }
 
-// urgency ranks the work left on an entry; zero means none. Explaining comes
+func (r *Registry) progressOf(id string) *progress {
+	state, _ := r.polishing.LoadOrStore(id, &progress{})
+	return state.(*progress)
+}
+
+// urgency ranks the work left on a finding; zero means none. Explaining comes
 // before all minimising, because it is short and may raise the severity.
-func (r *Registry) urgency(e *entry) int {
-	finding := e.finding
+func (r *Registry) urgency(record *finding.Record) int {
 	switch {
-	case exhausts(finding.Kind):
-		return 0 // every run would take the whole limit
-	case r.traceable && (finding.Explanation == nil || e.witness != nil):
-		return minimizing + int(finding.Severity)
-	case finding.Minimized:
+	case !record.Live || record.Silenced || record.Minimized && record.Explanation != nil:
 		return 0
-	case finding.Incidental():
+	case finding.KindOf(record.Kind).Exhausts:
+		return 0 // every run would take the whole limit
+	case r.traceable && record.Explanation == nil:
+		return minimizing + int(record.Severity)
+	case record.Minimized:
+		return 0
+	case record.Incidental():
 		return 1
 	}
-	return 1 + int(finding.Severity)
+	return 1 + int(record.Severity)
 }
 
 // Backlog counts the findings that Polish has yet to explain, and to minimise.
 func (r *Registry) Backlog() (unexplained, unminimized int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, e := range r.byKey {
-		if rank := r.urgency(e); rank > minimizing {
+	for record := range r.Records() {
+		if rank := r.urgency(record); rank > minimizing {
 			unexplained++
 		} else if rank > 0 {
 			unminimized++
@@ -66,114 +67,56 @@ func (r *Registry) Backlog() (unexplained, unminimized int) {
 	return unexplained, unminimized
 }
 
-// claim takes the most urgent entry whose urgency is above floor, if there is one.
-func (r *Registry) claim(floor int) (*job, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var best *entry
-	for _, e := range r.entries {
-		if rank := r.urgency(e); rank > floor && !e.busy && r.bound(e) {
-			best, floor = e, rank
-		}
-	}
-	if best == nil {
-		return nil, nil
-	}
-	return r.snapshot(best)
-}
-
-func (r *Registry) snapshot(e *entry) (*job, error) {
-	input, err := r.inputOf(e)
-	if err != nil {
-		return nil, err
-	}
-	j := &job{entry: e, finding: e.finding, input: input, version: e.version, witness: e.witness, shrinker: e.shrinker}
-	e.busy, e.witness = true, nil
-	return j, nil
-}
-
-// release hands an entry back, with a new record and input unless they are nil.
-func (r *Registry) release(j *job, finding *store.Finding, input []byte) error {
-	r.mu.Lock()
-	e := j.entry
-	e.busy = false
-	var err error
-	raised := false
-	if e.version == j.version {
-		if e.shrinker = j.shrinker; finding != nil {
-			raised = finding.Severity > e.finding.Severity
-			err = r.update(e, finding, input, nil)
-		}
-	}
-	r.mu.Unlock()
-	if raised && err == nil {
-		tell(r.options.OnRaised, finding)
-	}
-	return err
-}
-
-// offerWitness remembers an input that overflows and later faults elsewhere: its
-// trace may show the overflow doing harm that the finding's own input does not.
-func (r *Registry) offerWitness(failures []failure, input []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for i := range failures {
-		r.offerLocked(failures[i].key(), input)
-	}
-}
-
-// Review looks through a trace that the campaign has made anyway for an overflow
-// that does harm there, though its finding's own input showed none.
-func (r *Registry) Review(tr *trace.Trace) {
-	for i, event := range tr.Events {
-		if event.Kind != trace.Check || !event.Failed || !overflows(r.build.Checks[event.ID].Kind) {
-			continue
-		}
-		if _, harmful := tr.Consequence(i); harmful {
-			check := &r.build.Checks[event.ID]
-			r.mu.Lock()
-			r.offerLocked(keyOf(check.Kind, check.Pos, check.Function), tr.Input)
-			r.mu.Unlock()
-		}
-	}
-}
-
-func (r *Registry) offerLocked(at key, input []byte) {
-	if e := r.byKey[at]; e != nil && overflows(at.kind) && e.finding.Severity < program.High && e.witness == nil && e.witnesses < mostWitnesses {
-		e.witness = append([]byte{}, input...)
-		e.witnesses++
-	}
-}
-
 // Polish does one short slice of background work, and reports whether there was any.
 func (ex *Examiner) Polish(ctx context.Context) (did bool, err error) { return ex.polish(ctx, 0) }
 
+// polish works on the most urgent finding whose urgency is above floor.
 func (ex *Examiner) polish(ctx context.Context, floor int) (did bool, err error) {
-	j, err := ex.registry.claim(floor)
-	if j == nil {
-		return false, err
-	}
-	var finding *store.Finding
-	var input []byte
-	if ex.registry.traceable && (j.finding.Explanation == nil || j.witness != nil) {
-		finding, input, err = ex.deepen(j)
-	} else {
-		if j.shrinker == nil {
-			j.shrinker = newShrinker(j.input, shrinkBudget*int(j.finding.Severity), false)
+	r := ex.registry
+	var record *finding.Record
+	for candidate := range r.Records() {
+		if rank := r.urgency(candidate); rank > floor && !r.progressOf(candidate.ID).busy.Load() {
+			record, floor = candidate, rank
 		}
-		sliceCtx, cancel := context.WithTimeout(ctx, slice)
-		defer cancel()
-		finding, input, err = ex.shrink(sliceCtx, j)
 	}
+	if record == nil {
+		return false, nil
+	}
+	state := r.progressOf(record.ID)
+	if state.busy.Swap(true) {
+		return true, nil // another worker was first
+	}
+	defer state.busy.Store(false)
+	proof, err := r.Proof(record)
 	if err != nil {
-		finding, input = nil, nil
+		return true, err
 	}
-	return true, cmp.Or(err, ex.registry.release(j, finding, input))
+	if floor > minimizing {
+		f := *record.Finding
+		if err = ex.explain(&f, proof); err == nil && f.Fault == "" && f.Explanation.Consequence != nil {
+			err = ex.seekHarm(&f, proof)
+		}
+		if err == nil {
+			_, err = r.Update(record, &f, true, nil, nil)
+		}
+		return true, err
+	}
+	if state.record != record {
+		state.record, state.shrinker = record, newShrinker(proof.Input, shrinkBudget*int(record.Severity), false)
+	}
+	ctx, cancel := context.WithTimeout(ctx, slice)
+	defer cancel()
+	if finished, err := ex.shrink(ctx, record.Finding, proof, state.shrinker); err != nil || !finished {
+		return true, err
+	}
+	best := state.shrinker.best
+	state.record, state.shrinker = nil, nil
+	return true, ex.adopt(record, proof, best)
 }
 
 // Finish is for the end of a campaign. It explains every finding, since the exit
-// status rests on the severities, minimises until the allowance is spent, and
-// confirms the hangs that wait. It stops early if ctx ends, and says what is left.
+// status rests on the severities, and minimises until the allowance is spent. It
+// stops early if ctx ends, and says what is left.
 func (ex *Examiner) Finish(ctx context.Context, allowance time.Duration) error {
 	r := ex.registry
 	deadline := time.Now().Add(allowance)
@@ -192,108 +135,70 @@ func (ex *Examiner) Finish(ctx context.Context, allowance time.Duration) error {
 	if unexplained, _ := r.Backlog(); unexplained > 0 && r.folder.Locked() {
 		tell(r.options.OnNote, fmt.Sprintf("findings not explained yet: %d; 'lurcher minimize %s' completes them", unexplained, r.folder.Dir))
 	}
-	r.slow.wait(ctx)
-	return r.slow.takeError()
+	return nil
 }
 
 // Minimize shrinks a finding's input as far as it will go, or until ctx ends,
 // and returns the result.
 func (ex *Examiner) Minimize(ctx context.Context, id string) (*store.Finding, []byte, error) {
 	r := ex.registry
-	r.mu.Lock()
-	j, err := r.snapshot(r.byID[id])
-	r.mu.Unlock()
+	record := r.Record(id)
+	proof, err := r.Proof(record)
 	if err != nil {
 		return nil, nil, err
 	}
-	j.shrinker = newShrinker(j.input, thoroughBudget, true)
-	finding, input, err := ex.shrink(ctx, j)
-	if finding == nil && err == nil {
-		finding, input, err = ex.adopt(j)
+	s := newShrinker(proof.Input, thoroughBudget, true)
+	if _, err := ex.shrink(ctx, record.Finding, proof, s); err != nil {
+		return nil, nil, err
 	}
-	if releaseErr := r.release(j, finding, input); err == nil {
-		err = releaseErr
+	if err := ex.adopt(record, proof, s.best); err != nil {
+		return nil, nil, err
 	}
-	if input == nil {
-		input = j.input
-	}
-	return finding, input, err
+	record = r.Record(id)
+	proof, err = r.Proof(record)
+	return record.Finding, proof.Input, err
 }
 
-// deepen explains a finding, on the witness instead if that shows a consequence.
-func (ex *Examiner) deepen(j *job) (*store.Finding, []byte, error) {
-	if j.witness != nil {
-		finding, err := ex.redescribe(j.finding, j.witness)
-		if err != nil {
-			return nil, nil, err
-		}
-		if finding != nil && finding.Severity > j.finding.Severity {
-			finding.Minimized = false
-			return finding, j.witness, nil
-		}
-		if j.finding.Explanation != nil {
-			return nil, nil, nil
-		}
-	}
-	finding := *j.finding
-	err := ex.explain(&finding, j.input)
-	return &finding, nil, err
-}
-
-// redescribe makes the whole record of a finding for another input. It is nil if
-// that input does not fail there.
-func (ex *Examiner) redescribe(old *store.Finding, input []byte) (*store.Finding, error) {
-	failures, _, err := ex.replayAs(context.Background(), old.Kind, input)
-	failed := findFailure(failures, findingKey(old))
-	if failed == nil || err != nil {
-		return nil, err
-	}
-	finding, err := ex.registry.describe(failed)
-	if err != nil {
-		return nil, err
-	}
-	inherit(finding, old)
-	finding.Size, finding.Minimized = len(input), old.Minimized
-	if exhausts(finding.Kind) {
-		return finding, nil
-	}
-	return finding, ex.explain(finding, input)
-}
-
-// shrink goes on minimising until ctx ends. It returns a record once it is done.
-func (ex *Examiner) shrink(ctx context.Context, j *job) (*store.Finding, []byte, error) {
-	oracle, err := ex.newOracle(j.finding, j.shrinker.best)
+// shrink goes on minimising until it has finished or ctx ends.
+func (ex *Examiner) shrink(ctx context.Context, f *store.Finding, proof finding.Proof, s *shrinker) (finished bool, err error) {
+	proof.Input = s.best
+	fails, err := ex.oracle(f, proof)
 	for err == nil {
-		candidate, ok := j.shrinker.propose()
+		candidate, ok := s.propose()
 		if !ok {
-			return ex.adopt(j)
+			return true, nil
 		}
-		var fails bool
-		if fails, err = oracle.fails(candidate); err == nil {
-			j.shrinker.judge(fails)
+		var verdict bool
+		if verdict, err = fails(candidate); err == nil {
+			s.judge(verdict)
 		}
 		if ctx.Err() != nil {
 			break
 		}
 	}
-	return nil, nil, err
+	return false, err
 }
 
-// adopt takes the shrinker's best input if a last, full look finds it as bad as the old one.
-func (ex *Examiner) adopt(j *job) (*store.Finding, []byte, error) {
-	input := append([]byte{}, j.shrinker.best...)
-	j.shrinker = nil
-	if !bytes.Equal(input, j.input) {
-		finding, err := ex.redescribe(j.finding, input)
+// adopt marks a finding as minimised, on the smaller input if a last, full look finds that as bad.
+func (ex *Examiner) adopt(record *finding.Record, proof finding.Proof, smaller []byte) error {
+	f, replaced := new(*record.Finding), (*finding.Proof)(nil)
+	if !bytes.Equal(smaller, proof.Input) {
+		proof.Input = smaller
+		seen, err := ex.runAs(ex.halted, f.Kind, proof)
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		if finding != nil && finding.Severity >= j.finding.Severity {
-			finding.Minimized = true
-			return finding, input, nil
+		if again := seen.like(f); again != nil && again.Severity >= f.Severity {
+			if f, err = ex.describe(again, proof); err != nil {
+				return err
+			}
+			f, replaced = finding.Inherit(f, record.Finding), &proof
+			if err := ex.explain(f, proof); err != nil {
+				return err
+			}
 		}
 	}
-	kept := *j.finding
-	kept.Minimized = true
-	return &kept, nil, nil
+	f.Minimized = true
+	_, err := ex.registry.Update(record, f, record.Live, replaced, nil)
+	return err
 }

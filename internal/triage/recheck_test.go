@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"lurcher/internal/execute"
-	fin "lurcher/internal/finding"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 	"lurcher/internal/testprog"
@@ -59,8 +59,8 @@ func TestAfterAFix(t *testing.T) {
 	s = startSession(t, dir, version(t, "\n\n\n", "", "1"), Options{})
 	s.give("AERA\xff\xff\xff\x7f\x02\x00\x00\x00")
 	moved := s.finish()
-	for i, finding := range moved {
-		if len(moved) != 2 || finding.ID != first[i].ID || finding.Line != first[i].Line+3 || finding.Fixed {
+	for i, f := range moved {
+		if len(moved) != 2 || f.ID != first[i].ID || f.Line != first[i].Line+3 || f.Fixed {
 			t.Fatalf("after moving the lines: %s", list(moved))
 		}
 	}
@@ -69,9 +69,9 @@ func TestAfterAFix(t *testing.T) {
 	replay := func(guard, limit string) []*store.Finding {
 		s = startSession(t, dir, version(t, "", guard, limit), Options{ManualRecheck: true})
 		defer s.end()
-		for _, finding := range first {
-			if state, _, err := s.Recheck(t.Context(), finding.ID); state != fin.Fixed {
-				t.Fatalf("the saved input of the %s: %s, %v", finding.Kind, state, err)
+		for _, f := range first {
+			if state := s.recheck(f).State; state != finding.Fixed {
+				t.Fatalf("the saved input of the %s: %s", f.Kind, state)
 			}
 		}
 		retrials, err := s.SolveAgain(t.Context(), first)
@@ -84,9 +84,9 @@ func TestAfterAFix(t *testing.T) {
 		return s.finish()
 	}
 	partial := replay("if (width == 0x40000000) return 0;", "at != 100")
-	for i, finding := range partial {
-		if len(partial) != 2 || finding.ID != first[i].ID || finding.Fixed {
-			t.Fatalf("a partial fix of the %s is not caught: %s", finding.Kind, list(partial))
+	for i, f := range partial {
+		if len(partial) != 2 || f.ID != first[i].ID || f.Fixed {
+			t.Fatalf("a partial fix of the %s is not caught: %s", f.Kind, list(partial))
 		}
 	}
 	whole := replay("if (width < 0 || height < 0 || width > 40000 || height > 40000) return 0;", "at < 100")

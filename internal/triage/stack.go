@@ -8,10 +8,11 @@ import (
 	"sync"
 
 	"lurcher/internal/execute"
-	fin "lurcher/internal/finding"
+	"lurcher/internal/finding"
 	"lurcher/internal/store"
 )
 
+// deepestStack bounds the frames that a record keeps.
 const deepestStack = 32
 
 var (
@@ -30,7 +31,7 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 
 func isLibrary(module string, symbol symbol) bool {
 	return systemModule().MatchString(filepath.Base(module)) ||
-		fin.IsSystemSource(symbol.FileName) || runtimeName().MatchString(symbol.FunctionName)
+		finding.IsSystemSource(symbol.FileName) || runtimeName().MatchString(symbol.FunctionName)
 }
 
 // stack symbolises addresses, and leaves out the frames that report the failure

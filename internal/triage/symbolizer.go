@@ -20,11 +20,11 @@ import (
 // symbolizer keeps one llvm-symbolizer running, since it takes far longer to
 // read a program's debug information than to answer, and remembers its answers.
 type symbolizer struct {
-	path string
+	path    string
+	known   sync.Map // execute.Frame -> []store.Frame
+	modules sync.Map // the paths that have been asked about
 
 	mu      sync.Mutex
-	known   map[execute.Frame][]store.Frame
-	modules map[string]bool
 	process *exec.Cmd // nil until the first question
 	in      io.WriteCloser
 	out     *bufio.Reader
@@ -38,11 +38,11 @@ type symbol struct {
 // frames gives the functions at an address, the innermost inlined one first.
 // The caller must not change them.
 func (s *symbolizer) frames(address execute.Frame) ([]store.Frame, error) {
+	if frames, ok := s.known.Load(address); ok {
+		return frames.([]store.Frame), nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if frames, ok := s.known[address]; ok {
-		return frames, nil
-	}
 	symbols, err := s.ask(address)
 	if err != nil {
 		// The process may have been killed for its memory; a new one gets one try.
@@ -59,19 +59,16 @@ func (s *symbolizer) frames(address execute.Frame) ([]store.Frame, error) {
 		frames[i] = newFrame(address, symbol)
 		frames[i].Inlined = i < len(symbols)-1
 	}
-	if s.known == nil {
-		s.known, s.modules = map[execute.Frame][]store.Frame{}, map[string]bool{}
-	}
-	s.known[address], s.modules[address.Module] = frames, true
+	s.modules.Store(address.Module, true)
+	s.known.Store(address, frames)
 	return frames, nil
 }
 
 // knows reports whether a module has been on a recorded stack. A path that only
 // the target's output names is not to be opened.
 func (s *symbolizer) knows(module string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.modules[module]
+	_, ok := s.modules.Load(module)
+	return ok
 }
 
 func (s *symbolizer) ask(address execute.Frame) ([]symbol, error) {

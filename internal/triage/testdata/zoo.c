@@ -76,8 +76,10 @@ int main(int argc, char **argv) {
   case 'w': {
     uint32_t size = count * 4; // wraps
     sink = size;
-    if (in[5] == '!') {
-      void *volatile block = malloc(size); // allocates
+    if (in[5] == '!' || in[5] == '?') {
+      uint32_t *volatile block = malloc(size); // allocates
+      for (uint32_t i = 0; block && in[5] == '?' && i < count; i++)
+        ((volatile uint32_t *)block)[i] = i;
       free(block);
     }
   }

@@ -1,0 +1,131 @@
+package triage
+
+import (
+	"bytes"
+	"slices"
+
+	"lurcher/internal/execute"
+	"lurcher/internal/finding"
+	"lurcher/internal/program"
+	"lurcher/internal/store"
+)
+
+const (
+	// A search of the corpus runs all of it, so a target that fails at random gets only a few.
+	mostCorpusSearches = 4
+	mostCorpusBytes    = 4 << 20 // what a sequence has room for beside the largest input
+	// mostDropped bounds the earlier inputs that are left out because they end the process themselves.
+	mostDropped = 16
+	// shorteningRuns is enough to find a few inputs among ten thousand.
+	shorteningRuns = 200
+)
+
+// reproduce looks for a way to repeat what the fuzz program saw and the sanitize
+// program did not: without the sanitizer, after the inputs that ran before, or after
+// one of the corpus. What cannot be repeated is set apart.
+func (ex *Examiner) reproduce(suspect *Suspect) ([]*store.Finding, error) {
+	r, crashed := ex.registry, suspect.Outcome.Status == execute.Crashed
+	lost := r.open(suspect.Failed)
+	// A wrap that depends on earlier runs, such as that of a counter, is not worth the search.
+	serious := slices.DeleteFunc(slices.Clone(lost), func(hit execute.Hit) bool {
+		return finding.KindOf(r.build.Checks[hit.Check].Kind).Severity == program.Low
+	})
+	if crashed || len(serious) > 0 {
+		shows := func(seen *run) bool {
+			return seen.Status == execute.Crashed || !crashed && slices.ContainsFunc(seen.Failed, func(failed execute.FailedCheck) bool {
+				return slices.ContainsFunc(serious, func(hit execute.Hit) bool { return hit.Check == failed.Check })
+			})
+		}
+		if seen, err := ex.repeat(suspect, shows); err != nil {
+			return nil, err
+		} else if seen != nil {
+			return ex.confirm(seen, suspect, ex.patience())
+		}
+		if r.unrepeated.Add(1); r.options.OnUnrepeated != nil {
+			r.options.OnUnrepeated()
+		}
+	}
+	if crashed {
+		return nil, ex.SetApart(*suspect, "not when replayed")
+	}
+	for _, hit := range lost {
+		f := &failure{Finding: finding.OfCheck(&r.build.Checks[hit.Check]), hit: &execute.FailedCheck{Hit: hit}}
+		if err := ex.setApart(f, suspect, "not in a fresh process"); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// repeat returns the first run that shows the failure, trying the simplest ways first.
+func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error) {
+	if seen, err := ex.run(finding.Proof{Input: suspect.Input, Unsanitized: true}, ex.patience()); err != nil || shows(seen) {
+		return seen, err
+	}
+	if suspect.History == nil {
+		return nil, nil
+	}
+	if seen, err := ex.runAfter(suspect.History(), suspect.Input, shows); err != nil || seen != nil || ex.registry.unrepeated.Load() >= mostCorpusSearches {
+		return seen, err
+	}
+	// The suspect follows each input, since the next may undo the state.
+	var earlier [][]byte
+	size := 0
+	err := ex.registry.folder.Inputs(func(_ string, input []byte) error {
+		if size += len(input) + len(suspect.Input) + 8; size <= mostCorpusBytes {
+			earlier = append(earlier, suspect.Input, input)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ex.runAfter(earlier, suspect.Input, shows)
+}
+
+// runAfter runs an input after others on both programs, until one shows the failure.
+func (ex *Examiner) runAfter(earlier [][]byte, input []byte, shows func(*run) bool) (*run, error) {
+	for _, unsanitized := range []bool{false, true} {
+		proof := finding.Proof{Input: input, Earlier: slices.Clone(earlier), Unsanitized: unsanitized}
+		for dropped := 0; len(proof.Earlier) > 0 && dropped <= mostDropped; dropped++ {
+			seen, err := ex.run(proof, ex.patience())
+			if err != nil {
+				return nil, err
+			}
+			if seen.Index == len(proof.Earlier) {
+				if shows(seen) {
+					return seen, nil
+				}
+				break
+			}
+			if bytes.Equal(proof.Earlier[seen.Index], input) {
+				proof.Earlier = proof.Earlier[:seen.Index]
+			} else {
+				proof.Earlier = slices.Delete(proof.Earlier, seen.Index, seen.Index+1)
+			}
+		}
+	}
+	return nil, nil
+}
+
+// shorten drops the earlier inputs that a failure does not need.
+func (ex *Examiner) shorten(best *run, f *store.Finding) (*run, error) {
+	if best.like(f) == nil {
+		return best, nil
+	}
+	runs := 0
+	for size := len(best.proof.Earlier); size > 0; size = min(size-1, (size+1)/2) {
+		for start := 0; start < len(best.proof.Earlier) && runs < shorteningRuns; runs++ {
+			proof := best.proof
+			proof.Earlier = slices.Concat(proof.Earlier[:start], proof.Earlier[min(start+size, len(proof.Earlier)):])
+			if seen, err := ex.run(proof, ex.patience()); err != nil {
+				return nil, err
+			} else if seen.like(f) != nil {
+				best = seen
+			} else {
+				start += size
+			}
+		}
+	}
+	return best, nil
+}
