@@ -42,15 +42,14 @@ func (s *Sources) Group(f *store.Finding) string {
 		near := object.Offset >= -redZone && object.Offset < int64(object.Size)+redZone
 		switch {
 		case !near && running(allocated, stack) == len(allocated):
+		case object.Name == "" && object.Storage == "stack":
+			name = fmt.Sprint(object.Size, s.site(allocated, stack))
 		case object.Name == "":
 			name = "allocated " + s.site(allocated, stack)
-		case len(allocated) == 0:
+		case len(allocated) == 0 || allocated[0].Function == misuser:
 			name = object.Name
 		default:
-			name, _, _ = strings.Cut(object.Name, ".") // inlining adds a suffix
-			if owner := s.owner(name, allocated[len(allocated)-1].Function, stack); owner != misuser {
-				name = fmt.Sprint(name, object.Size, BareName(owner))
-			}
+			name = object.Name + s.site(allocated, stack)
 		}
 	}
 	if name == "" {
@@ -59,17 +58,33 @@ func (s *Sources) Group(f *store.Finding) string {
 	return store.Hash([]byte(BareName(misuser) + "\n" + name))[:IDLength]
 }
 
-// owner is the function that declares a variable in the holder's stack frame: the
-// holder, or one that was inlined into it.
-func (s *Sources) owner(variable, holder string, stack []store.Frame) string {
-	end := slices.IndexFunc(stack, func(frame store.Frame) bool { return !frame.Inlined && frame.Function == holder })
-	for i := end - 1; i >= 0 && stack[i].Inlined; i-- {
-		parameters, _ := s.parameters(stack[i].Position, stack[i].Function)
-		if !slices.Contains(parameters, variable) && slices.Contains(words(strings.Join(s.around(stack[i].Position), " ")), variable) {
-			holder = stack[i].Function
+// Declare takes a stack variable from the frame that holds it to its declaration at a
+// line, which may be in a function that was inlined there, and reads its name.
+func (s *Sources) Declare(object *store.Object, line int, stack []store.Frame) {
+	if line == 0 || len(object.Allocated) == 0 {
+		return
+	}
+	owner := object.Allocated[len(object.Allocated)-1]
+	if end := slices.IndexFunc(stack, func(frame store.Frame) bool { return !frame.Inlined && frame.Function == owner.Function }); end >= 0 {
+		owner = stack[end]
+		// A variable is declared above its use, so its function is the one that comes next.
+		for i := end - 1; i >= 0 && stack[i].Inlined; i-- {
+			frame := stack[i]
+			if frame.Line >= line && (owner.Line < line || frame.Line < owner.Line) && s.MayBeIn(program.Position{File: frame.File, Line: line}, frame.Function) {
+				owner = frame
+			}
 		}
 	}
-	return holder
+	used := words(s.Line(owner.Position))
+	owner.Line, owner.Column, owner.Inlined = line, 0, false
+	object.Allocated = []store.Frame{owner}
+	// Of several arrays on one line, it is the one that the failing statement names.
+	declarations := strings.Split(s.Line(owner.Position), "[")
+	for _, text := range declarations[:len(declarations)-1] {
+		if name := text[len(strings.TrimRightFunc(text, isNameRune)):]; object.Name == "" || slices.Contains(used, name) && !slices.Contains(used, object.Name) {
+			object.Name = name
+		}
+	}
 }
 
 // running gives the innermost frame of an earlier stack whose call is still in

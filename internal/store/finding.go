@@ -84,7 +84,7 @@ type Object struct {
 	Size uint64 `json:"size"`
 	// Offset is that of the bad address from the object's start.
 	Offset int64 `json:"offset"`
-	// Allocated is the stack that allocated a block, or the function that holds a
+	// Allocated is the stack that allocated a block, or the declaration of a
 	// stack variable. Freed is the stack that freed a block, if one did.
 	Allocated []Frame `json:"allocated,omitempty"`
 	Freed     []Frame `json:"freed,omitempty"`

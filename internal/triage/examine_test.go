@@ -183,12 +183,12 @@ func TestOverflowIsRaisedOnlyByHarm(t *testing.T) {
 	}
 	s.give("w\x40\x00\x00\x01?")
 	f := s.only(program.UnsignedOverflow, "wraps")
-	want := fmt.Sprintf("bytes 1..4 (u32, big-endian) = 0x40000001, so count * 4 (1073741825 * 4) wraps to 4, then heap-buffer-overflow: write of 4 bytes, "+
-		"0 bytes after a block of 4, at zoo.c:%d; it reaches malloc at zoo.c:%d", f.Line+5, f.Line+3)
+	want := fmt.Sprintf("bytes 1..4 (u32, big-endian) = 0x40000000, so count * 4 (1073741824 * 4) wraps to 0, then heap-buffer-overflow: write of 4 bytes, "+
+		"at offset 0 in a block of 1, at zoo.c:%d; it reaches malloc at zoo.c:%d", f.Line+5, f.Line+3)
 	if f.Severity != program.High || len(s.raised) != 1 || f.Explanation.Text != want {
 		t.Errorf("%s, raised %d times: %s", f.Severity, len(s.raised), f.Explanation.Text)
 	}
-	if input := s.input(f); input != "w\x40\x00\x00\x01?" {
+	if input := s.input(f); input != "w\x40\x00\x00\x00?" {
 		t.Errorf("minimising gave %q, which must keep the harm", input)
 	}
 }
@@ -250,6 +250,7 @@ func TestMemoryBlowUp(t *testing.T) {
 func TestFlakyFailureIsSetApart(t *testing.T) {
 	target := zoo(t)
 	target.Args = []string{writeFile(t, "fuse", "")}
+	target.AllowWrites = []string{filepath.Dir(target.Args[0])}
 	s := startSession(t, t.TempDir(), target, Options{})
 	// The first run fails and no other does: once on a replay, then as if while fuzzing.
 	for _, outcome := range []execute.Outcome{{}, {Status: execute.Crashed, Signal: syscall.SIGABRT}} {

@@ -127,6 +127,7 @@ func (r *Registry) faultOf(report *execute.Report) (*failure, error) {
 		if f.Object.Allocated, err = r.symbolizer.stack(object.Allocated); err == nil {
 			f.Object.Freed, err = r.symbolizer.stack(object.Freed)
 		}
+		r.Declare(f.Object, object.Line, stack)
 	}
 	f.Fault, f.Group = faultText(fault, f.Finding, report.Stderr), r.Group(f.Finding)
 	f.Stack = f.Stack[:min(len(f.Stack), deepestStack)]

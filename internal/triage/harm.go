@@ -80,17 +80,19 @@ func (r *Registry) causesOf(tr *trace.Trace, fault *store.Finding) map[program.C
 		blame(origins(access.index))
 		events, decisive = events[:access.index], tr.Graph.Bytes(access.values...)
 	}
-	rounds, sinks, values := map[[2]int]int{}, 0, expr.NewEvaluator(tr.Graph)
+	rounds, tries, values := map[[2]int]int{}, map[uint32]int{}, expr.NewEvaluator(tr.Graph)
 	values.SetInput(tr.Input)
-	for i := len(events) - 1; i >= 0 && sinks < mostSinks; i-- {
-		switch event, pos := events[i], tr.Position(events[i]); {
+	for i, event := range slices.Backward(events) {
+		switch pos := tr.Position(event); {
 		case event.Kind == trace.Alloc && overrun && onTop(fault.Object.Allocated, pos.File, pos.Line):
-			sinks++
 			if max(values.WideValue(tr.Value(event)).Low, 1) == max(fault.Object.Size, 1) { // ASan gives one byte for none
 				blame(origins(i))
 			}
-		case event.Kind == trace.Branch && slices.ContainsFunc(innermost(fault.Stack), func(frame store.Frame) bool { return r.isIn(pos, frame) }):
-			sinks++
+		case event.Kind != trace.Branch || tries[event.ID] == triesAtOneSite:
+		case !slices.ContainsFunc(innermost(fault.Stack), func(frame store.Frame) bool { return r.isIn(pos, frame) }):
+			tries[event.ID] = triesAtOneSite
+		default:
+			tries[event.ID]++
 			blame(slices.DeleteFunc(origins(i), func(check int) bool {
 				rounds[[2]int{check, int(event.ID)}]++
 				left, right := tr.Operands(tr.Events[check])

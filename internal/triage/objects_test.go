@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -51,7 +50,7 @@ func TestUseAfterFreeIsExplainedByWhatCameBefore(t *testing.T) {
 	if allocated[0].Function != "grab" || freed[0].Function != "drop" || !s.standsAt(freed[1].Position, "frees") {
 		t.Errorf("allocated at %v, freed at %v", allocated, freed)
 	}
-	if want := fmt.Sprintf("the last test of the input, at objects.c:%d, saw byte 1", f.Line-1); !strings.Contains(f.Explanation.Text, want) {
+	if !strings.HasSuffix(f.Explanation.Text, "saw byte 1 = 0x09") {
 		t.Error(f.Explanation.Text)
 	}
 }

@@ -58,6 +58,8 @@ func objectText(object *store.Object) string {
 	name := fmt.Sprintf("a block of %d", object.Size)
 	if object.Name != "" {
 		name = fmt.Sprintf("%s variable '%s'", object.Storage, object.Name)
+	} else if object.Storage != execute.Heap.String() {
+		name = fmt.Sprintf("a %s variable of %d", object.Storage, object.Size)
 	}
 	text := fmt.Sprintf(", at offset %d in %s", object.Offset, name)
 	if object.Offset < 0 {

@@ -59,7 +59,7 @@ APART void stale(const uint8_t *data) {
     sink = item[0];
   if (data[1] & 2)
     sink = item[3];
-  if (data[2] == 'z') // comes after
+  if (data[2] == 'z')
     sink = 2;
 }
 
