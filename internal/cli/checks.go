@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lurcher/internal/derive"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/report"
 	"lurcher/internal/store"
@@ -53,7 +54,7 @@ tried, and does not mean safe.`,
 		}
 		rows := slices.DeleteFunc(coverage.Checks(*all), func(row report.CheckRow) bool {
 			check := program.Check{Kind: row.Kind, Pos: row.Position, Function: row.Function, Operator: row.Operator}
-			return *verdict != "" && string(row.Verdict) != *verdict || gate.filter.SilencesCheck(&check, name)
+			return *verdict != "" && string(row.Verdict) != *verdict || gate.filter.Silences(finding.OfCheck(&check), name)
 		})
 		if *asJSON {
 			return printJSON(cmd, rows)
