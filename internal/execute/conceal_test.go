@@ -314,7 +314,7 @@ func TestSanitizerOptionsHideNothing(t *testing.T) {
 		}
 	}
 	used, _ := sortOptions(target)
-	unused := strings.ReplaceAll(strings.Join(UnusedSanitizerOptions(target), ","), "SAN_OPTIONS", "")
+	unused := strings.ReplaceAll(strings.Join(unusedOptions(target), ","), "SAN_OPTIONS", "")
 	if want := "exitcode in L,replace_intrin in L,help in UB,include in UB,poison_heap in A,redzone in A," +
 		"quarantine_size_mb in A,start_deactivated in A,nonsense in A"; unused != want || !slices.Equal(used, []string{"redzone=64"}) {
 		t.Errorf("used %q, and not %q", used, unused)

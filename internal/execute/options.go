@@ -72,10 +72,10 @@ func sortOptions(target Target) (used, unused []string) {
 	return used, unused
 }
 
-// UnusedSanitizerOptions names the sanitizer options in the environment and in
+// unusedOptions names the sanitizer options in the environment and in
 // target.Env that have no effect, each as "poison_heap in ASAN_OPTIONS". It gives
 // no values, since those of Env may be secret.
-func UnusedSanitizerOptions(target Target) []string {
+func unusedOptions(target Target) []string {
 	_, unused := sortOptions(target)
 	return unused
 }

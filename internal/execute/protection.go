@@ -2,6 +2,7 @@ package execute
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"lurcher/internal/confine"
@@ -46,7 +47,7 @@ func (p Protection) FilesNote() string {
 	}
 }
 
-// Notes returns what a command must say once before it runs the target: what is not protected.
+// Notes returns what a command must say once before it runs the target: what is not protected, and what is not used.
 func Notes(target Target) (notes []string) {
 	protection := FindProtection(target.Dir)
 	if protection.NoNetworkNamespace != nil && !target.AllowNetwork {
@@ -54,6 +55,9 @@ func Notes(target Target) (notes []string) {
 	}
 	if note := protection.FilesNote(); note != "" {
 		notes = append(notes, note)
+	}
+	if unused := unusedOptions(target); len(unused) > 0 {
+		notes = append(notes, "sanitizer options that are not used, so that none can hide a bug: "+strings.Join(unused, ", "))
 	}
 	return notes
 }
