@@ -7,7 +7,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 export CGO_ENABLED := 0
 
-.PHONY: build test lint demo install uninstall package clean runtime-packages test-packages bench-packages
+.PHONY: build test lint demo install uninstall package clean runtime-packages test-packages bench-packages bench-bugs
 
 build:
 	go build -ldflags='-X lurcher/internal/cli.release=$(VERSION)' -o bin/lurcher ./cmd/lurcher
@@ -46,6 +46,11 @@ test-packages:
 
 bench-packages: test-packages
 	@scripts/install-packages bench/packages
+
+# A program of its own, and not go run, so that SIGTERM reaches it.
+bench-bugs: bench-packages
+	go build -o bin/bench ./bench
+	exec bin/bench bugs $(ARGS)
 
 $(GOLANGCI):
 	scripts/install-linter $(GOLANGCI_VERSION) "$(dir $(@D))"

@@ -10,13 +10,18 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"lurcher/bench/bugs"
+	"lurcher/bench/cache"
+	"lurcher/bench/cluster"
+	"lurcher/bench/deriving"
+	"lurcher/bench/projects"
+	"lurcher/bench/solver"
+	"lurcher/bench/speed"
+	"lurcher/bench/startup"
+	"lurcher/bench/suite"
+	"lurcher/bench/tracer"
 )
-
-var commands []func(*Cache) *cobra.Command
-
-// register adds a subcommand. Each subcommand's file calls it from init. The
-// cache is ready by the time that the subcommand runs.
-func register(command func(*Cache) *cobra.Command) { commands = append(commands, command) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
@@ -29,21 +34,29 @@ func main() {
 }
 
 func newRootCommand() *cobra.Command {
-	cache := new(Cache)
+	b := new(suite.Builder)
 	root := &cobra.Command{
-		Use:               "bench",
-		Short:             "Measure Lurcher on real programs",
-		Long:              "Sources, builds and results go to $LURCHER_BENCH_DIR, or else to the user's cache folder.\n'make bench-packages' installs the tools that the builds need.",
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return cache.open() },
+		Use:           "bench",
+		Short:         "Measure Lurcher on real programs",
+		Long:          "Sources, builds and results go to $LURCHER_BENCH_DIR, or else to the user's cache folder.\n'make bench-packages' installs the tools that the builds need.",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+			b.Folder, err = cache.Open()
+			return err
+		},
 	}
-	root.PersistentFlags().StringVar(&cache.lurcher, "lurcher", "", "the lurcher program (default: built from this checkout)")
-	for _, command := range commands {
-		root.AddCommand(command(cache))
-	}
+	root.PersistentFlags().StringVar(&b.LurcherPath, "lurcher", "", "the lurcher program (default: built from this checkout)")
+	root.AddCommand(
+		bugs.Command(b),
+		cluster.Command(b), cluster.ServerCommand(),
+		deriving.Command(b), deriving.ChecksCommand(b),
+		projects.Command(b),
+		solver.Command(b),
+		speed.Command(b), speed.CycleCommand(),
+		startup.Command(b),
+		suite.Command(b),
+		tracer.Command(b),
+	)
 	return root
 }
-
-// progress tells the user what is going on; results go to standard output.
-func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

@@ -1,0 +1,118 @@
+package judge
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"lurcher/bench/cache"
+	"lurcher/bench/process"
+)
+
+// replayed is what one input did.
+type replayed struct {
+	// report holds the lines that the sanitizers wrote. The program's own output cannot get in.
+	report []string
+	status syscall.WaitStatus
+}
+
+func (r replayed) cutShort() bool {
+	return r.status.Signal() == syscall.SIGPROF || r.status.Signal() == syscall.SIGALRM
+}
+
+// replay runs inputs on a program that knows nothing of any fuzzer, at the cost
+// of one fork each. Its other half is testdata/replay.c.
+func (j *Judge) replay(ctx context.Context, program string, env []string, inputs []Input, each func(Input, replayed)) error {
+	return cache.WithScratch(func(scratch string) error {
+		// The program gets a copy, which it may damage.
+		file := filepath.Join(scratch, "input")
+		args := []string{file}
+		if !j.target.Harness() {
+			args = slices.Clone(j.target.Args)
+			args[slices.Index(args, "@@")] = file
+		}
+		cmd := exec.CommandContext(ctx, program, args...)
+		process.Isolate(cmd, scratch, append(env, "LD_PRELOAD="+j.server)...)
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+		requests, replies, err := startWithPipes(cmd)
+		if err != nil {
+			return err
+		}
+		defer replies.Close()
+		reader := bufio.NewReader(replies)
+		for _, in := range inputs {
+			var result replayed
+			if result, err = replayOne(in, file, requests, reader); err != nil {
+				err = fmt.Errorf("replaying %s on %s: %w", in.Path, program, err)
+				break
+			}
+			each(in, result)
+		}
+		return errors.Join(err, requests.Close(), cmd.Wait())
+	})
+}
+
+func startWithPipes(cmd *exec.Cmd) (requests, replies *os.File, err error) {
+	theirRequests, requests, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer theirRequests.Close()
+	replies, theirReplies, err := os.Pipe()
+	if err != nil {
+		return nil, nil, errors.Join(err, requests.Close())
+	}
+	defer theirReplies.Close()
+	cmd.ExtraFiles = []*os.File{theirRequests, theirReplies}
+	if err := cmd.Start(); err != nil {
+		return nil, nil, errors.Join(err, requests.Close(), replies.Close())
+	}
+	return requests, replies, nil
+}
+
+// The CPU time that one replay may take. Slow inputs would otherwise be most of
+// the cost of judging. A failure gets more than any side's own limit of a second.
+const (
+	corpusLimit  = 100 * time.Millisecond
+	failureLimit = 2 * time.Second
+)
+
+func replayOne(in Input, file string, requests io.Writer, replies *bufio.Reader) (result replayed, err error) {
+	data, err := os.ReadFile(in.Path)
+	if err != nil {
+		return result, err
+	}
+	if err := os.WriteFile(file, data, 0o644); err != nil {
+		return result, err
+	}
+	limit := corpusLimit
+	if in.Reported {
+		limit = failureLimit
+	}
+	if _, err := fmt.Fprintln(requests, limit.Milliseconds()); err != nil {
+		return result, err
+	}
+	for {
+		line, err := replies.ReadString('\n')
+		if err != nil {
+			return result, err
+		}
+		line = strings.TrimSpace(line)
+		if text, ended := strings.CutPrefix(line, "replayed "); ended {
+			status, err := strconv.Atoi(text)
+			result.status = syscall.WaitStatus(status)
+			return result, err
+		}
+		result.report = append(result.report, line)
+	}
+}

@@ -1,0 +1,1 @@
+"$SRC/audiofile/configure" --disable-flac --disable-docs --disable-examples --disable-dependency-tracking

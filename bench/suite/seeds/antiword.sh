@@ -1,0 +1,3 @@
+for file in testdoc.doc; do
+	cp "$SRC/antiword/Docs/$file" .
+done

@@ -1,0 +1,1 @@
+printf 'o\004' >fits
