@@ -98,21 +98,25 @@ const memoryLimit = "symbolize=0:allocator_may_return_null=0:max_allocation_size
 
 const bugOptions = "ASAN_OPTIONS=" + memoryLimit + ":detect_leaks=0:malloc_context_size=0:print_legend=0"
 
-// sampleSize bounds the corpus entries that are replayed for the lesser faults.
-// The search for leaks costs several times as much as a run.
-const sampleSize = 200
+// These bound the corpus entries that a sanitizer replays, since a fork under
+// ASan takes milliseconds and a search for leaks several times as long. Crashes
+// and findings are all replayed, and every side has run its corpus under ASan itself.
+const (
+	bugSample    = 400
+	lesserSample = 100
+)
 
 // Score replays inputs on each neutral build.
 func (j *Judge) Score(ctx context.Context, inputs []Input) (*Verdict, error) {
 	started := time.Now()
 	inputs = slices.SortedStableFunc(slices.Values(inputs), func(a, b Input) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	v := &Verdict{Inputs: len(inputs)}
-	passing, err := j.findBugs(ctx, inputs, v)
+	passing, err := j.findBugs(ctx, sample(inputs, bugSample), v)
 	if err != nil {
 		return nil, err
 	}
 	// After a memory error, the other sanitizers would only describe that error again.
-	passing = sample(passing, sampleSize)
+	passing = sample(passing, lesserSample)
 	leakErr := j.collect(ctx, j.address, passing, map[*regexp.Regexp]*[]Sighting{directLeak: &v.Leaks},
 		"ASAN_OPTIONS="+memoryLimit+":detect_leaks=1")
 	undefinedErr := j.collect(ctx, j.undefined, passing, map[*regexp.Regexp]*[]Sighting{uninitialised: &v.Uninitialised, undefined: &v.Undefined},
@@ -122,7 +126,7 @@ func (j *Judge) Score(ctx context.Context, inputs []Input) (*Verdict, error) {
 	return v, errors.Join(leakErr, undefinedErr, err)
 }
 
-// findBugs replays every input under ASan, and returns those that ran to their end.
+// findBugs replays inputs under ASan, and returns those that ran to their end.
 func (j *Judge) findBugs(ctx context.Context, inputs []Input, v *Verdict) (passing []Input, err error) {
 	var faults []fault
 	err = j.replay(ctx, j.address, []string{bugOptions}, inputs, func(in Input, r replayed) {

@@ -47,7 +47,7 @@ var tiffTools = recipe{"tifftools", debian.Upstream, []string{"tiff"}}
 // Buggy lists old releases with real bugs, which fuzzers race on.
 var Buggy = []Target{
 	{Name: "tiffcrop", Args: strings.Fields("-E right -Z 1:4,3:4 -R 90 @@ out.tif"), recipe: tiffTools},
-	{Name: "tiffcp", Args: strings.Fields("-i -c lzw -p separate @@ out.tif"), recipe: tiffTools},
+	{Name: "tiffcp", Args: strings.Fields("-i -t @@ out.tif"), recipe: tiffTools},
 	{Name: "catdoc", Args: []string{"@@"}, recipe: upstream("catdoc"), seedPackages: []string{"antiword"}},
 	{Name: "xls2csv", Args: []string{"@@"}, recipe: upstream("catdoc")},
 	{Name: "mp3gain", Args: strings.Fields("-s c @@"), recipe: upstream("mp3gain")},
