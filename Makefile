@@ -1,5 +1,5 @@
 PREFIX ?= /usr/local
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
 
 GOLANGCI_VERSION := 2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lurcher-tools
@@ -7,7 +7,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 export CGO_ENABLED := 0
 
-.PHONY: build test lint demo install uninstall package clean runtime-packages test-packages bench-packages bench-bugs
+.PHONY: build test test-race lint demo install uninstall package clean runtime-packages test-packages bench-packages bench-bugs
 
 build:
 	go build -ldflags='-X lurcher/internal/cli.release=$(VERSION)' -o bin/lurcher ./cmd/lurcher
@@ -18,8 +18,14 @@ build:
 test: test-packages
 	go test -count=1 -timeout 14m ./...
 
+# Only the race detector needs cgo.
+test-race: test-packages
+	CGO_ENABLED=1 go test -race -count=1 ./internal/campaign -args -j 8
+
+# deadcode exits with 0 whatever it finds.
 lint: test-packages $(GOLANGCI)
 	go vet ./...
+	dead=$$(go tool deadcode -test ./...) && echo "$$dead" && test -z "$$dead"
 	$(GOLANGCI) run
 	scripts/lint-c
 

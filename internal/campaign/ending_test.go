@@ -55,9 +55,3 @@ func TestAHangThatWasMetIsConfirmedAfterTheTimeIsUp(t *testing.T) {
 		}
 	}
 }
-
-func TestEightWorkersShareOneCampaign(t *testing.T) {
-	var config Config
-	config.Workers = 8
-	wantFunctions(t, newRig(t, "stages.c").run(config, foundAll), allBugs...)
-}

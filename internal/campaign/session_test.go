@@ -3,6 +3,7 @@ package campaign
 import (
 	"context"
 	"encoding/binary"
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,8 @@ import (
 	"lurcher/internal/store"
 	"lurcher/internal/testprog"
 )
+
+var workers = flag.Int("j", 1, "the least `number` of workers in each session")
 
 func TestMain(m *testing.M) {
 	smt.ServeIfChild()
@@ -139,7 +142,7 @@ func (r *rig) run(config Config, enough func(outcome) bool) outcome {
 	defer stop()
 	watch := &watcher{seen: outcome{findings: map[string]*store.Finding{}}, enough: enough, stop: stop}
 	config.Folder, config.Target, config.Seeds, config.Display = folder, r.target, []string{r.seeds}, watch
-	config.Workers, config.RandomSeed = max(config.Workers, 1), 1
+	config.Workers, config.RandomSeed = max(config.Workers, *workers), 1
 	result := outcome{findings: map[string]*store.Finding{}}
 	var err error
 	result.stats, err = Run(ctx, config)
