@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lurcher/internal/compile"
+	"lurcher/internal/derive"
 	"lurcher/internal/testprog"
 )
 
@@ -109,6 +111,28 @@ func TestConcealedFailuresCount(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestHandlerOfASharedLibraryHidesNothing(t *testing.T) {
+	clang, err := compile.FindClang()
+	must(t, err)
+	library := filepath.Join(t.TempDir(), "libhandler.so")
+	_, err = clang.Output(t.Context(), false, nil, "-shared", "-fPIC", "testdata/handler.c", "-o", library)
+	must(t, err)
+	source := testprog.Source(t, "main.c", `#include <signal.h>
+#include <stdio.h>
+void hide_bus_errors(void);
+int main(void) {
+  if (getchar() == 'x')
+    hide_bus_errors();
+  raise(SIGBUS);
+}`)
+	target := Target{Build: testprog.BuildOnly(t, derive.Fuzz|derive.Sanitize, source, library), Timeout: 10 * time.Second}
+	f, sanitize := start(t, target), startSanitizer(t, target)
+	for _, input := range []string{"", "x"} {
+		wantSignal(t, input, run(t, f, input).Outcome, unix.SIGBUS)
+		wantSignal(t, input, sanitize(input, 0).Outcome, unix.SIGBUS)
 	}
 }
 

@@ -57,7 +57,7 @@ type Server struct {
 // StartTracer starts the trace program, which finds memory at descriptor 196.
 // The file must stay open until Close.
 func StartTracer(target Target, memory *os.File) (*Server, error) {
-	return startServer(&Server{target: target, path: target.Build.Trace(), extra: memory})
+	return startServer(&Server{target: target, path: target.Build.Trace(), extra: memory, setUp: setUp{slowdown: 8, probed: true}})
 }
 
 func startServer(s *Server) (*Server, error) {
@@ -83,7 +83,7 @@ func startServer(s *Server) (*Server, error) {
 	if s.stderr, err = newTail(); err != nil {
 		return nil, errors.Join(err, s.memory.close())
 	}
-	s.setUp.cost = setUpCostOf(s.path)
+	s.setUp.cost = setUpCostOf(build.Dir)
 	if err = s.start(); err == nil && s.memory.control.needsEarlyFork != 0 {
 		s.options |= optionForkEarly
 		err = errors.Join(s.stop(), s.start())
@@ -160,8 +160,9 @@ func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration)
 	if timeout <= 0 {
 		timeout = s.target.Timeout
 	}
-	index, outcome, err := s.runWithin(first, end, options, timeout+s.setUp.allowance())
-	if err != nil || outcome.Status != TimedOut || s.setUp.probed || s.memory.control.loops == 0 {
+	allowance := s.setUp.allowance()
+	index, outcome, err := s.runWithin(first, end, options, timeout+allowance)
+	if err != nil || outcome.Status != TimedOut || allowance > 0 || s.setUp.probed || s.memory.control.loops == 0 {
 		return index, outcome, err
 	}
 	if err := s.probeSetUp(); err != nil {

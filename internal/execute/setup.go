@@ -16,30 +16,42 @@ import (
 const (
 	// leastSetUp is the shortest set-up that can be told from a slow input.
 	leastSetUp = 5 * time.Millisecond
-	// setUpLimit bounds the probe, whose input may be one on which the harness hangs.
-	setUpLimit = 30 * time.Second
 	// A set-up is looked for in a program's first runs, until a few slow ones have had none.
 	setUpRuns, setUpMisses = 1024, 3
 )
 
-// setUpCosts holds an *atomic.Int64 for each program's path, since the server that
+// setUpProbes are tried in order. No harness that libFuzzer can run hangs on the empty
+// input, but many return before their set-up if the input is short.
+var setUpProbes = []struct {
+	input []byte
+	limit time.Duration
+}{{nil, 30 * time.Second}, {bytes.Repeat([]byte(" "), longestProbe), 5 * time.Second}}
+
+const longestProbe = 64
+
+// setUpCosts holds an *atomic.Int64 for each build's folder, since the server that
 // runs the seeds learns what the others need.
 var setUpCosts sync.Map
 
-func setUpCostOf(path string) *atomic.Int64 {
-	cost, _ := setUpCosts.LoadOrStore(path, new(atomic.Int64))
+func setUpCostOf(dir string) *atomic.Int64 {
+	cost, _ := setUpCosts.LoadOrStore(dir, new(atomic.Int64))
 	return cost.(*atomic.Int64)
 }
 
 // setUp is what one server knows of its program's set-up.
 type setUp struct {
-	cost   *atomic.Int64
+	cost *atomic.Int64
+	// slowdown is how many times longer the trace program may take than the others.
+	slowdown time.Duration
+	// probed is set from the start in a tracer, whose run cannot be repeated unknown to its reader.
 	probed bool
 	misses int
 }
 
 // allowance has room for a set-up that is slower than the one that was measured.
-func (s *setUp) allowance() time.Duration { return time.Duration(s.cost.Load()) * 3 / 2 }
+func (s *setUp) allowance() time.Duration {
+	return time.Duration(s.cost.Load()) * max(s.slowdown, 1) * 3 / 2
+}
 
 // isSetUp tells from the times of two runs of one input whether the first did a set-up.
 func isSetUp(first, second time.Duration) bool { return first >= leastSetUp && second <= first/4 }
@@ -47,30 +59,32 @@ func isSetUp(first, second time.Duration) bool { return first >= leastSetUp && s
 func (s *setUp) learn(cost time.Duration) { s.cost.Store(max(s.cost.Load(), int64(cost))) }
 
 // probeSetUp follows a server's first time-out, which may have cut a set-up short. It
-// runs a bland input twice in a new process, and leaves the single slot as it was.
+// runs each probe twice in a new process, and leaves the single slot as it was.
 func (s *Server) probeSetUp() error {
 	s.setUp.probed = true
-	if s.setUp.allowance() > 0 {
-		return nil
-	}
-	probe := bytes.Repeat([]byte("A"), 64)
-	data := s.memory.data[MaxInput:][:2*(sizePrefix+len(probe))]
+	data := s.memory.data[MaxInput:][:2*(sizePrefix+longestProbe)]
 	savedData, savedSlot, savedLength := slices.Clone(data), s.memory.slots[single], s.sequenceLength
 	defer func() {
 		copy(data, savedData)
 		s.memory.slots[single], s.sequenceLength = savedSlot, savedLength
+		s.stderr.take()
 	}()
-	if err := s.placeSequence([][]byte{probe, probe}); err != nil {
-		return err
-	}
 	c := &s.memory.control
-	c.mostSpent = 0
-	_, outcome, err := s.runWithin(single, single+1, optionFresh|optionReport, setUpLimit)
-	if first, second := time.Duration(c.mostSpent), time.Duration(c.spent); outcome.Status == Exited && isSetUp(first, second) {
-		s.setUp.learn(min(first-second, setUpLimit))
+	for _, probe := range setUpProbes {
+		if err := s.placeSequence([][]byte{probe.input, probe.input}); err != nil {
+			return err
+		}
+		c.mostSpent = 0
+		_, outcome, err := s.runWithin(single, single+1, optionFresh|optionReport, probe.limit)
+		if err != nil || outcome.Status == TimedOut {
+			return err
+		}
+		if first, second := time.Duration(c.mostSpent), time.Duration(c.spent); outcome.Status == Exited && isSetUp(first, second) {
+			s.setUp.learn(min(first-second, probe.limit))
+			break
+		}
 	}
-	s.stderr.take()
-	return err
+	return nil
 }
 
 // discountSetUp repeats a slow run that may have done the set-up. The first run

@@ -75,11 +75,6 @@ static bool has_threads(void) {
   return tasks.st_nlink > LINKS_WITH_ONE_THREAD;
 }
 
-bool __lurcher_has_company(void) {
-  return has_threads() || (has_forked && SYS(SYS_waitid, P_ALL, 0, &(siginfo_t){0},
-                                             WEXITED | WNOHANG | WNOWAIT) == 0);
-}
-
 static void pause_briefly(void) { SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}); }
 
 // A process that its parent has not waited for has ended all the same.
@@ -181,4 +176,10 @@ void __lurcher_await_threads(void) {
   control->awaiting = true;
   await(others_are_idle);
   control->awaiting = false;
+}
+
+bool __lurcher_has_company(void) {
+  __lurcher_await_threads(); // one that has been joined may not have quite gone
+  return has_threads() || (has_forked && SYS(SYS_waitid, P_ALL, 0, &(siginfo_t){0},
+                                             WEXITED | WNOHANG | WNOWAIT) == 0);
 }

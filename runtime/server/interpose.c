@@ -1,6 +1,7 @@
 // Stands in for the library functions by which a program could keep a failure to
 // itself. Shared libraries bind to these too. A program's own definition of one
-// comes first in the link, and wins.
+// comes first in the link, and wins. Those that ASan does not define are weak, so
+// that an object without bitcode may use their names too.
 #define _GNU_SOURCE
 #include "server/signals.h"
 
@@ -23,7 +24,7 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags) {
 // The signals that siginterrupt has made interrupt system calls.
 static uint64_t interrupting;
 
-int siginterrupt(int number, int interrupts) {
+__attribute__((weak)) int siginterrupt(int number, int interrupts) {
   struct sigaction action;
   if (__lurcher_set_action(number, NULL, &action) != 0)
     return -1;
@@ -36,18 +37,20 @@ sighandler_t signal(int number, sighandler_t handler) {
   bool interrupts = number > 0 && number < NSIG && (interrupting & SIGNAL_BIT(number));
   return set_handler(number, handler, interrupts ? 0 : SA_RESTART);
 }
-sighandler_t bsd_signal(int, sighandler_t) __attribute__((alias("signal")));
-sighandler_t ssignal(int, sighandler_t) __attribute__((alias("signal")));
+sighandler_t bsd_signal(int, sighandler_t) __attribute__((weak, alias("signal")));
+sighandler_t ssignal(int, sighandler_t) __attribute__((weak, alias("signal")));
 
 // What signal means in strict ISO C.
 sighandler_t __sysv_signal(int number, sighandler_t handler) {
   return set_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER));
 }
-sighandler_t sysv_signal(int, sighandler_t) __attribute__((alias("__sysv_signal")));
+sighandler_t sysv_signal(int, sighandler_t) __attribute__((weak, alias("__sysv_signal")));
 
-int sigignore(int number) { return set_handler(number, SIG_IGN, 0) == SIG_ERR ? -1 : 0; }
+__attribute__((weak)) int sigignore(int number) {
+  return set_handler(number, SIG_IGN, 0) == SIG_ERR ? -1 : 0;
+}
 
-sighandler_t sigset(int number, sighandler_t handler) {
+__attribute__((weak)) sighandler_t sigset(int number, sighandler_t handler) {
   struct sigaction action = {.sa_handler = handler}, old;
   bool hold = handler == SIG_HOLD;
   if (__lurcher_set_action(number, hold ? NULL : &action, &old) != 0)
