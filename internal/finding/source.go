@@ -124,9 +124,15 @@ func (s *Sources) parameters(pos program.Position, function string) (names []str
 		head := after + strings.Join(lines[i+1:min(i+longestHead, len(lines))], " ")
 		if end := strings.IndexAny(head, "{;"); ok && end >= 0 && head[end] == '{' && strings.TrimRightFunc(before, isNameRune) == before &&
 			strings.Count(before, "(") == strings.Count(before, ")") {
-			body := strings.Join(lines[i:min(pos.Line, len(lines))-1], "")
-			if opened := strings.Count(body, "{"); opened > 0 && opened <= strings.Count(body, "}") {
-				break // it ends above pos
+			depth := 0
+			for _, r := range strings.Join(lines[i:min(pos.Line, len(lines))-1], "") {
+				if r == '{' {
+					depth++
+				} else if r == '}' {
+					if depth--; depth == 0 {
+						return nil, false // it ends above pos
+					}
+				}
 			}
 			return words(head[:end]), true
 		}
