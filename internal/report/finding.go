@@ -87,15 +87,15 @@ func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, har
 	}
 }
 
-// eventStack is the stack of a failure, or of an earlier event in the life of the memory that it misused.
+// eventStack is the stack of a failure, or of an event in the life of the memory that it concerns.
 type eventStack struct {
 	event  string
 	frames []store.Frame
 }
 
-// stacksOf lists a finding's stacks, the latest first.
+// stacksOf lists a finding's own stack, and then its memory's, the latest first.
 func stacksOf(finding *store.Finding) []eventStack {
-	stacks := []eventStack{{"", finding.Stack}}
+	stacks := []eventStack{{"", finding.Stack}, {"misused", finding.FaultStack}}
 	if object := finding.Object; object != nil {
 		made := "allocated"
 		if object.Storage != "heap" {

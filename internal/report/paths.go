@@ -157,6 +157,13 @@ func (c *Campaign) fromWorkDir(path string) string {
 func (c *Campaign) publicCampaign() store.Campaign {
 	campaign := c.Folder.Campaign
 	campaign.WorkDir, campaign.Command = c.publicPath(campaign.WorkDir), nil
+	if campaign.Folder != "" {
+		campaign.Folder = c.fromWorkDir(filepath.Join(c.Folder.Campaign.WorkDir, campaign.Folder))
+	}
+	campaign.AllowWrites = nil
+	for _, dir := range c.Folder.Campaign.AllowWrites {
+		campaign.AllowWrites = append(campaign.AllowWrites, c.publicPath(dir))
+	}
 	for _, word := range c.Folder.Campaign.Command {
 		campaign.Command = append(campaign.Command, c.publicWord(word))
 	}

@@ -28,7 +28,7 @@ func useAfterFree(t *testing.T) *Campaign {
 	}
 	folder, err := store.Create(filepath.Join(home, "cache", "out"), store.Campaign{
 		Command: []string{root + "/build/parser", "--config=" + root + "/a b.ini", "-I" + home + "/include", home + "/x y/z", "/dev/null"},
-		WorkDir: root + "/build",
+		WorkDir: root + "/build", AllowWrites: []string{home + " too/private/logs"},
 	})
 	must(t, err)
 	defer folder.Close()
@@ -77,7 +77,7 @@ func TestReportsHoldNoAbsolutePath(t *testing.T) {
 		}
 		wantAll(t, text, "a / b in ", "_outside_/z.c", "a.c:3:1")
 	}
-	wantAll(t, string(whole), `["./parser","--config=../a b.ini","-I_outside_/include","_outside_/z","/dev/null"],"work_dir":"build"`)
+	wantAll(t, string(whole), `["./parser","--config=../a b.ini","-I_outside_/include","_outside_/z","/dev/null"],"work_dir":"build","folder":"_outside_/out"`)
 	wantAll(t, page.String(), "lurcher replay out ab", "(cd build &amp;&amp; ./parser ", " &lt; ../out/findings/ab/input)")
 	if !IsReport(page.Bytes()) || !IsReport(log.Bytes()) || IsReport(whole) || IsReport(bytes.ReplaceAll(log.Bytes(), []byte(toolName), []byte("Other"))) {
 		t.Error("a report is not told from another file")
@@ -89,10 +89,11 @@ func TestAMemoryFindingShowsItsBlockAndSequence(t *testing.T) {
 	var terminal, page strings.Builder
 	finding, err := store.Select(c.Findings, "ab")
 	must(t, err)
+	finding.FaultStack = []store.Frame{{Function: "copier"}}
 	PrintDetails(&terminal, c.Folder, finding, true)
 	must(t, c.WriteHTML(&page))
 	dir := filepath.Dir(c.Folder.InputPath("ab"))
-	wantAll(t, terminal.String(), "freed      closer ", "allocated  malloc\n               opener ", fmt.Sprintf("%s/earlier/1 %[1]s/earlier/2 %[1]s/input\n", dir))
+	wantAll(t, terminal.String(), "misused    copier", "freed      closer ", "allocated  malloc\n               opener ", fmt.Sprintf("%s/earlier/1 %[1]s/earlier/2 %[1]s/input\n", dir))
 	wantAll(t, page.String(), `<dt>Freed</dt><dd><code class="frame">closer a.c:2:1`, "<dt>Allocated</dt>", "opener a.c:1:1", "2 earlier inputs")
 }
 
