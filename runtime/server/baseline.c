@@ -8,8 +8,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 enum {
   ARENA_SIZE = 1 << 30,
@@ -53,13 +55,18 @@ static bool same_text(const char *a, const char *b) {
   return *a == *b;
 }
 
-static const char *join(const char *folder, const char *name) {
-  char *path = __lurcher_baseline_allocate(length(folder) + length(name) + 2), *end = path;
+static void join_into(char *end, const char *folder, const char *name) {
   while (*folder)
     *end++ = *folder++;
   *end++ = '/';
   while (*name)
     *end++ = *name++;
+  *end = 0;
+}
+
+static const char *join(const char *folder, const char *name) {
+  char *path = __lurcher_baseline_allocate(length(folder) + length(name) + 2);
+  join_into(path, folder, name);
   return path;
 }
 
@@ -151,6 +158,10 @@ static struct lurcher_file *record(const char *path, const char *overlay, const 
     (*link)->name = child + length(path) + 1;
     link = &(*link)->sibling;
   }
+  struct statfs system = {0};
+  if (!overlay && !file->children && SYS(SYS_fstatfs, listing.folder, &system) == 0 &&
+      system.f_type == TMPFS_MAGIC)
+    file->last_output = __lurcher_baseline_allocate(length(path) + NAME_MAX + 2);
   SYS(SYS_close, listing.folder);
   return file;
 }
@@ -198,6 +209,8 @@ static bool drop_cached_names(const char *overlay) {
 
 // Takes away one entry that the baseline lacks, and so uncovers the user's own.
 static bool remove_entry(const struct lurcher_file *folder, long descriptor, const char *name) {
+  if (folder->last_output)
+    join_into(folder->last_output, folder->path, name);
   if (!folder->overlay)
     return remove_all(descriptor, name, 0);
   uint64_t began = file_clock();
@@ -290,9 +303,14 @@ static enum lurcher_change compare_names(struct lurcher_file *folder, bool resto
 enum lurcher_change __lurcher_baseline_compare(struct lurcher_file *file, bool restore) {
   if (!S_ISDIR(file->mode) && !S_ISREG(file->mode))
     return LURCHER_UNCHANGED; // the others cannot change but with their folder
+  // Most programs write the same one file in every run, which takes no listing to find.
+  bool guessed =
+      restore && file->last_output && *file->last_output && SYS(SYS_unlink, file->last_output) == 0;
   struct stat status = {0};
   if (SYS(SYS_lstat, file->path, &status) || ((status.st_mode ^ file->mode) & S_IFMT))
     return LURCHER_BEYOND_REPAIR;
+  if (guessed && (uint64_t)status.st_size == file->size && status.st_mode == file->mode)
+    return LURCHER_CHANGED;
   if (nanoseconds(status.st_ctim) == file->changed_ns)
     return LURCHER_UNCHANGED;
   bool new_mode = status.st_mode != file->mode;

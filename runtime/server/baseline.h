@@ -14,6 +14,8 @@ struct lurcher_file {
   // In an overlay's upper folder: the mount, and the path that the program knows.
   const char *overlay, *visible;
   const char *content; // or a link's target
+  // For an empty folder whose size counts its entries: the path of the last one removed.
+  char *last_output;
   uint64_t size, inode;
   uint64_t changed_ns; // 0 if the time is too recent to show the next change
   uint32_t mode;

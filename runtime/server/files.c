@@ -47,7 +47,9 @@ __attribute__((constructor(101))) static void find_list(void) {
 
 static struct statfs free_space(void) {
   struct statfs space = {0};
-  SYS(SYS_statfs, files->first->path, &space);
+  // The input's descriptor, if there is one, saves looking up a path.
+  if (!files->in_layer || SYS(SYS_fstatfs, LURCHER_WRITER_DESCRIPTOR, &space))
+    SYS(SYS_statfs, files->first->path, &space);
   return space;
 }
 
