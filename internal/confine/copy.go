@@ -21,6 +21,8 @@ const (
 	copyOnlyEntries, copyOnlyBytes = 2048, 32 << 20
 )
 
+var kernelFolders = []string{"/dev", "/proc", "/sys"}
+
 // enterCopy moves this process into a copy of dir, and forbids what the method can.
 func (p Policy) enterCopy(dir string) error {
 	temporary := filepath.Join(p.Scratch, "tmp")
@@ -86,7 +88,7 @@ func (c *copier) copyAround(dir string) error {
 		folder := queue[0]
 		entries, err := os.ReadDir(folder)
 		if folder != dir {
-			if err != nil || len(entries) > max(c.entries, 0) || c.isWritable(folder) {
+			if err != nil || len(entries) > max(c.entries, 0) || c.isWritable(folder) || slices.Contains(kernelFolders, folder) {
 				if err := os.Symlink(folder, c.root+folder); err != nil {
 					return err
 				}

@@ -91,10 +91,19 @@ var attributeCalls = []uint32{
 // filterUncovered deals with the calls that Landlock lets through. A filter cannot see
 // their paths, so those that change attributes succeed and do nothing.
 func filterUncovered(landlockVersion int) error {
-	code := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}} // the call's number
+	const (
+		load, skipUnless, finish = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+		number, firstArgument    = 0, 16
+		// The fork server sets the times of its input, to learn whether a run reads it.
+		inputDescriptor = 195
+	)
+	code := []unix.SockFilter{
+		{Code: load, K: number}, {Code: skipUnless, K: unix.SYS_UTIMENSAT, Jf: 3},
+		{Code: load, K: firstArgument}, {Code: skipUnless, K: inputDescriptor, Jf: 1}, {Code: finish, K: unix.SECCOMP_RET_ALLOW},
+		{Code: load, K: number},
+	}
 	answer := func(call uint32, errno unix.Errno) {
-		code = append(code, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: call, Jf: 1},
-			unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(errno)})
+		code = append(code, unix.SockFilter{Code: skipUnless, K: call, Jf: 1}, unix.SockFilter{Code: finish, K: unix.SECCOMP_RET_ERRNO | uint32(errno)})
 	}
 	for _, call := range attributeCalls {
 		answer(call, 0)
@@ -102,7 +111,7 @@ func filterUncovered(landlockVersion int) error {
 	if landlockVersion < 3 {
 		answer(unix.SYS_TRUNCATE, unix.EACCES)
 	}
-	code = append(code, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW})
+	code = append(code, unix.SockFilter{Code: finish, K: unix.SECCOMP_RET_ALLOW})
 	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
 	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program))); errno != 0 {
 		return fmt.Errorf("cannot install a seccomp filter: %w", errno)

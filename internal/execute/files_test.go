@@ -124,6 +124,7 @@ func checkFiles(t *testing.T, stage string) {
 			for name, check := range map[string]func(*testing.T){
 				"each run starts afresh": h.checkRuns, "other folders": h.checkOtherFolders, "start-up": h.checkStartUp,
 				"harness": h.checkHarness, "allowed": h.checkAllowed, "large inputs": h.checkLargeInputs, "socket": h.checkSocket,
+				"unread input": h.checkUnreadInput,
 			} {
 				t.Run(name, check)
 			}
@@ -172,7 +173,7 @@ const untouched = "original file;original sub/file;original link;absent renamed;
 var mischief = []string{
 	"write file;written file", "append sub/file", "remove file;absent file", "rename file;original renamed", "truncate file",
 	"chmod file", "chmod .", "touch file", "remove sub/file;remove sub;write sub", "remove link;mkdir link", "remove @;mkdir @",
-	"mkdir out;create out/a;chmod out", "nest out", "nest @.out", "fill out",
+	"mkdir out;create out/a;chmod out", "nest out", "nest @.out", "fill out", "temporary files",
 }
 
 func (h *home) checkRuns(t *testing.T) {
@@ -272,8 +273,16 @@ func (h *home) checkAllowed(t *testing.T) {
 }
 
 func (h *home) checkLargeInputs(t *testing.T) {
-	for range 6 { // 96 MiB in all
+	for range 5 { // more than /dev/shm holds
 		wantExit(t, start(t, h.target(t, "rewound")), "create @.out;"+strings.Repeat(" ", MaxInput-20), 0)
+	}
+}
+
+func (h *home) checkUnreadInput(t *testing.T) {
+	target := h.target(t, "forked")
+	target.Args = append(target.Args, os.DevNull)
+	if startSanitizer(t, target)("x", 0).InputRead {
+		t.Error("the input counts as read")
 	}
 }
 

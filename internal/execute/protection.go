@@ -41,7 +41,7 @@ func (p Protection) FilesNote() string {
 			"and can write only there, beside its input and in $TMPDIR; if it needs another folder, such as /tmp, use --allow-writes", p.NoOverlay)
 	case confine.CopyOnly:
 		return fmt.Sprintf("your files are not protected, since %v: the program runs in a scratch copy of the working folder, "+
-			"but can change what it names by an absolute path or through \"..\", and files that were too many or too large to copy", p.NoOverlay)
+			"but can change what it names by an absolute path, through \"..\" or through a link, and files that were too many or too large to copy", p.NoOverlay)
 	default:
 		return ""
 	}

@@ -303,9 +303,10 @@ static enum lurcher_change compare_names(struct lurcher_file *folder, bool resto
 enum lurcher_change __lurcher_baseline_compare(struct lurcher_file *file, bool restore) {
   if (!S_ISDIR(file->mode) && !S_ISREG(file->mode))
     return LURCHER_UNCHANGED; // the others cannot change but with their folder
-  // Most programs write the same one file in every run, which takes no listing to find.
-  bool guessed =
-      restore && file->last_output && *file->last_output && SYS(SYS_unlink, file->last_output) == 0;
+  // Most programs write the same one file in every run, which takes no listing to find. A
+  // missing input would upset the count, but ends the runner, and the server does not guess.
+  bool guessed = __lurcher_is_runner && restore && file->last_output && *file->last_output &&
+                 SYS(SYS_unlink, file->last_output) == 0;
   struct stat status = {0};
   if (SYS(SYS_lstat, file->path, &status) || ((status.st_mode ^ file->mode) & S_IFMT))
     return LURCHER_BEYOND_REPAIR;

@@ -36,7 +36,8 @@ static struct files {
   bool beyond_repair;
   struct statfs space;           // at the last reset of all files
   uint64_t child_runs, child_ns; // of the persistent child
-  uint64_t start_ns;             // the least that such a child's first run has taken
+  uint64_t start_ns;             // the least that such a child has taken to end its first run
+  uint64_t forked_at;
 } *files;
 
 // Runs early, since a program may clear its environment before a late fork point.
@@ -146,6 +147,8 @@ void __lurcher_files_begin_run(void) {
     files->left_by_fresh = fresh;
     if (!fresh)
       files->child_runs = files->child_ns = 0;
+    if (!__lurcher_is_runner)
+      files->forked_at = now();
   }
   // The driver starts another server, with new folders.
   if (files->beyond_repair && __lurcher_is_runner)
@@ -162,8 +165,8 @@ void __lurcher_files_finish_run(uint64_t duration_ns) {
     return;
   files->left_by_child = true;
   files->child_ns += duration_ns;
-  if (files->child_runs++ == 0 && duration_ns < files->start_ns)
-    files->start_ns = duration_ns;
+  if (files->child_runs++ == 0 && now() - files->forked_at < files->start_ns)
+    files->start_ns = now() - files->forked_at;
 }
 
 bool __lurcher_files_may_park(void) {

@@ -48,6 +48,12 @@ static int reach(const char *path) {
   return connect(socket(AF_UNIX, SOCK_STREAM, 0), (struct sockaddr *)&address, sizeof address) == 0;
 }
 
+static int use_temporary_files(void) {
+  char file[] = "/tmp/writer-XXXXXX", folder[] = "/tmp/writer-XXXXXX";
+  return tmpfile() && mkstemp(file) >= 0 && put(file, 0, "written") && holds(file, "written") &&
+         mkdtemp(folder) && rmdir(folder) == 0 && unlink(file) == 0;
+}
+
 static int step(const char *verb, char *path) {
 #define IS(word) (strcmp(verb, word) == 0)
   struct stat status;
@@ -66,6 +72,7 @@ static int step(const char *verb, char *path) {
   if (IS("hold")) return open(path, O_RDONLY) >= 0;
   if (IS("fill")) return fill(path);
   if (IS("nest")) return nest(path);
+  if (IS("temporary")) return use_temporary_files();
   if (IS("connect")) return reach(path);
   return 0;
 }
