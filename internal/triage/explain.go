@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -263,7 +264,8 @@ func badAccess(tr *trace.Trace, f *store.Finding) *cause {
 	evaluator := expr.NewEvaluator(tr.Graph)
 	evaluator.SetInput(tr.Input)
 	var last *cause
-	accesses := 0
+	var unbounded *cause
+	repeated := false
 	for i, event := range tr.Events {
 		if event.Kind != trace.Access && event.Kind != trace.Copy {
 			continue
@@ -274,16 +276,23 @@ func badAccess(tr *trace.Trace, f *store.Finding) *cause {
 			continue
 		}
 		last = &cause{index: i, values: []expr.ID{tr.Value(event)}, direct: true}
-		if accesses++; slices.ContainsFunc(tr.Failure(event), evaluator.Holds) {
+		if repeated = repeated || event.Occurrence > 0; !event.Bounded() {
+			unbounded = cmp.Or(unbounded, &cause{index: i, direct: true})
+			unbounded.values = slices.Concat(unbounded.values, last.values, tr.Failure(event))
+		}
+		if slices.ContainsFunc(tr.Failure(event), evaluator.Holds) {
 			// The goal itself is full of this run's addresses, so only its bytes are shown.
 			last.values = append(last.values, tr.Failure(event)...)
 			return last
 		}
 	}
-	if endsIn(tr, f) || accesses == 1 && !finding.IsFreed(f) && !tr.Events[last.index].Bounded() {
+	switch {
+	case endsIn(tr, f):
 		return last
+	case repeated || finding.IsFreed(f):
+		return nil // any of the accesses may have come after the fault
 	}
-	return nil
+	return unbounded
 }
 
 // guards gives the bytes that the branches just before an event test.

@@ -80,6 +80,10 @@ func (r *Registry) causesOf(tr *trace.Trace, fault *store.Finding) map[program.C
 		blame(origins(access.index))
 		events, decisive = events[:access.index], tr.Graph.Bytes(access.values...)
 	}
+	decides := func(check int) bool {
+		left, right := tr.Operands(tr.Events[check])
+		return slices.ContainsFunc(tr.Graph.Bytes(left, right), func(offset int) bool { return slices.Contains(decisive, offset) })
+	}
 	rounds, tries, values := map[[2]int]int{}, map[uint32]int{}, expr.NewEvaluator(tr.Graph)
 	values.SetInput(tr.Input)
 	for i, event := range slices.Backward(events) {
@@ -88,6 +92,8 @@ func (r *Registry) causesOf(tr *trace.Trace, fault *store.Finding) map[program.C
 			if max(values.WideValue(tr.Value(event)).Low, 1) == max(fault.Object.Size, 1) { // ASan gives one byte for none
 				blame(origins(i))
 			}
+		case event.Kind == trace.Alloc && len(decisive) > 0: // a wild access does not show whose block it left
+			blame(slices.DeleteFunc(origins(i), func(check int) bool { return !decides(check) }))
 		case event.Kind != trace.Branch || tries[event.ID] == triesAtOneSite:
 		case !slices.ContainsFunc(innermost(fault.Stack), func(frame store.Frame) bool { return r.isIn(pos, frame) }):
 			tries[event.ID] = triesAtOneSite
@@ -95,9 +101,7 @@ func (r *Registry) causesOf(tr *trace.Trace, fault *store.Finding) map[program.C
 			tries[event.ID]++
 			blame(slices.DeleteFunc(origins(i), func(check int) bool {
 				rounds[[2]int{check, int(event.ID)}]++
-				left, right := tr.Operands(tr.Events[check])
-				guard := r.build.Checks[tr.Events[check].ID].Operator != "-" && // a wrapped difference is the usual test of a range
-					slices.ContainsFunc(tr.Graph.Bytes(left, right), func(offset int) bool { return slices.Contains(decisive, offset) })
+				guard := r.build.Checks[tr.Events[check].ID].Operator != "-" && decides(check) // a wrapped difference is the usual test of a range
 				return !guard && (!overrun || rounds[[2]int{check, int(event.ID)}] < 2)
 			}))
 		}

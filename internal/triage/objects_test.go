@@ -94,6 +94,22 @@ func TestCrashThatTheSanitizerHides(t *testing.T) {
 	}
 }
 
+func TestCrashOnACorruptedHeapIsChargedToTheCorrupter(t *testing.T) {
+	s := startSession(t, t.TempDir(), objects(t), Options{})
+	for range 2 {
+		_, err := s.Examine(Suspect{
+			Input: []byte("z...."), Outcome: execute.Outcome{Status: execute.Crashed, Signal: syscall.SIGABRT},
+			History: func() [][]byte { return [][]byte{[]byte("y...."), []byte("a\x40...")} },
+		})
+		must(t, err)
+	}
+	apart, err := s.registry.folder.Flaky()
+	must(t, err)
+	if findings := s.finish(); len(findings) != 1 || findings[0].Function != "paint" || findings[0].Earlier != 0 || len(apart) > 0 {
+		t.Errorf("%s\nset apart: %s", list(findings), list(apart))
+	}
+}
+
 func TestFailureAfterEarlierInputs(t *testing.T) {
 	dir, target := t.TempDir(), objects(t)
 	s := startSession(t, dir, target, Options{})

@@ -65,7 +65,7 @@ func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error
 	if suspect.History == nil {
 		return nil, nil
 	}
-	if seen, err := ex.runAfter(suspect.History(), suspect.Input, shows); err != nil || seen != nil || ex.registry.unrepeated.Load() >= mostCorpusSearches {
+	if seen, err := ex.runAfter(suspect.History(), suspect.Input, shows, true); err != nil || seen != nil || ex.registry.unrepeated.Load() >= mostCorpusSearches {
 		return seen, err
 	}
 	// The suspect follows each input, since the next may undo the state.
@@ -80,32 +80,43 @@ func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error
 	if err != nil {
 		return nil, err
 	}
-	return ex.runAfter(earlier, suspect.Input, shows)
+	return ex.runAfter(earlier, suspect.Input, shows, false)
 }
 
-// runAfter runs an input after others on both programs, until one shows the failure.
-func (ex *Examiner) runAfter(earlier [][]byte, input []byte, shows func(*run) bool) (*run, error) {
-	for _, unsanitized := range []bool{false, true} {
-		proof := finding.Proof{Input: input, Earlier: slices.Clone(earlier), Unsanitized: unsanitized}
-		for dropped := 0; len(proof.Earlier) > 0 && dropped <= mostDropped; dropped++ {
-			seen, err := ex.run(proof, ex.patience())
+// runAfter runs an input after others on both programs, until one shows the failure. Earlier
+// inputs that end the process themselves are left out. In a true history, one that corrupts
+// memory explains any later crash of the fuzz program, so its run is the answer if no other is.
+func (ex *Examiner) runAfter(earlier [][]byte, input []byte, shows func(*run) bool, history bool) (corrupter *run, err error) {
+	proof := finding.Proof{Input: input, Earlier: slices.Clone(earlier)}
+	for dropped := 0; len(proof.Earlier) > 0 && dropped <= mostDropped; {
+		seen, err := ex.run(proof, ex.patience())
+		switch {
+		case err != nil:
+			return nil, err
+		case seen.Index == len(proof.Earlier) && shows(seen):
+			return seen, nil
+		case seen.Index == len(proof.Earlier) && proof.Unsanitized:
+			return corrupter, nil
+		case seen.Index == len(proof.Earlier):
+			proof.Unsanitized = true
+			continue
+		case bytes.Equal(proof.Earlier[seen.Index], input):
+			proof.Earlier = proof.Earlier[:seen.Index]
+			continue
+		case seen.Status == execute.Crashed && !proof.Unsanitized && history:
+			own, err := ex.run(finding.Proof{Input: proof.Earlier[seen.Index], Earlier: slices.Clone(proof.Earlier[:seen.Index])}, ex.patience())
 			if err != nil {
 				return nil, err
 			}
-			if seen.Index == len(proof.Earlier) {
-				if shows(seen) {
-					return seen, nil
-				}
-				break
-			}
-			if bytes.Equal(proof.Earlier[seen.Index], input) {
-				proof.Earlier = proof.Earlier[:seen.Index]
-			} else {
-				proof.Earlier = slices.Delete(proof.Earlier, seen.Index, seen.Index+1)
+			if len(ex.registry.news(own)) > 0 {
+				return own, nil
+			} else if own.find(func(f *failure) bool { return f.Object != nil }) != nil {
+				corrupter = own
 			}
 		}
+		proof.Earlier, dropped = slices.Delete(proof.Earlier, seen.Index, seen.Index+1), dropped+1
 	}
-	return nil, nil
+	return corrupter, nil
 }
 
 // shorten drops the earlier inputs that a failure does not need.
