@@ -266,13 +266,9 @@ func (j *job) sanitizeProgram(ctx context.Context, module llvm.Module) error {
 	if err != nil {
 		return err
 	}
-	plan := linkPlan{output: "sanitize", objects: append([]string{object}, runtime...), flags: []string{"-fsanitize=address"}}
-	if j.cxx {
-		if plan.defaults, err = j.runtimeObjects(ctx, "sanitize/cxx"); err != nil {
-			return err
-		}
-	}
-	return j.link(ctx, plan)
+	return j.link(ctx, linkPlan{
+		output: "sanitize", objects: append([]string{object}, runtime...), flags: []string{"-fsanitize=address"}, cxxRuntime: "sanitize/cxx",
+	})
 }
 
 func exists(path string) bool {

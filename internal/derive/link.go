@@ -18,8 +18,9 @@ type linkPlan struct {
 	output  string
 	objects []string
 	flags   []string
-	// defaults are objects whose definitions yield to all of the user's.
-	defaults []string
+	// cxxRuntime is a folder of the runtime for a program with any C++ in it. Its
+	// definitions yield to all of the user's.
+	cxxRuntime string
 	// static asks for a program without shared libraries, where that is safe.
 	// Such a program has few mappings, so it forks faster.
 	static bool
@@ -80,11 +81,17 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 		}
 	}
 	args = append(args, j.standardLibraryFlags()...)
+	var cxxRuntime []string
+	if cxx && plan.cxxRuntime != "" {
+		if cxxRuntime, err = j.runtimeObjects(ctx, plan.cxxRuntime); err != nil {
+			return err
+		}
+	}
 	if !cxx {
 		args = append(args, "-static-libgcc") // the unwinder; one more shared library would slow each fork
 	}
 	run := func(flags, natives []string) error {
-		_, err := j.clang.Output(ctx, cxx, nil, slices.Concat(args, flags, []string{"-Wl,--start-group"}, foreign, plan.defaults, natives,
+		_, err := j.clang.Output(ctx, cxx, nil, slices.Concat(args, flags, []string{"-Wl,--start-group"}, foreign, cxxRuntime, natives,
 			[]string{"-Wl,--as-needed"}, libraries, []string{"-lm", "-lpthread", "-ldl", "-Wl,--end-group"})...)
 		return err
 	}

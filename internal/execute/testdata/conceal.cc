@@ -43,7 +43,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     throw 1;
   if (word == "mismatch")
     free(kept = new char[8]);
-  if (word == "text")
-    ((volatile char *)make_text()->data())[101] = 1;
+  if (word == "text") {
+    std::string *text = make_text();
+    ((volatile char *)text->data())[text->capacity() + 1] = 1;
+  }
   return 0;
 }
