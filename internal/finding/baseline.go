@@ -3,6 +3,7 @@ package finding
 import (
 	"slices"
 
+	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
 
@@ -33,6 +34,10 @@ func NewSince(baseline Baseline, findings []*store.Finding) []*store.Finding {
 	}
 	excuse(func(old, current *store.Finding) bool {
 		return slices.ContainsFunc(baseline.Today[old.ID], func(today *store.Finding) bool { return Same(today, current) })
+	})
+	// A record from before memory errors were grouped stands for all at its position, but only in the same build.
+	excuse(func(old, current *store.Finding) bool {
+		return old.Kind == program.Memory && old.Symptom == "" && old.BuildID == current.BuildID && sources.Compare(old, current) == Identical
 	})
 	// The text is weaker evidence, so each known finding accounts for one at most.
 	byText := func(same func(old, current *store.Finding) bool) {

@@ -117,3 +117,26 @@ func TestBaselineFollowsEdits(t *testing.T) {
 		t.Error("a finding that was fixed in the baseline is not new when it comes back")
 	}
 }
+
+func TestBaselineFromBeforeGrouping(t *testing.T) {
+	inHelper := func(id, caller, build string) *store.Finding {
+		f := at(program.Memory, "", "/a.c", "copy")
+		f.ID, f.Group, f.Symptom, f.BuildID = id, caller, "heap-buffer-overflow", build
+		f.Stack = []store.Frame{{Function: "copy", Position: f.Position}, {Function: caller}}
+		return f
+	}
+	for _, c := range []struct {
+		grouped bool
+		build   string
+		want    int
+	}{{false, "old", 0}, {false, "new", 1}, {true, "old", 1}} {
+		old := inHelper("aa", "title", "old")
+		if !c.grouped {
+			old.Group, old.Symptom = "", ""
+		}
+		today := []*store.Finding{inHelper("aa", "title", c.build), inHelper("bb", "author", c.build)}
+		if fresh := NewSince(Baseline{Findings: []*store.Finding{old}}, today); len(fresh) != c.want {
+			t.Errorf("%+v: %d are new", c, len(fresh))
+		}
+	}
+}
