@@ -126,9 +126,10 @@ func (s *Sources) parameters(pos program.Position, function string) (names []str
 			strings.Count(before, "(") == strings.Count(before, ")") {
 			depth := 0
 			for _, r := range strings.Join(lines[i:min(pos.Line, len(lines))-1], "") {
-				if r == '{' {
+				switch r {
+				case '{':
 					depth++
-				} else if r == '}' {
+				case '}':
 					if depth--; depth == 0 {
 						return nil, false // it ends above pos
 					}

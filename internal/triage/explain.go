@@ -276,7 +276,8 @@ func badAccess(tr *trace.Trace, f *store.Finding) *cause {
 			continue
 		}
 		last = &cause{index: i, values: []expr.ID{tr.Value(event)}, direct: true}
-		if repeated = repeated || event.Occurrence > 0; !event.Bounded() {
+		// One copy makes an event for each of its two ranges.
+		if repeated = repeated || event.Occurrence > 1 || event.Occurrence > 0 && event.Kind == trace.Access; !event.Bounded() {
 			unbounded = cmp.Or(unbounded, &cause{index: i, direct: true})
 			unbounded.values = slices.Concat(unbounded.values, last.values, tr.Failure(event))
 		}
