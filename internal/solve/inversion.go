@@ -62,6 +62,12 @@ func (j *job) invert(first, end int) {
 // attempt starts from the seed and mends one broken constraint after another. The first two
 // attempts change as little as they can; later ones choose at random.
 func (j *job) attempt(number int) {
+	j.prepare(number)
+	j.repair()
+}
+
+// prepare goes back to the seed, with the allowances of the attempt of that number.
+func (j *job) prepare(number int) {
 	j.restart()
 	j.steps, j.exploring = laterAttemptSteps, number > 1
 	j.pivots = number % 2 * pivotsPerAttempt
@@ -72,6 +78,10 @@ func (j *job) attempt(number int) {
 	j.frozenStamp++
 	// Several short attempts find more than one that backtracks for long.
 	j.workLimit = j.work + min(j.budget.work/4, firstAttemptWork<<min(number, 10)) + workPerConjunct*j.goalCount
+}
+
+// repair mends the candidate until it is an answer, or the attempt's allowances are spent.
+func (j *job) repair() {
 	next, intact, repairs := 0, 0, 0
 	for !j.conflict {
 		if intact == len(j.constraints) {

@@ -11,6 +11,7 @@ import (
 type budget struct {
 	attempts, work   int // of inversion
 	region, cases    int // nodes read as sums, and cases split off, to refute a task
+	elimination      int // nodes evaluated to solve constraints over GF(2)
 	compiledNodes    int
 	quickEnumeration uint64 // candidates times instructions, before descent is tried
 	enumeration      uint64 // and after
@@ -19,9 +20,9 @@ type budget struct {
 }
 
 var budgets = [...]budget{
-	Low:    {attempts: 4, work: 4 << 10, region: 64, cases: 4, compiledNodes: 256, quickEnumeration: 1 << 20, enumeration: 1 << 20, descent: 2 << 10},
-	Normal: {attempts: 12, work: 32 << 10, region: 192, cases: 16, compiledNodes: 2048, quickEnumeration: 1 << 24, enumeration: 1 << 24, descent: 16 << 10, z3: 1},
-	High:   {attempts: 64, work: 1 << 20, region: 768, cases: 256, compiledNodes: 8192, quickEnumeration: 1 << 24, enumeration: 1 << 30, descent: 1 << 20, z3: 10},
+	Low:    {attempts: 4, work: 4 << 10, region: 64, cases: 4, elimination: 256 << 10, compiledNodes: 256, quickEnumeration: 1 << 20, enumeration: 1 << 20, descent: 2 << 10},
+	Normal: {attempts: 12, work: 32 << 10, region: 192, cases: 16, elimination: 4 << 20, compiledNodes: 2048, quickEnumeration: 1 << 24, enumeration: 1 << 24, descent: 16 << 10, z3: 1},
+	High:   {attempts: 64, work: 1 << 20, region: 768, cases: 256, elimination: 32 << 20, compiledNodes: 8192, quickEnumeration: 1 << 24, enumeration: 1 << 30, descent: 1 << 20, z3: 10},
 }
 
 // job is the state of the task being solved.
@@ -166,8 +167,23 @@ func (j *job) search() {
 	if j.undecided() && len(j.constraints) > descended {
 		j.descendJointly()
 	}
+	j.solveSystems()
 	if j.undecided() && j.budget.enumeration > j.budget.quickEnumeration {
 		j.enumerate(j.budget.enumeration)
+	}
+}
+
+// solveSystems inverts several constraints at once. It comes late, so that a task that another
+// means decides pays nothing for it.
+func (j *job) solveSystems() {
+	if !j.undecided() {
+		return
+	}
+	last := j.rung
+	j.enter(RungInvert)
+	j.eliminate()
+	if j.solveFloats(); j.undecided() {
+		j.enter(last)
 	}
 }
 
