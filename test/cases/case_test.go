@@ -14,6 +14,8 @@ import (
 	"testing"
 )
 
+var levels = []string{"-O0", "-O2"}
+
 // testCase is one folder of testdata.
 type testCase struct {
 	// Input is "stdin", "file" or "harness".
@@ -21,7 +23,7 @@ type testCase struct {
 	// Goal is the kind of fault to find, or "none".
 	Goal  string   `json:"goal"`
 	Flags []string `json:"flags"`
-	// Level is the optimisation level of an ordinary test run, which leaves out a case without one.
+	// Level is the optimisation level of an ordinary test run: one of levels.
 	Level string `json:"level"`
 
 	dir, source string
@@ -40,6 +42,9 @@ func loadCase(t *testing.T, dir string) *testCase {
 	c := &testCase{dir: dir, source: sources[0]}
 	if err := json.Unmarshal(spec, c); err != nil {
 		t.Fatal(err)
+	}
+	if !slices.Contains(levels, c.Level) {
+		t.Fatalf(`%s/case.json needs a "level", one of %q: found %q`, dir, levels, c.Level)
 	}
 	return c
 }

@@ -32,7 +32,7 @@ func TestCases(t *testing.T) {
 	}
 	for _, spec := range specs {
 		c := loadCase(t, filepath.Dir(spec))
-		for _, level := range []string{"-O0", "-O2"} {
+		for _, level := range levels {
 			if level != c.Level && os.Getenv("LURCHER_ALL_CASES") == "" {
 				continue
 			}

@@ -6,6 +6,6 @@
 // and any compiler flags. A witness shows that the goal can be reached; Lurcher
 // never sees it. A case with the goal "none" is safe and must give no finding.
 //
-// An ordinary run takes the cases that name a level, at that level. With
-// LURCHER_ALL_CASES=1 it takes every case, at -O0 and at -O2.
+// Every case.json must name a level, -O0 or -O2, at which an ordinary run builds
+// the case. With LURCHER_ALL_CASES=1 each case runs at both.
 package cases
