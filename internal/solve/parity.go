@@ -43,6 +43,12 @@ func (j *job) eliminate() {
 			return
 		}
 		j.prepare(1)
+		for _, offset := range s.offsets {
+			// The goal may have ruled out the seed's value, and flips stay among the allowed ones.
+			if allowed, v := j.setAt(offset), j.byteAt(offset); !allowed.Has(v) {
+				j.setByte(offset, allowed.Nearest(v))
+			}
+		}
 		for _, i := range s.others {
 			if c := &j.constraints[i]; !c.want.Contains(j.value(c.node)) && !j.mend(c) {
 				return
@@ -69,6 +75,8 @@ func (s *paritySystem) collect() bool {
 			s.others, s.offsets, s.held = append(s.others, i), s.offsets[:offsets], append(s.held[:held], c.node)
 		}
 	}
+	slices.Sort(s.offsets)
+	s.offsets = slices.Compact(s.offsets)
 	return len(s.equations) > 0 && len(s.equations) <= maxParityEquations && j.work <= limit
 }
 
@@ -187,8 +195,7 @@ func (s *paritySystem) solve() bool {
 	var probed []inputBit
 	basis, goal := parityBasis{}, &parityRow{}
 	goal.effect.Set(start)
-	slices.Sort(s.offsets)
-	for _, offset := range slices.Backward(slices.Compact(s.offsets)) {
+	for _, offset := range slices.Backward(s.offsets) {
 		if goal.effect.Sign() == 0 || j.work > s.workLimit {
 			break
 		}

@@ -81,6 +81,10 @@ func TestParityEquationsNeedNoZ3(t *testing.T) {
 				g.with(expr.Ult, g.with(expr.Sub, g.InputWord(5, 4), 70000), 900),
 			}
 		},
+		"Gray code under a CRC": func() []expr.ID {
+			field := g.InputWord(9, 8)
+			return []expr.ID{hits(g.tableCRC(32, 0xedb88320, 30)), hits(g.Binary(expr.Xor, field, g.with(expr.LShr, field, 1)))}
+		},
 		"CRC of lower-case letters": func() (conds []expr.ID) {
 			for i := range 20 {
 				conds = append(conds, g.with(expr.Ult, g.with(expr.Sub, g.Input(i), 'a'), 26))
