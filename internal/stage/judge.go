@@ -147,6 +147,7 @@ func (w *Worker) examine(input []byte, run *execute.Run, from Origin) ([]*store.
 	if run != nil {
 		replay.Outcome, replay.Failed, replay.History = run.Outcome, run.Failed, w.Fuzzer.History
 	}
+	w.passed, replay.OnPass = false, func() { w.passed = true }
 	findings, err := w.gain(w.Examiner.Examine(replay))
 	for _, hit := range replay.Failed {
 		if w.session.Engine.IsOpen(hit.Check) {

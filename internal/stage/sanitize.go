@@ -69,7 +69,7 @@ func (z *sanitize) Run(_ context.Context, w *Worker) error {
 		w.noteGone(err)
 		return nil
 	}
-	if _, err = w.examine(input, nil, next.from); err == nil {
+	if _, err = w.examine(input, nil, next.from); err == nil && w.passed {
 		w.session.sanitized.Store(next.Hash, true)
 	}
 	return err

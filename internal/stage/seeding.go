@@ -115,10 +115,10 @@ func (g *seeding) run(w *Worker, next seed) error {
 	}
 	_, passed := g.sanitized.Load(next.hash)
 	if !passed || run.Status != execute.Exited || w.failsOpenCheck(run) {
-		findings, err := w.examine(next.input, run, FromSeed)
-		if passed = len(findings) == 0; err != nil {
+		if _, err := w.examine(next.input, run, FromSeed); err != nil {
 			return err
 		}
+		passed = w.passed
 	}
 	w.countFailure(run)
 	g.failed[run.Status].Add(1)

@@ -43,6 +43,8 @@ type Batch interface {
 type Worker struct {
 	Fuzzer   Fuzzer
 	Examiner *triage.Examiner
+	// passed is set if the input that was examined last had no fault on the sanitize program.
+	passed bool
 
 	session *Session
 	id      int

@@ -33,6 +33,9 @@ type Suspect struct {
 	Failed  []execute.Hit
 	// History, which may be nil, gives the inputs that ran earlier in the same process.
 	History func() [][]byte
+	// OnPass, which may be nil, hears that the sanitize program ran to its end with
+	// no fault, not even a known or silenced one.
+	OnPass func()
 }
 
 func exhausted(outcome execute.Outcome) bool {
@@ -70,6 +73,9 @@ func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) ([]*store.Fin
 	first, err := ex.run(finding.Proof{Input: suspect.Input}, limit)
 	if err != nil {
 		return nil, err
+	}
+	if first.Status == execute.Exited && suspect.OnPass != nil {
+		suspect.OnPass()
 	}
 	found, err := ex.confirm(first, suspect, limit)
 	var more []*store.Finding

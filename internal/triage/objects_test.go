@@ -42,6 +42,18 @@ func TestOneFindingForEachBug(t *testing.T) {
 	}
 }
 
+func TestAKnownFaultIsNoPass(t *testing.T) {
+	s := startSession(t, t.TempDir(), objects(t), Options{})
+	var passed []string
+	for _, input := range []string{"g\x01...", "g\x01...", "z...."} {
+		_, err := s.Examine(Suspect{Input: []byte(input), OnPass: func() { passed = append(passed, input) }})
+		must(t, err)
+	}
+	if !slices.Equal(passed, []string{"z...."}) {
+		t.Errorf("passed: %q", passed)
+	}
+}
+
 func TestUseAfterFreeIsExplainedByWhatCameBefore(t *testing.T) {
 	s := startSession(t, t.TempDir(), objects(t), Options{})
 	s.give("k\x09...")
