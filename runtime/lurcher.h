@@ -45,6 +45,7 @@ enum {
   LURCHER_REPORT = 64,         // record stacks, and whether the input is read
   LURCHER_WHOLE_HISTORY = 128, // replace a persistent child before its history overflows
   LURCHER_FORK_EARLY = 256,    // fork before the constructors, so that each child runs them
+  LURCHER_WARM_UP = 512,       // a harness takes the first slot's input before its fork point
 };
 
 // How the process of the latest run is used.

@@ -327,6 +327,21 @@ func TestSetUpOnTheFirstCallGetsItsTime(t *testing.T) {
 	setUpCosts.Clear()
 }
 
+func TestTracerSetsItselfUpOnce(t *testing.T) {
+	defer setUpCosts.Clear()
+	memory, err := os.Open(os.DevNull)
+	must(t, err)
+	defer memory.Close()
+	target := Target{Build: testprog.Build(t, "testdata/conceal.c", "-w", "-DHARNESS", "-fsanitize=fuzzer"), Env: []string{"SET_UP=100"}}
+	run(t, start(t, target), "arm")
+	tracer, err := StartTracer(target, memory)
+	must(t, err)
+	outcome, err := tracer.Run([]byte("fire"), 0) // which fails only after the input of the set-up
+	must(t, err)
+	wantSignal(t, "fire", outcome, unix.SIGSEGV)
+	must(t, tracer.Close())
+}
+
 func TestSanitizerOptionsHideNothing(t *testing.T) {
 	t.Setenv("LSAN_OPTIONS", "exitcode=0 replace_intrin=0")
 	target := concealing(t, "harness", "UBSAN_OPTIONS=help=1,include=/missing", "ASAN_OPTIONS=poison_heap=0:redzone=3:redzone=64:"+

@@ -43,6 +43,7 @@ const (
 	optionReport
 	optionWholeHistory
 	optionForkEarly
+	optionWarmUp
 )
 
 type slot struct {

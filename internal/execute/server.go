@@ -57,7 +57,7 @@ type Server struct {
 // StartTracer starts the trace program, which finds memory at descriptor 196.
 // The file must stay open until Close.
 func StartTracer(target Target, memory *os.File) (*Server, error) {
-	return startServer(&Server{target: target, path: target.Build.Trace(), extra: memory, setUp: setUp{slowdown: 8, probed: true}})
+	return startServer(&Server{target: target, path: target.Build.Trace(), extra: memory, setUp: setUp{slowdown: 8, probed: true, mayWarmUp: target.Build.Harness}})
 }
 
 func startServer(s *Server) (*Server, error) {
@@ -258,7 +258,7 @@ func (s *Server) place(input []byte) error {
 // Run runs the program on input in a new process. A timeout of zero means the
 // target's.
 func (s *Server) Run(input []byte, timeout time.Duration) (Outcome, error) {
-	if err := s.place(input); err != nil {
+	if err := errors.Join(s.warmUp(), s.place(input)); err != nil {
 		return Outcome{}, err
 	}
 	_, outcome, err := s.runSlots(single, single+1, optionFresh, timeout)

@@ -29,34 +29,68 @@ var setUpProbes = []struct {
 
 const longestProbe = 64
 
-// setUpCosts holds an *atomic.Int64 for each build's folder, since the server that
+// setUpCosts holds a *setUpCost for each build's folder, since the server that
 // runs the seeds learns what the others need.
 var setUpCosts sync.Map
 
-func setUpCostOf(dir string) *atomic.Int64 {
-	cost, _ := setUpCosts.LoadOrStore(dir, new(atomic.Int64))
-	return cost.(*atomic.Int64)
+type setUpCost struct {
+	duration atomic.Int64
+	// input is one that makes the harness set itself up, and ends well.
+	input atomic.Pointer[[]byte]
+}
+
+func setUpCostOf(dir string) *setUpCost {
+	cost, _ := setUpCosts.LoadOrStore(dir, new(setUpCost))
+	return cost.(*setUpCost)
 }
 
 // setUp is what one server knows of its program's set-up.
 type setUp struct {
-	cost *atomic.Int64
+	cost *setUpCost
 	// slowdown is how many times longer the trace program may take than the others.
 	slowdown time.Duration
 	// probed is set from the start in a tracer, whose run cannot be repeated unknown to its reader.
 	probed bool
 	misses int
+	// mayWarmUp is set in a tracer of a harness, until it has tried to.
+	mayWarmUp bool
 }
 
 // allowance has room for a set-up that is slower than the one that was measured.
 func (s *setUp) allowance() time.Duration {
-	return time.Duration(s.cost.Load()) * max(s.slowdown, 1) * 3 / 2
+	return time.Duration(s.cost.duration.Load()) * max(s.slowdown, 1) * 3 / 2
 }
 
 // isSetUp tells from the times of two runs of one input whether the first did a set-up.
 func isSetUp(first, second time.Duration) bool { return first >= leastSetUp && second <= first/4 }
 
-func (s *setUp) learn(cost time.Duration) { s.cost.Store(max(s.cost.Load(), int64(cost))) }
+func (s *setUp) learn(cost time.Duration, input []byte) {
+	s.cost.duration.Store(max(s.cost.duration.Load(), int64(cost)))
+	input = slices.Clone(input)
+	s.cost.input.Store(&input)
+}
+
+// warmUp restarts a tracer so that it does the set-up once, before its fork point.
+// Unlike a replay, a trace need not start from nothing. If the set-up starts threads,
+// or fails, the next run starts the tracer as it was.
+func (s *Server) warmUp() error {
+	input := s.setUp.cost.input.Load()
+	if !s.setUp.mayWarmUp || input == nil || s.forksEarly() {
+		return nil
+	}
+	s.setUp.mayWarmUp = false
+	s.memory.slots[0] = slot{size: uint32(copy(s.memory.data[:MaxInput], *input))}
+	if err := s.stop(); err != nil {
+		return err
+	}
+	s.options |= optionWarmUp
+	if s.start() != nil || s.memory.control.needsEarlyFork != 0 {
+		s.options &^= optionWarmUp
+		return s.stop()
+	}
+	s.setUp.cost = new(setUpCost)
+	return nil
+}
 
 // probeSetUp follows a server's first time-out, which may have cut a set-up short. It
 // runs each probe twice in a new process, and leaves the single slot as it was.
@@ -80,7 +114,7 @@ func (s *Server) probeSetUp() error {
 			return err
 		}
 		if first, second := time.Duration(c.mostSpent), time.Duration(c.spent); outcome.Status == Exited && isSetUp(first, second) {
-			s.setUp.learn(min(first-second, probe.limit))
+			s.setUp.learn(min(first-second, probe.limit), probe.input)
 			break
 		}
 	}
@@ -91,7 +125,7 @@ func (s *Server) probeSetUp() error {
 // stands, with the second's duration, unless the second crashes.
 func (f *Fuzzer) discountSetUp(index int, run *Run) (*Run, error) {
 	memory, setUp := f.server.memory, &f.server.setUp
-	spent, known := time.Duration(memory.control.spent), time.Duration(setUp.cost.Load())
+	spent, known := time.Duration(memory.control.spent), time.Duration(setUp.cost.duration.Load())
 	learning := f.runs <= setUpRuns && setUp.misses < setUpMisses
 	if !f.persistent || run.Status != Exited || spent < leastSetUp || !learning && (known == 0 || spent < known/2) {
 		return run, nil
@@ -110,7 +144,11 @@ func (f *Fuzzer) discountSetUp(index int, run *Run) (*Run, error) {
 	} else {
 		first.Duration = second.Duration
 		if learning {
-			setUp.learn(spent - again)
+			input := memory.data[MaxInput:][:min(memory.slots[single].size, MaxInput)]
+			if index != single {
+				input = f.batch.Input(index)
+			}
+			setUp.learn(spent-again, input)
 		}
 	}
 	memory.slots[index].pathHash, memory.slots[index].duration = first.PathHash, uint64(first.Duration)

@@ -63,6 +63,8 @@ int main(int argc, char **argv) {
   __lurcher_is_harness = true;
   if (LLVMFuzzerInitialize)
     LLVMFuzzerInitialize(&argc, &argv);
+  if (__lurcher_shared && has_option(LURCHER_WARM_UP))
+    test_copy(__lurcher_shared->data, __lurcher_shared->slots[0].size);
   __lurcher_start();
   if (__lurcher_role.feed)
     __lurcher_role.feed(LLVMFuzzerTestOneInput);
