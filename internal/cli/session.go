@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -106,6 +107,8 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 	if config.RandomSeed = f.randomSeed; !cmd.Flags().Changed("random-seed") {
 		config.RandomSeed = rand.Uint64()
 	}
+	// A campaign's heap is mostly arrays without pointers, which cost the collector little.
+	debug.SetGCPercent(33)
 	config.HangsFail = f.findings.threshold == program.Low
 	stats, unfinished := f.show(cmd, config, ready)
 	if unfinished != nil && !errors.Is(unfinished, campaign.ErrSeedsLeft) {

@@ -134,6 +134,7 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.openToolchain(ctx); err != nil {
 		return err
 	}
+	defer llvm.ReleaseMemory()
 	llvmContext := llvm.NewContext()
 	defer llvmContext.Dispose()
 	module, err := j.merge(llvmContext)

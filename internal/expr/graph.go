@@ -85,6 +85,9 @@ func NewVerbatimGraph() *Graph {
 
 // Reset forgets all nodes and tables but keeps their memory.
 func (g *Graph) Reset() {
+	if IsOversized(g.nodes) {
+		g.nodes, g.ranges, g.slots = nil, nil, nil
+	}
 	if g.slots == nil || len(g.slots) > 64*max(len(g.nodes), initialSlots) {
 		g.slots = make([]ID, initialSlots) // clearing what one huge trace left would tax every later one
 	} else {
@@ -98,6 +101,10 @@ func (g *Graph) Reset() {
 	g.Const(1, 0)
 	g.Const(1, 1)
 }
+
+// IsOversized reports whether an array with an item for each node is large and mostly
+// unused, as one huge trace leaves it. To keep it would be to hold that memory for good.
+func IsOversized[T any](items []T) bool { return cap(items) > max(1<<15, 8*len(items)) }
 
 // Len is one more than the greatest id.
 func (g *Graph) Len() int { return len(g.nodes) }

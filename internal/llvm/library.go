@@ -63,6 +63,14 @@ func Open(path string) error {
 
 var loading sync.Mutex
 
+// ReleaseMemory gives the system back what LLVM has freed, which the C library would
+// keep for as long as the process lasts.
+func ReleaseMemory() {
+	if trim, err := purego.Dlsym(purego.RTLD_DEFAULT, "malloc_trim"); err == nil {
+		purego.SyscallN(trim, 0)
+	}
+}
+
 // symbol finds the C function "LLVM"+name; it is zero if this version has none.
 func symbol(name string) uintptr {
 	if address, ok := (*library.symbols.Load())[name]; ok {

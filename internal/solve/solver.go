@@ -71,6 +71,9 @@ func (s *Solver) Err() error { return s.z3Err }
 func (s *Solver) Path(g *expr.Graph, seed []byte) *Path {
 	s.z3.Use(g)
 	s.shapes.startPath()
+	if expr.IsOversized(s.path.nodes) {
+		s.path = Path{solver: s, shapes: &s.shapes}
+	}
 	s.path.reset(g, seed)
 	s.job.answers.forget()
 	return &s.path

@@ -103,6 +103,8 @@ type Tracer struct {
 	options Options
 	runs    uint32
 	trace   *Trace
+	// mostNodes is the largest trace whose pages are still held.
+	mostNodes int
 }
 
 // Start starts the target's trace program.
@@ -154,6 +156,7 @@ func (t *Tracer) Run(input []byte, timeout time.Duration) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.releaseMemory()
 	// Nothing is cleared between runs: the counters restart, and the new run
 	// number tells its events from older ones.
 	t.runs++
@@ -166,6 +169,15 @@ func (t *Tracer) Run(input []byte, timeout time.Duration) (*Trace, error) {
 	}
 	t.trace.read(t.memory, start, input, outcome)
 	return t.trace, nil
+}
+
+// releaseMemory frees the pages that a huge trace took, once a small one has followed it.
+func (t *Tracer) releaseMemory() {
+	const small, huge = 1 << 16, 1 << 18 // nodes
+	if t.mostNodes = max(t.mostNodes, t.trace.Nodes); t.mostNodes > huge && t.trace.Nodes < small {
+		_ = unix.Madvise(t.mapping[os.Getpagesize():], unix.MADV_REMOVE) // if it fails, they stay
+		t.mostNodes = 0
+	}
 }
 
 // SetOptions changes the bounds of the runs that follow.

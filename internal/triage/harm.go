@@ -139,6 +139,7 @@ func (ex *Examiner) seekHarm(f *store.Finding, proof finding.Proof) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), harmTime)
 	defer cancel()
+	defer ex.closeSolver() // searches are rare, and Z3 is large
 	for s.active(ctx, harmPaths) {
 		if err := s.step(ctx); err != nil {
 			return err

@@ -142,13 +142,18 @@ func (ex *Examiner) Close() error {
 	if ex.tracer != nil {
 		err = errors.Join(err, ex.tracer.Close())
 	}
-	if ex.solver != nil {
-		ex.solver.Close()
-	}
+	ex.closeSolver()
 	if ex.registry.examiners.Add(-1) == 0 {
 		ex.registry.symbolizer.stop()
 	}
 	return err
+}
+
+func (ex *Examiner) closeSolver() {
+	if ex.solver != nil {
+		ex.solver.Close()
+		ex.solver = nil
+	}
 }
 
 func tell[T any](listener func(T), news T) {

@@ -11,11 +11,15 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"lurcher/internal/execute"
 	"lurcher/internal/program"
 	"lurcher/internal/store"
 )
+
+// symbolizerIdle is how long llvm-symbolizer, which is large, waits for another question.
+const symbolizerIdle = 10 * time.Second
 
 // symbolizer keeps one llvm-symbolizer running, since it takes far longer to
 // read a program's debug information than to answer, and remembers its answers.
@@ -28,6 +32,7 @@ type symbolizer struct {
 	process *exec.Cmd // nil until the first question
 	in      io.WriteCloser
 	out     *bufio.Reader
+	idle    *time.Timer
 }
 
 type symbol struct {
@@ -84,6 +89,7 @@ func (s *symbolizer) ask(address execute.Frame) ([]symbol, error) {
 			return nil, err
 		}
 	}
+	s.idle.Reset(symbolizerIdle)
 	if _, err := fmt.Fprintf(s.in, "CODE %s%s%s %#x\n", quote, address.Module, quote, address.Offset); err != nil {
 		return nil, err
 	}
@@ -109,6 +115,7 @@ func (s *symbolizer) start() error {
 		return err
 	}
 	s.process, s.in, s.out = process, in, bufio.NewReader(out)
+	s.idle = time.AfterFunc(symbolizerIdle, s.stop)
 	return nil
 }
 
@@ -124,6 +131,7 @@ func (s *symbolizer) stopLocked() {
 		_ = s.process.Process.Kill()
 		_ = s.process.Wait()
 		s.process = nil
+		s.idle.Stop()
 	}
 }
 

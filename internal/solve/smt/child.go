@@ -20,6 +20,9 @@ const (
 	// overrun, and half of a query's time-out, is how much longer the child may take. Z3 looks at
 	// the clock seldom while it turns large terms into clauses.
 	overrun = 50 * time.Millisecond
+	// keptMemory is the size past which a child is replaced between two paths: what one
+	// hard query took is seldom given back.
+	keptMemory = 100 << 20
 	// maxFailedStarts is how often a child that has never run may fail to start without saying why.
 	maxFailedStarts = 3
 )
@@ -47,6 +50,7 @@ type Child struct {
 	encoder          *gob.Encoder
 	decoder          *gob.Decoder
 	endedCPU, cpu    time.Duration
+	resident         int64
 }
 
 // NewChild returns a child whose Z3 may use memoryLimit bytes.
@@ -56,7 +60,9 @@ func NewChild(memoryLimit int64) *Child {
 
 // Use starts on the nodes of a new path.
 func (c *Child) Use(g *expr.Graph) {
-	c.graph = g
+	if c.graph = g; c.resident > keptMemory {
+		c.Close()
+	}
 	clear(c.sent)
 	clear(c.sentTables)
 }
@@ -122,7 +128,7 @@ func (c *Child) receive(deadline time.Time) (Answer, error) {
 	if err := c.decoder.Decode(&r); err != nil {
 		return Answer{}, err
 	}
-	c.cpu = r.CPU
+	c.cpu, c.resident = r.CPU, r.Resident
 	if r.Error != "" {
 		return Answer{}, refusal(r.Error)
 	}
@@ -169,7 +175,7 @@ func (c *Child) spawn() (err error) {
 // Close ends the process, if there is one. A later query starts another.
 func (c *Child) Close() {
 	closeAll(c.toChild, c.replies)
-	c.toChild, c.replies = nil, nil
+	c.toChild, c.replies, c.resident = nil, nil, 0
 	if c.process != nil {
 		_ = c.process.Process.Kill() // it may have ended already
 		_ = c.process.Wait()         // it was killed, so this always reports a failure

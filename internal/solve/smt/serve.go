@@ -31,6 +31,8 @@ type reply struct {
 	Answer Answer
 	CPU    time.Duration // of the child since it started
 	Error  string
+	// Resident is the child's size in bytes.
+	Resident int64
 }
 
 // ServeIfChild must be the first call in main, and in the TestMain of tests that solve with Z3.
@@ -91,7 +93,7 @@ func serve(limit string) error {
 		}
 		nodes.add(r)
 		answer, err := session.Check(&r.Query)
-		out := reply{Answer: answer, CPU: processCPU()}
+		out := reply{Answer: answer, CPU: processCPU(), Resident: residentSize()}
 		if err != nil {
 			out.Error = err.Error()
 		}
@@ -118,6 +120,14 @@ func processCPU() time.Duration {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now) // cannot fail for this clock
 	return time.Duration(now.Nano())
+}
+
+// residentSize is zero without /proc.
+func residentSize() int64 {
+	var mapped, pages int64
+	text, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(text), &mapped, &pages)
+	return pages * int64(os.Getpagesize())
 }
 
 // mirror is the child's copy of the nodes that it has been sent, under the parent's ids.
