@@ -55,3 +55,26 @@ func TestAHangThatWasMetIsConfirmedAfterTheTimeIsUp(t *testing.T) {
 		}
 	}
 }
+
+func TestACrashOnAnInputsSecondRunCounts(t *testing.T) {
+	r, config := newRig(t, "late.c"), mutating()
+	r.plant([]byte{'o', 0, 0})
+	config.Duration = time.Nanosecond
+	if found := r.run(config, nil).findings["LLVMFuzzerTestOneInput"]; found == nil || found.Earlier != 1 {
+		t.Errorf("finding = %+v, want an abort after one earlier input", found)
+	}
+}
+
+func TestAPassIsForgottenWhenTheCommandChanges(t *testing.T) {
+	r, config := newRig(t, "late.c"), mutating()
+	failing := []byte{0, 0, 9}
+	config.Duration = time.Nanosecond
+	progress := r.run(config, nil).progress
+	folder := r.lock()
+	hash, _, err := folder.AddInput(failing)
+	progress.Sanitized = append(progress.Sanitized, hash)
+	must(t, errors.Join(err, folder.SaveProgress(progress), folder.Close()))
+	wantFunctions(t, r.run(config, nil))
+	r.target.Args = []string{"-other"}
+	wantFunctions(t, r.run(config, nil), "overread")
+}

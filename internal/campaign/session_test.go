@@ -95,7 +95,7 @@ func (r *rig) plant(seeds ...[]byte) {
 }
 
 func (r *rig) lock() *store.Folder {
-	folder, err := store.Create(r.dir, store.Campaign{Command: []string{r.target.Build.Fuzz()}, BuildID: r.target.Build.BuildID})
+	folder, err := store.Create(r.dir, store.Campaign{Command: append([]string{r.target.Build.Fuzz()}, r.target.Args...), BuildID: r.target.Build.BuildID})
 	must(r.t, err)
 	return folder
 }

@@ -22,7 +22,7 @@ type Contents struct {
 }
 
 func (c *Contents) footprint() int {
-	const token, field, offset = 32, 16, 8
+	const token, field, offset = 8, 16, 8 // most lists of tokens are shared
 	return len(c.Data) + token*len(c.Hints.Tokens) + field*len(c.Hints.Fields) + offset*(len(c.Hints.Hot)+len(c.Hints.Changed))
 }
 
@@ -42,6 +42,8 @@ func (c *Corpus) Load(entry *Entry) (*Contents, error) {
 		return nil, err
 	}
 	contents := &Contents{Data: data}
+	entry.size.Store(int64(len(data)))
+	entry.cost.Store(int64(entry.wholeCost))
 	c.replace(entry, nil, contents)
 	return contents, nil
 }
@@ -81,8 +83,12 @@ func (c *Corpus) AddHints(entry *Entry, size int, more mutate.Hints) {
 	}
 	merged := *old
 	hints := &merged.Hints
-	tokens := slices.Concat(hints.Tokens, more.Tokens)
-	hints.Tokens = tokens[max(0, len(tokens)-mostTokens):]
+	if len(hints.Tokens) == 0 {
+		hints.Tokens = more.Tokens // a child shares its parent's
+	} else if len(more.Tokens) > 0 {
+		hints.Tokens = slices.Concat(hints.Tokens, more.Tokens)
+	}
+	hints.Tokens = hints.Tokens[max(0, len(hints.Tokens)-mostTokens):]
 	if size == len(old.Data) && len(more.Fields)+len(more.Hot) > 0 {
 		hints.Fields, hints.Hot = more.Fields, more.Hot
 	}

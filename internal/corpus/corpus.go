@@ -30,6 +30,8 @@ type Entry struct {
 	// rounds counts the rounds of mutation that it has had, and finds the entries that they gave.
 	rounds, finds atomic.Uint32
 	index         int
+	// wholeCost is the cost before trimming.
+	wholeCost time.Duration
 }
 
 // Size is the length of the input, as far as it has been trimmed.
@@ -73,7 +75,7 @@ func (c *Corpus) Add(data []byte, sites []uint32, cost time.Duration, newEdge bo
 	if err != nil {
 		return nil, err
 	}
-	entry := &Entry{Hash: hash, NewEdge: newEdge}
+	entry := &Entry{Hash: hash, NewEdge: newEdge, wholeCost: cost}
 	entry.sites.Store(&sites)
 	entry.size.Store(int64(len(data)))
 	entry.cost.Store(int64(cost))

@@ -150,7 +150,7 @@ func (h *havocState) reviewCosts(w *Worker, parent *parent) (err error) {
 	h.costly.Blame(parent.Data, w.batch.Input(culprit), func(input []byte) bool {
 		var run *execute.Run
 		if err == nil {
-			run, err = w.Fuzzer.Run(input)
+			run, err = w.probe(input, FromMutation)
 		}
 		return err == nil && run.Duration >= slow
 	})

@@ -44,23 +44,34 @@ func (w *Worker) try(input []byte, from Origin) (*corpus.Entry, error) {
 // corpus. It returns the input's entry if it was kept, and may run it again.
 func (w *Worker) judge(input []byte, run *execute.Run, from Origin) (*corpus.Entry, error) {
 	if run.Status != execute.Exited {
-		w.countFailure(run)
-		for _, listen := range w.session.onFailure {
-			if err := listen(w, run, suspect{input: input, from: from, outcome: run.Outcome}); err != nil {
-				return nil, err
-			}
-		}
-		return nil, nil
+		return nil, w.fail(input, run, from)
 	}
 	if run.Novelty == 0 {
 		return nil, nil
 	}
-	if w.failsOpenCheck(run) {
-		if _, err := w.examine(input, run, from); err != nil {
-			return nil, err
-		}
+	if err := w.confirmChecks(input, run, from); err != nil {
+		return nil, err
 	}
 	return w.admit(input, run, from, false)
+}
+
+func (w *Worker) fail(input []byte, run *execute.Run, from Origin) error {
+	w.countFailure(run)
+	for _, listen := range w.session.onFailure {
+		if err := listen(w, run, suspect{input: input, from: from, outcome: run.Outcome}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// probe runs an input to measure it. Even so, a crash counts.
+func (w *Worker) probe(input []byte, from Origin) (*execute.Run, error) {
+	run, err := w.Fuzzer.Run(input)
+	if err == nil && run.Status == execute.Crashed {
+		err = w.fail(input, run, from)
+	}
+	return run, err
 }
 
 func (w *Worker) countFailure(run *execute.Run) {
@@ -77,6 +88,13 @@ func (w *Worker) failsOpenCheck(run *execute.Run) bool {
 	return slices.ContainsFunc(run.Failed, func(hit execute.Hit) bool { return !w.session.isSettled(hit.Check) })
 }
 
+func (w *Worker) confirmChecks(input []byte, run *execute.Run, from Origin) (err error) {
+	if w.failsOpenCheck(run) {
+		_, err = w.examine(input, run, from)
+	}
+	return err
+}
+
 // admit runs an input a second time, to tell which of its features are stable, and
 // adds it to the corpus if they are still news, or regardless.
 func (w *Worker) admit(input []byte, run *execute.Run, from Origin, regardless bool) (*corpus.Entry, error) {
@@ -84,7 +102,7 @@ func (w *Worker) admit(input []byte, run *execute.Run, from Origin, regardless b
 	features, cost := s.features.Features(run), run.Duration
 	again := features
 	if run.Novelty != 0 && run.Status == execute.Exited {
-		second, err := w.Fuzzer.Run(input)
+		second, err := w.probe(input, from)
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,10 @@ func (p polish) Ready() bool {
 }
 
 func (polish) Run(ctx context.Context, w *Worker) error {
-	_, err := w.Examiner.Polish(ctx)
+	did, err := w.Examiner.Polish(ctx)
+	if !did { // other workers hold all that is left
+		time.Sleep(time.Millisecond)
+	}
 	return err
 }
 

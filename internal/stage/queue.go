@@ -25,6 +25,13 @@ func (q *queue[T]) push(item T) {
 	q.length.Add(1)
 }
 
+// startsWith reports whether there is an oldest item, and it passes the test.
+func (q *queue[T]) startsWith(test func(T) bool) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.items) > 0 && test(q.items[0])
+}
+
 func (q *queue[T]) oldest() (item T, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

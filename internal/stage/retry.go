@@ -22,7 +22,7 @@ const (
 
 type retry struct {
 	hangs *hangs
-	// promising inputs were stopped in new code, or after a check had newly failed.
+	// promising inputs were stopped in new code.
 	promising, others queue[suspect]
 }
 
@@ -38,33 +38,27 @@ func (r *retry) offer(w *Worker, run *execute.Run, slow suspect) error {
 	if run.Status == execute.Crashed {
 		return nil
 	}
-	waiting, promising := &r.others, run.Novelty&execute.NewEdge != 0 || w.failsOpenCheck(run)
+	waiting, promising := &r.others, run.Novelty&execute.NewEdge != 0
 	if promising {
 		waiting = &r.promising
 	}
-	if !hasRoom(waiting, slow.input, mostSlow) {
-		return nil
+	if hasRoom(waiting, slow.input, mostSlow) {
+		if claimed := r.hangs.edges.claim(run); len(claimed) > 0 || promising && w.limit < leastRung {
+			kept := newSuspect(slow.input, slow.from, run.Outcome)
+			kept.limit, kept.claimed = w.limit, claimed
+			r.climb(waiting, kept)
+		}
 	}
-	if claimed := r.hangs.edges.claim(run); len(claimed) > 0 || promising && w.limit < leastRung {
-		slow = newSuspect(slow.input, slow.from, run.Outcome)
-		slow.limit, slow.claimed = w.limit, claimed
-		return r.climb(w, waiting, slow, run)
-	}
-	return nil
+	return w.confirmChecks(slow.input, run, slow.from)
 }
 
-// climb queues an input for its next rung. A check that failed on the way to a long
-// one is confirmed now.
-func (r *retry) climb(w *Worker, waiting *queue[suspect], slow suspect, run *execute.Run) (err error) {
-	if slow.outcome.Status == execute.TimedOut && slow.limit < w.session.Target.Timeout && nextRung(slow.limit) <= longestRetry {
+// climb queues an input for its next rung.
+func (r *retry) climb(waiting *queue[suspect], slow suspect) {
+	if r.hangs.hasRung(slow) && nextRung(slow.limit) <= longestRetry {
 		waiting.push(slow)
-		return nil
+	} else if len(slow.claimed) > 0 {
+		r.hangs.offer(slow)
 	}
-	if w.failsOpenCheck(run) {
-		_, err = w.examine(slow.input, run, slow.from)
-	}
-	r.hangs.offer(slow)
-	return err
 }
 
 func (*retry) Budget() schedule.Budget { return schedule.Budget{Part: 0.04} }
@@ -78,13 +72,13 @@ func (r *retry) Run(_ context.Context, w *Worker) error {
 			return nil
 		}
 	}
-	run, err := r.hangs.rerun(w, &slow)
-	if run == nil || len(slow.claimed) == 0 && !w.failsOpenCheck(run) {
-		return err // it has ended, or another input stands for it
+	stopped, err := r.hangs.rerun(w, &slow)
+	if stopped && len(slow.claimed) > 0 { // else another input stands for it
+		r.climb(&r.others, slow)
 	}
-	return r.climb(w, &r.others, slow, run)
+	return err
 }
 
 func (r *retry) Finish(ctx context.Context, w *Worker) error {
-	return r.hangs.settle(ctx, w, r, &r.promising, &r.others)
+	return r.hangs.settle(ctx, w, r.Run, &r.promising, &r.others)
 }

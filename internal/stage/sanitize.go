@@ -29,8 +29,8 @@ type foundEntry struct {
 func newSanitize(s *Session) Stage {
 	z := new(sanitize)
 	s.onEntry = append(s.onEntry, func(entry *corpus.Entry, _ []byte, from Origin) error {
-		switch _, done := s.sanitized.Load(entry.Hash); {
-		case done:
+		switch {
+		case from == FromSeed: // it has been there
 		case entry.NewEdge:
 			z.newEdges.push(foundEntry{entry, from})
 		default:

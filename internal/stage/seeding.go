@@ -124,12 +124,10 @@ func (g *seeding) run(w *Worker, next seed) error {
 	g.failed[run.Status].Add(1)
 	switch run.Status {
 	case execute.Exited:
-		g.sanitized.Store(next.hash, true)
-		entry, err := w.admit(next.input, run, FromSeed, next.resumed || g.NoMutate || len(g.Corpus.Entries()) < mostRedundantSeeds)
-		if !passed || entry == nil && !g.Corpus.Has(next.hash) {
-			g.sanitized.Delete(next.hash)
+		_, err = w.admit(next.input, run, FromSeed, next.resumed || g.NoMutate || len(g.Corpus.Entries()) < mostRedundantSeeds)
+		if passed && g.Corpus.Has(next.hash) {
+			g.sanitized.Store(next.hash, true)
 		}
-		return err
 	case execute.Crashed:
 		if g.crashing.len() < mostCrashingSeeds {
 			g.crashing.push(next.input)

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,7 +70,7 @@ type Session struct {
 	usualLimit time.Duration
 	// lastFind is the age at which mutation last added to the corpus.
 	lastFind atomic.Int64
-	// sanitized holds the hashes of the entries that have run on this build's sanitize program.
+	// sanitized holds the hashes of the entries that have passed this build's sanitize program.
 	sanitized, noted sync.Map
 }
 
@@ -102,13 +103,16 @@ func (s *Session) Open(options triage.Options, progress store.Progress, stats st
 	s.Corpus = corpus.New(s.Folder, corpusBudget, s.features.Sites(), s.Engine.Frontier.Worth)
 	s.usualLimit = s.Target.Timeout
 	s.lastFind.Store(int64(s.Age()))
-	for _, hash := range progress.Sanitized {
-		s.sanitized.Store(hash, true)
+	// A pass holds only for the same command. The values of --env are not kept, so any may have changed.
+	if last := s.Folder.Previous; last != nil && slices.Equal(last.Command, s.Folder.Campaign.Command) && len(last.Env)+len(s.Target.Env) == 0 {
+		for _, hash := range progress.Sanitized {
+			s.sanitized.Store(hash, true)
+		}
 	}
 	return nil
 }
 
-// Sanitized lists the entries that have run on this build's sanitize program.
+// Sanitized lists the entries that have passed this build's sanitize program.
 func (s *Session) Sanitized() (hashes []string) {
 	for hash := range s.sanitized.Range {
 		hashes = append(hashes, hash.(string))

@@ -76,7 +76,7 @@ func (v *solving) Run(ctx context.Context, w *Worker) error {
 	}
 	w.prepare(max(s.usualLimit, 4*cost))
 	if next.Entry != nil && path == nil {
-		run, err := w.Fuzzer.Run(input)
+		run, err := w.probe(input, FromSolver)
 		if err != nil {
 			return err
 		}

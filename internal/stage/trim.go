@@ -36,7 +36,7 @@ func (t *trim) Run(_ context.Context, w *Worker) error {
 	if parent == nil {
 		return nil
 	}
-	run, err := w.Fuzzer.Run(parent.Data)
+	run, err := w.probe(parent.Data, FromMutation)
 	if err != nil || run.Status != execute.Exited {
 		return err
 	}

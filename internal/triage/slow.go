@@ -29,6 +29,9 @@ func (ex *Examiner) ExamineSlow(suspect Suspect) (found []*store.Finding, err er
 	} else if err != nil {
 		return nil, err
 	}
+	if seen.Status == execute.Exited && suspect.OnPass != nil {
+		suspect.OnPass()
+	}
 	for _, f := range ex.registry.news(seen) {
 		if admitted, err := ex.admit(seen, f, &suspect); err != nil {
 			return found, err

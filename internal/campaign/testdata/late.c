@@ -1,5 +1,6 @@
 // Failures that a short campaign could leave behind: a quiet overread, and a
-// loop that never ends. Inputs that start with 's' are slow, and end.
+// loop that never ends, and an input that fails when it runs twice. Inputs
+// that start with 's' are slow, and end.
 #include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,6 +23,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     return 0;
   if (data[0] == 's')
     usleep(20000);
+  static int once;
+  if (data[0] == 'o' && once++)
+    abort();
   if (data[0] == 'l')
     spin(data[1] & 1);
   else
