@@ -39,6 +39,10 @@ func (s *Sources) Group(f *store.Finding) string {
 		name = "freed " + s.site(freed, stack)
 	default:
 		allocated := UserFrames(object.Allocated)
+		if len(stack) > 1 && !slices.ContainsFunc(allocated, func(frame store.Frame) bool { return frame.Function == misuser }) &&
+			s.onlyAccesses(stack[0], stack[1], object) {
+			misuser = stack[1].Function
+		}
 		near := object.Offset >= -redZone && object.Offset < int64(object.Size)+redZone
 		switch {
 		case !near && running(allocated, stack) == len(allocated):
@@ -127,6 +131,33 @@ func (s *Sources) wraps(frame store.Frame) bool {
 	// A field or an element of a parameter, or the size of its type, is the function's own choice.
 	call = strings.NewReplacer("->", "_", ".", "_", "[", "_", "sizeof(struct ", "_", "sizeof(*", "_", "sizeof(", "_", "sizeof *", "_").Replace(call)
 	return slices.ContainsFunc(words(call), func(word string) bool { return slices.Contains(parameters, word) })
+}
+
+// onlyAccesses reports whether a frame is of a helper such as read_u32: one that has several
+// calls, tests nothing, and goes where its parameters say. The mistake is then its caller's.
+func (s *Sources) onlyAccesses(frame, caller store.Frame, object *store.Object) bool {
+	parameters, found := s.parameters(frame.Position, frame.Function)
+	line, name := s.Line(frame.Position), BareName(frame.Function)
+	name = name[strings.LastIndex(name, ":")+1:]
+	if !found || isEntry(name) || strings.Contains(line, "->") || slices.Contains(words(line), object.Name) ||
+		!slices.ContainsFunc(words(line), func(word string) bool { return slices.Contains(parameters, word) }) {
+		return false
+	}
+	for _, above := range slices.Backward(s.Lines(frame.File)[:frame.Line]) {
+		if slices.ContainsFunc(words(above), func(word string) bool { return slices.Contains([]string{"if", "for", "while", "switch"}, word) }) {
+			return false
+		} else if slices.Contains(words(above), name) {
+			break
+		}
+	}
+	calls := 0
+	for _, text := range s.Lines(caller.File) {
+		// A call is indented, and a declaration at the top level is not.
+		if code := squeeze(text); strings.TrimLeft(text, " \t") != text && strings.Contains(code, name+"(") && slices.Contains(words(text), name) {
+			calls++
+		}
+	}
+	return calls > 1
 }
 
 // arrayAt is the array that is indexed at a column, such as "table" or "p->names", or empty.
