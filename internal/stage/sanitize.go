@@ -77,5 +77,9 @@ func (z *sanitize) Run(_ context.Context, w *Worker) error {
 
 // Finish leaves the entries that it does not get to for the start of the next session.
 func (z *sanitize) Finish(ctx context.Context, w *Worker) error {
-	return drain(ctx, w, z, 500*time.Millisecond)
+	if err := drain(ctx, w, z, 500*time.Millisecond); err != nil {
+		return err
+	}
+	_, err := w.Examiner.ExamineSequences(ctx, 500*time.Millisecond, w.session.Age().Seconds())
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"lurcher/internal/execute"
 	"lurcher/internal/finding"
@@ -29,6 +30,8 @@ func TestOneFindingForEachBug(t *testing.T) {
 		{"own globals", []string{"e\x0d...", "f\x0d..."}, 2},
 		{"one block written and read", []string{"g\x01...", "g\x02..."}, 1},
 		{"two blocks in one function", []string{"g\x01...", "g\x04..."}, 2},
+		{"two readers of one block through one helper", []string{"R\x01...", "R\x00..."}, 2},
+		{"one reader, with a helper and without", []string{"R\x01...", "R\x02..."}, 1},
 		{"one array on two lines", []string{"h\x06...", "h\x07..."}, 1},
 		{"many callers and recursion", []string{"i\x00...", "i\x01...", "i\x20...", "j...."}, 1},
 		{"one freed block on two lines", []string{"k\x09...", "k\x0a..."}, 1},
@@ -149,5 +152,18 @@ func TestFailureAfterEarlierInputs(t *testing.T) {
 	must(t, err)
 	if !slices.ContainsFunc(found, func(f *store.Finding) bool { return f.Kind == program.Abort && f.Earlier == 1 }) {
 		t.Errorf("from the corpus: %s", list(found))
+	}
+}
+
+func TestUseOfABlockThatAnEarlierInputFreed(t *testing.T) {
+	s := startSession(t, t.TempDir(), objects(t), Options{})
+	for _, input := range []string{"So...", "Sc...", "Sr...", "z...."} {
+		_, _, err := s.registry.folder.AddInput([]byte(input))
+		must(t, err)
+	}
+	_, err := s.ExamineSequences(t.Context(), time.Hour, 0)
+	must(t, err)
+	if f := s.only(program.Memory, "closed"); f.Earlier != 2 || s.recheck(f).State != finding.Remains {
+		t.Errorf("%+v", f)
 	}
 }

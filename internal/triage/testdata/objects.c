@@ -95,6 +95,35 @@ APART void recycled(int mark) {
   drop((void *)second);
 }
 
+static int read_pair(const volatile uint8_t *at) { return at[0] | at[1] << 8; }
+
+APART void read_width(const volatile uint8_t *record, int which) {
+  if (which & 1)
+    sink = read_pair(record + 8);
+  if (which & 2)
+    sink = record[10];
+}
+
+APART void read_height(const volatile uint8_t *record) {
+  sink = 3;
+  sink = read_pair(record + 12);
+}
+
+// Only ASan sees the use of a session that an earlier input closed.
+APART void serve(int request) {
+  static volatile char *session;
+  static int open;
+  if (request == 'o') {
+    session = grab(8);
+    open = 1;
+  } else if (request == 'c' && open) {
+    drop((void *)session);
+    open = 0;
+  } else if (request == 'r' && session) {
+    sink = session[0]; // closed
+  }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   uint32_t number;
   if (size < 5)
@@ -150,6 +179,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     break;
   case 'p':
     armed = n == '+';
+    break;
+  case 'R': {
+    uint8_t *record = grab(8);
+    read_width(record, n);
+    read_height(record);
+    break;
+  }
+  case 'S':
+    serve(n);
     break;
   case 'q':
 #ifndef FIXED
