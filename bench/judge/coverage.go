@@ -18,7 +18,8 @@ func (j *Judge) branches(ctx context.Context, inputs []Input) (covered int, err 
 	err = cache.WithScratch(func(dir string) error {
 		counters := filepath.Join(dir, "counters")
 		// With %c the counters are a shared mapping of the file, which every child adds to.
-		if err := j.replay(ctx, j.coverage, []string{"LLVM_PROFILE_FILE=" + counters + "%c"}, inputs, func(Input, replayed) {}); err != nil {
+		env := []string{"LLVM_PROFILE_FILE=" + counters + "%c"}
+		if err := j.replay(ctx, j.coverage, env, coverageLimits, inputs, func(Input, replayed) {}); err != nil {
 			return err
 		}
 		covered, err = coveredBranches(ctx, j.coverage, counters)

@@ -84,7 +84,7 @@ func (j *Judge) checkSeeds(ctx context.Context, files []string) error {
 		seeds = append(seeds, Input{Path: file, Reported: true})
 	}
 	var failures []error
-	err := j.replay(ctx, j.address, []string{bugOptions}, seeds, func(in Input, r replayed) {
+	err := j.replay(ctx, j.address, []string{bugOptions}, bugLimits, seeds, func(in Input, r replayed) {
 		if r.status != 0 {
 			failures = append(failures, fmt.Errorf("%s fails on its seed %s: mend the recipe or the seed", j.address, in.Path))
 		}
@@ -129,7 +129,7 @@ func (j *Judge) Score(ctx context.Context, inputs []Input) (*Verdict, error) {
 // findBugs replays inputs under ASan, and returns those that ran to their end.
 func (j *Judge) findBugs(ctx context.Context, inputs []Input, v *Verdict) (passing []Input, err error) {
 	var faults []fault
-	err = j.replay(ctx, j.address, []string{bugOptions}, inputs, func(in Input, r replayed) {
+	err = j.replay(ctx, j.address, []string{bugOptions}, bugLimits, inputs, func(in Input, r replayed) {
 		switch found := faultsIn(r.report, addressError, j.address, in); {
 		case len(found) > 0:
 			if !slices.Contains(allocationFailures, found[0].kind) {
@@ -151,7 +151,7 @@ func (j *Judge) findBugs(ctx context.Context, inputs []Input, v *Verdict) (passi
 // collect replays inputs, and fills each list with the complaints that start with its pattern.
 func (j *Judge) collect(ctx context.Context, program string, inputs []Input, lists map[*regexp.Regexp]*[]Sighting, env ...string) error {
 	faults := map[*regexp.Regexp][]fault{}
-	err := j.replay(ctx, program, env, inputs, func(in Input, r replayed) {
+	err := j.replay(ctx, program, env, lesserLimits, inputs, func(in Input, r replayed) {
 		for start := range lists {
 			faults[start] = append(faults[start], faultsIn(r.report, start, program, in)...)
 		}

@@ -30,9 +30,21 @@ func (r replayed) cutShort() bool {
 	return r.status.Signal() == syscall.SIGPROF || r.status.Signal() == syscall.SIGALRM
 }
 
+// limits are the CPU time that one replay may take. Slow inputs would otherwise
+// be most of the cost of judging.
+type limits struct{ corpus, reported time.Duration }
+
+var (
+	// A crash gets the second that the peers give a run under ASan.
+	bugLimits    = limits{100 * time.Millisecond, time.Second}
+	lesserLimits = limits{100 * time.Millisecond, 100 * time.Millisecond}
+	// This build is about as fast as a plain one, and what a run covers before it is cut short counts.
+	coverageLimits = limits{40 * time.Millisecond, 40 * time.Millisecond}
+)
+
 // replay runs inputs on a program that knows nothing of any fuzzer, at the cost
 // of one fork each. Its other half is testdata/replay.c.
-func (j *Judge) replay(ctx context.Context, program string, env []string, inputs []Input, each func(Input, replayed)) error {
+func (j *Judge) replay(ctx context.Context, program string, env []string, limits limits, inputs []Input, each func(Input, replayed)) error {
 	return cache.WithScratch(func(scratch string) error {
 		// The program gets a copy, which it may damage.
 		file := filepath.Join(scratch, "input")
@@ -52,7 +64,7 @@ func (j *Judge) replay(ctx context.Context, program string, env []string, inputs
 		reader := bufio.NewReader(replies)
 		for _, in := range inputs {
 			var result replayed
-			if result, err = replayOne(in, file, requests, reader); err != nil {
+			if result, err = replayOne(in, limits, file, requests, reader); err != nil {
 				err = fmt.Errorf("replaying %s on %s: %w", in.Path, program, err)
 				break
 			}
@@ -80,14 +92,7 @@ func startWithPipes(cmd *exec.Cmd) (requests, replies *os.File, err error) {
 	return requests, replies, nil
 }
 
-// The CPU time that one replay may take. Slow inputs would otherwise be most of
-// the cost of judging. A failure gets more than any side's own limit of a second.
-const (
-	corpusLimit  = 100 * time.Millisecond
-	failureLimit = 2 * time.Second
-)
-
-func replayOne(in Input, file string, requests io.Writer, replies *bufio.Reader) (result replayed, err error) {
+func replayOne(in Input, limits limits, file string, requests io.Writer, replies *bufio.Reader) (result replayed, err error) {
 	data, err := os.ReadFile(in.Path)
 	if err != nil {
 		return result, err
@@ -95,9 +100,9 @@ func replayOne(in Input, file string, requests io.Writer, replies *bufio.Reader)
 	if err := os.WriteFile(file, data, 0o644); err != nil {
 		return result, err
 	}
-	limit := corpusLimit
+	limit := limits.corpus
 	if in.Reported {
-		limit = failureLimit
+		limit = limits.reported
 	}
 	if _, err := fmt.Fprintln(requests, limit.Milliseconds()); err != nil {
 		return result, err

@@ -9,7 +9,7 @@ import (
 )
 
 func TestEveryTargetHasItsScripts(t *testing.T) {
-	for _, target := range slices.Concat(Buggy, Mended) {
+	for _, target := range slices.Concat(Buggy, Spare, Mended) {
 		if script("recipes/"+target.recipe.name+"/build.sh") == "" || target.seedScript() == "" {
 			t.Errorf("%s lacks a recipe or seeds", target.Name)
 		}
@@ -26,7 +26,7 @@ func TestAThirdIsSetAsideWithItsPackages(t *testing.T) {
 			continue
 		}
 		aside++
-		for _, other := range slices.Concat(Buggy, Mended) {
+		for _, other := range slices.Concat(Buggy, Spare, Mended) {
 			if !other.SetAside && slices.Contains(other.recipe.packages, target.recipe.packages[0]) {
 				t.Errorf("tuning on %s would tune on the code of %s", other.Name, target.Name)
 			}

@@ -46,8 +46,7 @@ var tiffTools = recipe{"tifftools", debian.Upstream, []string{"tiff"}}
 
 // Buggy lists old releases with real bugs, which fuzzers race on.
 var Buggy = []Target{
-	{Name: "tiffcrop", Args: strings.Fields("-E right -Z 1:4,3:4 -R 90 @@ out.tif"), recipe: tiffTools},
-	{Name: "tiffcp", Args: strings.Fields("-i -t @@ out.tif"), recipe: tiffTools},
+	{Name: "tiffcrop", Args: strings.Fields("-i -E left -z 1,1,32,32:33,33,64,64 @@ out.tif"), recipe: tiffTools},
 	{Name: "catdoc", Args: []string{"@@"}, recipe: upstream("catdoc"), seedPackages: []string{"antiword"}},
 	{Name: "xls2csv", Args: []string{"@@"}, recipe: upstream("catdoc")},
 	{Name: "mp3gain", Args: strings.Fields("-s c @@"), recipe: upstream("mp3gain")},
@@ -60,6 +59,11 @@ var Buggy = []Target{
 	{Name: "fig2dev", Args: strings.Fields("-L pict2e @@"), recipe: upstream("fig2dev"), SetAside: true},
 	{Name: "dwarfdump", Args: strings.Fields("-a @@"), recipe: upstream("dwarfutils"), SetAside: true},
 	{Name: "libde265", recipe: upstream("libde265"), SetAside: true, UsesLibstdcxx: true},
+}
+
+// Spare lists old releases in which no side has found a bug yet. They race only when named.
+var Spare = []Target{
+	{Name: "tiffcp", Args: strings.Fields("-i @@ out.tif"), recipe: tiffTools},
 }
 
 // Mended lists well-fuzzed programs with Debian's fixes, for measuring speed and cost.
@@ -83,7 +87,7 @@ func Select(names []string, defaults []Target) ([]Target, error) {
 	if len(names) == 0 {
 		return defaults, nil
 	}
-	return SelectNamed("target", slices.Concat(Buggy, Mended, []Target{SelfTest}), func(t Target) string { return t.Name }, names)
+	return SelectNamed("target", slices.Concat(Buggy, Spare, Mended, []Target{SelfTest}), func(t Target) string { return t.Name }, names)
 }
 
 // AddTargetsFlag gives a command the flag whose value Select takes.
