@@ -74,6 +74,7 @@ A Lurcher with -j N gets N cores.`,
 	for _, flag := range []string{"targets", "side", "trials", "time", "quick", "build", "jobs"} {
 		cmd.MarkFlagsMutuallyExclusive("report", flag)
 	}
+	cmd.MarkFlagsMutuallyExclusive("build", "known")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if o.quick && !flags.Changed("trials") {
 			o.trials = quickTrials
@@ -92,11 +93,11 @@ A Lurcher with -j N gets N cores.`,
 			return o.report(cmd, store)
 		}
 		r, plan, err := o.prepare(cmd.Context(), b, store)
-		if err != nil || o.buildOnly {
+		if err != nil {
 			return err
 		}
 		cores, err := process.UsableCores()
-		if err := cmp.Or(err, store.SavePlan(o.name, plan)); err != nil {
+		if err := cmp.Or(err, store.SavePlan(o.name, plan)); err != nil || o.buildOnly {
 			return err
 		}
 		return errors.Join(r.Run(cmd.Context(), cores), o.report(cmd, store))

@@ -16,6 +16,7 @@ import (
 
 const (
 	panelWidth, panelHeight = 4.5 * vg.Inch, 3 * vg.Inch
+	margin                  = vg.Inch / 8
 	plotSteps               = 60
 )
 
@@ -28,7 +29,8 @@ var sideColours = []color.NRGBA{
 // Plot draws bugs over time as SVG, with a panel for each group of targets.
 func (s *Standings) Plot() ([]byte, error) {
 	groups := s.groups()
-	tiles := draw.Tiles{Cols: min(2, len(groups)), Rows: (len(groups) + 1) / 2, PadX: vg.Inch / 4, PadY: vg.Inch / 4, PadRight: vg.Inch / 8}
+	tiles := draw.Tiles{Cols: min(2, len(groups)), Rows: (len(groups) + 1) / 2, PadX: 2 * margin, PadY: 2 * margin,
+		PadTop: margin, PadBottom: margin, PadLeft: margin, PadRight: margin}
 	canvas := vgsvg.New(panelWidth*vg.Length(tiles.Cols), panelHeight*vg.Length(tiles.Rows))
 	page := draw.New(canvas)
 	page.SetColor(color.White)
@@ -47,7 +49,7 @@ func (s *Standings) Plot() ([]byte, error) {
 
 func (s *Standings) panel(g group) (*plot.Plot, error) {
 	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = g.name, "Seconds", "Bugs: median and range"
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = g.name+": median and range", "Seconds", "Bugs"
 	p.Legend.Top, p.Legend.Left = true, true
 	for i, side := range s.plan.Sides {
 		if !g.ran(side) {

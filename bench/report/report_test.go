@@ -73,7 +73,7 @@ func TestReportOfARaceCutShort(t *testing.T) {
 			t.Errorf("no row %s in:\n%s", row, text)
 		}
 	}
-	if plot, err := s.Plot(); err != nil || !strings.Contains(string(plot), ">Set aside<") || strings.Count(string(plot), ">libfuzzer<") != 1 {
+	if plot, err := s.Plot(); err != nil || !strings.Contains(string(plot), ">Set aside: ") || strings.Count(string(plot), ">libfuzzer<") != 1 {
 		t.Errorf("the plot should have libFuzzer in the panel of the harness alone: %v", err)
 	}
 }
