@@ -27,7 +27,7 @@ var (
 	// Upstream is Debian 12 without Debian's patches, and so without its fixes.
 	Upstream = Tree{"upstream", "bookworm", "--skip-patches"}
 	// Tools is Debian 13, for a newer AFL++.
-	Tools = Tree{"tools", "trixie", ""}
+	Tools = Tree{"tools", "trixie", "--skip-patches"}
 )
 
 // Root is the folder that holds the tree's packages.
