@@ -32,7 +32,7 @@ func TestAThirdIsSetAsideWithItsPackages(t *testing.T) {
 			}
 		}
 	}
-	if 3*aside < len(Buggy) {
+	if aside < len(Buggy)/3 {
 		t.Errorf("only %d of %d targets are set aside", aside, len(Buggy))
 	}
 }

@@ -58,12 +58,12 @@ var Buggy = []Target{
 	// This driver hands no embedded picture to another program.
 	{Name: "fig2dev", Args: strings.Fields("-L pict2e @@"), recipe: upstream("fig2dev"), SetAside: true},
 	{Name: "dwarfdump", Args: strings.Fields("-a @@"), recipe: upstream("dwarfutils"), SetAside: true},
-	{Name: "libde265", recipe: upstream("libde265"), SetAside: true, UsesLibstdcxx: true},
 }
 
 // Spare lists old releases in which no side has found a bug yet. They race only when named.
 var Spare = []Target{
 	{Name: "tiffcp", Args: strings.Fields("-i @@ out.tif"), recipe: tiffTools},
+	{Name: "libde265", recipe: upstream("libde265"), SetAside: true, UsesLibstdcxx: true},
 }
 
 // Mended lists well-fuzzed programs with Debian's fixes, for measuring speed and cost.
