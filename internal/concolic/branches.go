@@ -74,7 +74,9 @@ func (j *Job) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 		j.postpone(goal, effort)
 	}
 	answers := result.Inputs
-	if narrow { // any other answer changes a delimiter for its own sake
+	// Any other answer overwrites a delimiter. Realigned, it makes a field one longer, which
+	// is the only way to a length that the program tests, and which mutation does unaided.
+	if narrow || j.Depth > schedule.Quick && j.engine.options.NoMutate {
 		answers = j.readings(result)
 	}
 	if result.Status == solve.Sat {

@@ -16,6 +16,7 @@ func TestOperationAt(t *testing.T) {
 		"p = malloc(size @+ 1);":              "size + 1",
 		"return h->w @* h->rows[i + 1] + 4;":  "h->w * h->rows[i + 1]",
 		"x = a * b @+ c * d - e;":             "a * b + c * d",
+		"if (a @+ (a >> 3) != 7)":             "a + (a >> 3)",
 		"total @+= n * 2;":                    "total += n * 2",
 		"if (n < 4) total @+= n;":             "",
 		"f(a, (unsigned)(b - 1) @<< shift) ;": "(unsigned)(b - 1) << shift",

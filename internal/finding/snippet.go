@@ -31,7 +31,7 @@ func operationAt(line string, column int, operator string) string {
 	if strings.HasPrefix(line[after:], "=") {
 		after, rightStops = after+1, ",;"
 	}
-	masked := strings.ReplaceAll(line, "->", "..")
+	masked := strings.NewReplacer("->", "..", "!=", "==").Replace(line)
 	start, end := operandEnd(masked, at-1, -1, leftStops)+1, operandEnd(masked, after, 1, rightStops)
 	left, right := strings.TrimSpace(line[start:at]), strings.TrimSpace(line[after:end])
 	for _, keyword := range []string{"else ", "return "} {

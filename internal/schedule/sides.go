@@ -9,7 +9,8 @@ import (
 const (
 	// retakeTries is how often a covered side is tried in one context.
 	retakeTries = 3
-	// pathsPerBranch bounds the pass that explores paths, so that it ends.
+	// pathsPerBranch bounds the pass that explores paths, so that it ends. An input
+	// that reached new code is exempt: the budget may have gone before it was found.
 	pathsPerBranch = 1024
 )
 
@@ -50,7 +51,7 @@ func (p *Planner) Sides(visits []Visit, job *Job, callers func(Visit) uint32) (u
 					goal.Worth = float32(p.frontier.promise(edge, callers(visit))) / float32(1+4*rank)
 					uncovered = append(uncovered, goal)
 				}
-			} else if p.isUntaken(&goal, job.Depth, prefix) {
+			} else if p.isUntaken(&goal, job, prefix) {
 				goal.Tries, goal.Fresh = p.tries[RetakeSide][visit.ID].Load(), visit.Occurrence == 0
 				if goal.Worth = 1 / float32(1+goal.Tries) / float32(1+bits.Len32(visit.Occurrence)); isLast {
 					goal.Worth *= 8
@@ -66,11 +67,11 @@ func (p *Planner) Sides(visits []Visit, job *Job, callers func(Visit) uint32) (u
 
 // isUntaken reports whether a covered side is still to be taken in its context or,
 // in the pass that explores paths, after its prefix.
-func (p *Planner) isUntaken(goal *Goal, depth Depth, prefix uint64) bool {
-	if !p.sightings.settled(goal.slot) && (depth > Quick || p.sightings.count(goal.slot) < retakeTries) {
+func (p *Planner) isUntaken(goal *Goal, job *Job, prefix uint64) bool {
+	if !p.sightings.settled(goal.slot) && (job.Depth > Quick || p.sightings.count(goal.slot) < retakeTries) {
 		return true
 	}
-	if depth < Paths || p.paths[goal.ID].Load() >= pathsPerBranch {
+	if newCode := job.Entry != nil && job.Entry.NewEdge; job.Depth < Paths || p.paths[goal.ID].Load() >= pathsPerBranch && !newCode {
 		return false
 	}
 	if goal.slot = slotOf(goalKey(RetakeSide, goal.ID, goal.Side), prefix, 0); p.sightings.get(goal.slot) != 0 {
