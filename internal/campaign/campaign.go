@@ -159,7 +159,7 @@ func (c *campaign) onEveryWorker(ctx context.Context, do func(context.Context, *
 
 // unlessStopped drops an error that only tells that the work was stopped.
 func unlessStopped(err error) error {
-	if errors.Is(err, execute.ErrInterrupted) || errors.Is(err, context.Canceled) {
+	if errors.Is(err, execute.ErrInterrupted) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	}
 	return err

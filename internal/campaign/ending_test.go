@@ -66,15 +66,18 @@ func TestACrashOnAnInputsSecondRunCounts(t *testing.T) {
 }
 
 func TestAPassIsForgottenWhenTheCommandChanges(t *testing.T) {
-	r, config := newRig(t, "late.c"), mutating()
-	failing := []byte{0, 0, 9}
-	config.Duration = time.Nanosecond
-	progress := r.run(config, nil).progress
-	folder := r.lock()
-	hash, _, err := folder.AddInput(failing)
-	progress.Sanitized = append(progress.Sanitized, hash)
-	must(t, errors.Join(err, folder.SaveProgress(progress), folder.Close()))
-	wantFunctions(t, r.run(config, nil))
-	r.target.Args = []string{"-other"}
-	wantFunctions(t, r.run(config, nil), "overread")
+	for _, args := range [][]string{nil, {"-other"}} {
+		r, config := newRig(t, "late.c"), mutating()
+		config.Duration = time.Nanosecond
+		progress := r.run(config, nil).progress
+		folder := r.lock()
+		hash, _, err := folder.AddInput([]byte{0, 0, 9})
+		progress.Sanitized = append(progress.Sanitized, hash)
+		must(t, errors.Join(err, folder.SaveProgress(progress), folder.Close()))
+		r.target.Args = args
+		found := r.run(config, nil).findings["overread"]
+		if ranAsSeed := found != nil && found.FoundBy == "seed"; ranAsSeed != (args != nil) {
+			t.Errorf("with arguments %q, an input on record as passing gave %+v", args, found)
+		}
+	}
 }

@@ -20,11 +20,9 @@ func (c *campaign) work(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if c.duration > 0 {
-		timer := time.AfterFunc(c.duration-time.Since(c.began), func() {
-			c.OutOfTime.Store(true)
-			stop()
-		})
-		defer timer.Stop()
+		ctx, stop = context.WithDeadline(ctx, c.began.Add(c.duration))
+		defer stop()
+		defer func() { c.OutOfTime = time.Since(c.began) >= c.duration }()
 	}
 	feeders, ctx := errgroup.WithContext(ctx)
 	budgets := make([]schedule.Budget, len(c.stages))

@@ -42,7 +42,7 @@ type Count struct {
 	Bucket uint8
 }
 
-// AllBuckets makes an unstable edge never new again, when given to MarkSeen.
+// AllBuckets makes an edge never new again, when given to MarkSeen.
 const AllBuckets = 0xff
 
 var buckets = func() (table [256]uint8) {
@@ -53,9 +53,6 @@ var buckets = func() (table [256]uint8) {
 	}
 	return table
 }()
-
-// Bucket returns the bucket of a counter's value.
-func Bucket(count byte) uint8 { return buckets[count] }
 
 // Taken yields the edges that the run took, in order.
 func (r *Run) Taken() iter.Seq[Count] {

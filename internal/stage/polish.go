@@ -35,7 +35,7 @@ func (p polish) Finish(ctx context.Context, w *Worker) error {
 	if w.id > 0 {
 		return nil // so that the user is told once what is left
 	}
-	if p.session.OutOfTime.Load() {
+	if p.session.OutOfTime {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, ClosingTime)
 		defer cancel()

@@ -57,8 +57,8 @@ type Session struct {
 	// Note tells the user something, and Age is the campaign's running time.
 	Note func(string)
 	Age  func() time.Duration
-	// OutOfTime is set once the session has had its time.
-	OutOfTime atomic.Bool
+	// OutOfTime is set, before the stages finish, if the session has had its time.
+	OutOfTime bool
 
 	features *feedback.Set
 	events
