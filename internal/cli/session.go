@@ -108,7 +108,7 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 		config.RandomSeed = rand.Uint64()
 	}
 	// A campaign's heap is mostly arrays without pointers, which cost the collector little.
-	debug.SetGCPercent(33)
+	debug.SetGCPercent(25)
 	config.HangsFail = f.findings.threshold == program.Low
 	stats, unfinished := f.show(cmd, config, ready)
 	if unfinished != nil && !errors.Is(unfinished, campaign.ErrSeedsLeft) {

@@ -49,7 +49,7 @@ type Job struct {
 // Bounds on the stones that wait, and on those kept for a deeper pass.
 const (
 	maxStones     = 8192
-	maxStoneBytes = 16 << 20
+	maxStoneBytes = 8 << 20
 	maxKeptStones = 1024
 )
 

@@ -19,7 +19,7 @@ import (
 )
 
 // symbolizerIdle is how long llvm-symbolizer, which is large, waits for another question.
-const symbolizerIdle = 10 * time.Second
+const symbolizerIdle = 3 * time.Second
 
 // symbolizer keeps one llvm-symbolizer running, since it takes far longer to
 // read a program's debug information than to answer, and remembers its answers.
