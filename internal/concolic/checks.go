@@ -99,8 +99,5 @@ func (j *Job) confirmAccess(answer []byte) (found bool, err error) {
 	if !j.fits(answer) {
 		return false, nil
 	}
-	if found, err = j.Runner.Sanitize(answer); err == nil {
-		_, err = j.Runner.Try(answer, nil)
-	}
-	return found, err
+	return j.Runner.Sanitize(answer)
 }

@@ -19,7 +19,7 @@ import (
 type Runner interface {
 	// Try runs an input on the fuzz program, shows the run to see, and reports whether the input was kept.
 	Try(input []byte, see func(*execute.Run)) (kept bool, err error)
-	// Sanitize reports whether an input ends in a fault that is a new finding.
+	// Sanitize runs an input on both programs, and reports whether it ends in a fault that is a new finding.
 	Sanitize(input []byte) (found bool, err error)
 	// Suspect offers an input to the sanitize program, for when that has time.
 	Suspect(input []byte)

@@ -12,7 +12,7 @@ import (
 
 const (
 	// To confirm one hang takes seconds, so a young session does it only in a lull of its finds.
-	lull, youth = 2 * time.Second, 2 * time.Minute
+	lull, youth = 10 * time.Second, 2 * time.Minute
 	// lateAllowance is how long the end of a session begins new runs of slow inputs,
 	// on the short rungs and again on the long ones, unless a hang would fail it.
 	lateAllowance = 3 * time.Second

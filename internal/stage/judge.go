@@ -162,7 +162,7 @@ func (o Origin) Yield(mutation, solving *store.Yield) *store.Yield {
 // run, if not nil, is its run on the fuzz program, and the worker's latest.
 func (w *Worker) examine(input []byte, run *execute.Run, from Origin) ([]*store.Finding, error) {
 	replay := w.forTriage(suspect{input: input, from: from})
-	if run != nil {
+	if replay.Guess = run == nil && from != FromImport; run != nil {
 		replay.Outcome, replay.Failed, replay.History = run.Outcome, run.Failed, w.Fuzzer.History
 	}
 	w.passed, replay.OnPass = false, func() { w.passed = true }
@@ -176,7 +176,11 @@ func (w *Worker) examine(input []byte, run *execute.Run, from Origin) ([]*store.
 }
 
 func (w *Worker) gain(findings []*store.Finding, err error) ([]*store.Finding, error) {
-	w.tally.Gain += gainFinding * float64(len(findings))
+	for _, found := range findings {
+		if w.tally.Gain += gainFinding; found.Fault != "" {
+			w.faults++
+		}
+	}
 	return findings, err
 }
 

@@ -3,7 +3,6 @@ package stage
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"lurcher/internal/feedback"
 	"lurcher/internal/schedule"
 	"lurcher/internal/solve"
-	"lurcher/internal/store"
 	"lurcher/internal/trace"
 )
 
@@ -160,8 +158,12 @@ func (a answers) Try(input []byte, see func(*execute.Run)) (bool, error) {
 }
 
 func (a answers) Sanitize(input []byte) (bool, error) {
-	findings, err := a.examine(input, nil, FromSolver)
-	return slices.ContainsFunc(findings, func(found *store.Finding) bool { return found.Fault != "" }), err
+	before, ended := a.faults, false
+	_, err := a.Try(input, func(run *execute.Run) { ended = run.Status == execute.Exited || run.Status == execute.Crashed })
+	if err == nil && ended && a.faults == before {
+		_, err = a.examine(input, nil, FromSolver)
+	}
+	return a.faults > before, err
 }
 
 func (a answers) Suspect(input []byte) { a.session.sanitizeLater(input, FromSolver) }

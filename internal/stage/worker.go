@@ -45,6 +45,8 @@ type Worker struct {
 	Examiner *triage.Examiner
 	// passed is set if the input that was examined last had no fault on the sanitize program.
 	passed bool
+	// faults counts its findings that end in a crash or an ASan report.
+	faults int
 
 	session *Session
 	id      int

@@ -31,6 +31,8 @@ type Suspect struct {
 	// Outcome and Failed are those of the fuzz program, if it ran the input.
 	Outcome execute.Outcome
 	Failed  []execute.Hit
+	// Guess marks an input that has not failed yet. If it is slow, it soon goes to Options.OnSlow.
+	Guess bool
 	// History, which may be nil, gives the inputs that ran earlier in the same process.
 	History func() [][]byte
 	// OnPass, which may be nil, hears that the sanitize program ran to its end with
@@ -44,6 +46,19 @@ func exhausted(outcome execute.Outcome) bool {
 
 // patience is the time that the sanitize program gets for a run that ends.
 func (ex *Examiner) patience() time.Duration { return sanitizerSlowdown * ex.target.Timeout }
+
+// briefTime is the limit of a run that is only a guess, or only adds detail. Many such
+// inputs loop, and to wait for each would take seconds from the fuzzing.
+func (ex *Examiner) briefTime() time.Duration {
+	const usualRuns = 32
+	if ex.usualTime == 0 {
+		return ex.target.Timeout
+	}
+	return min(max(ex.sampleTime(), usualRuns*ex.usualTime), ex.patience())
+}
+
+// briefTrace is briefTime for the trace program.
+func (ex *Examiner) briefTrace() time.Duration { return tracerSlowdown * ex.briefTime() }
 
 // open lists the failed checks that would be new findings.
 func (r *Registry) open(hits []execute.Hit) []execute.Hit {
@@ -61,6 +76,8 @@ func (ex *Examiner) Examine(suspect Suspect) ([]*store.Finding, error) {
 			return nil, nil
 		}
 		limit = ex.sampleTime() // the run need only get as far as the check
+	} else if suspect.Guess && ex.registry.options.OnSlow != nil {
+		limit = min(limit, sanitizerSlowdown*ex.briefTime())
 	}
 	found, err := ex.examine(&suspect, limit)
 	if errors.Is(err, execute.ErrInterrupted) && (fresh || suspect.Outcome.Status == execute.Crashed) {

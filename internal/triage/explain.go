@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// tracerSlowdown is how many time-outs of the fuzz program the trace program gets.
+	// tracerSlowdown is how much more time the trace program gets than the others.
 	tracerSlowdown = 5
 	// guardEvents bounds the events before a failure whose bytes are looked up.
 	guardEvents = 500
@@ -58,7 +58,7 @@ func (ex *Examiner) traceUpTo(f *store.Finding, input []byte) (*trace.Trace, err
 	if err != nil || tr.Outcome.Status != execute.TimedOut || ex.registry.failedCheck(tr, f) != nil {
 		return tr, err
 	}
-	return ex.trace(input, tracerSlowdown*ex.target.Timeout)
+	return ex.trace(input, ex.briefTrace())
 }
 
 // cause is the event of a trace that a failure comes down to.
@@ -177,7 +177,7 @@ func (ex *Examiner) decidingTest(tr *trace.Trace, f *store.Finding, proof findin
 	}
 	for _, flip := range flips {
 		proof.Input = flip.input
-		seen, err := ex.run(proof, ex.patience())
+		seen, err := ex.run(proof, ex.briefTime())
 		if err != nil {
 			return nil, nil, err
 		}

@@ -60,6 +60,9 @@ func (ex *Examiner) run(proof finding.Proof, limit time.Duration) (seen *run, er
 	if err != nil || seen.Index < len(proof.Earlier) {
 		return seen, err
 	}
+	if !proof.Unsanitized && !exhausted(seen.Outcome) {
+		ex.usualTime = (7*cmp.Or(ex.usualTime, seen.Duration) + seen.Duration) / 8
+	}
 	return seen, ex.listFailures(seen)
 }
 

@@ -20,7 +20,7 @@ const (
 	// for bad accesses, and each that an overflow causes is joined to it.
 	harmPaths    = 12
 	harmBranches = 8
-	harmTime     = 3 * time.Second
+	harmTime     = 2 * time.Second
 	// padding feeds a loop that fills too small a block, and that would stop at the input's end.
 	padding = 512
 	// mostSinks bounds the events whose origins are looked up.
@@ -49,7 +49,7 @@ func (ex *Examiner) overflowBehind(fault *failure, seen *run) (*failure, error) 
 		pair := link{f.hit.Check, finding.PlaceOf(fault.Finding), fault.Group}
 		leads, known := r.causes.Load(pair)
 		if !known && causes == nil {
-			tr, err := ex.trace(seen.proof.Input, tracerSlowdown*ex.target.Timeout)
+			tr, err := ex.trace(seen.proof.Input, ex.briefTrace())
 			if err != nil {
 				return nil, err
 			}
@@ -131,7 +131,7 @@ func (r *Registry) harmIsKnown(fault *failure) bool {
 // seekHarm solves on from an overflow to a bad access. An input that has one raises the finding.
 func (ex *Examiner) seekHarm(f *store.Finding, proof finding.Proof) error {
 	r := ex.registry
-	s := &search{ex: ex, proof: proof, seconds: f.Seconds, done: func() bool { return r.Record(f.ID).Fault != "" }}
+	s := &search{ex: ex, brief: true, proof: proof, seconds: f.Seconds, done: func() bool { return r.Record(f.ID).Fault != "" }}
 	s.plan = func(path *concolic.Path) []task { return s.harmTasks(path, f) }
 	s.enqueue(proof.Input)
 	if f.Explanation.Consequence.Use != useIndex && len(proof.Input)+padding <= execute.MaxInput {

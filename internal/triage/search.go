@@ -3,6 +3,7 @@ package triage
 import (
 	"context"
 	"slices"
+	"time"
 
 	"lurcher/internal/concolic"
 	"lurcher/internal/expr"
@@ -34,6 +35,8 @@ type search struct {
 	ex *Examiner
 	// proof says how each candidate is run.
 	proof finding.Proof
+	// brief is set for a search that takes its time from a campaign.
+	brief bool
 	// seconds is the age of the campaign that is given to what is found.
 	seconds float64
 	// plan lists a path's tasks, and done reports that the search has succeeded.
@@ -100,7 +103,7 @@ func (s *search) step(ctx context.Context) error {
 	if err := s.try(input); err != nil || s.done() {
 		return err
 	}
-	tr, err := s.ex.trace(input, tracerSlowdown*s.ex.target.Timeout)
+	tr, err := s.ex.trace(input, tracerSlowdown*s.limit())
 	if err != nil {
 		return err
 	}
@@ -137,7 +140,7 @@ func (s *search) solve(path *concolic.Path, t task) solve.Result {
 		problem.Effort = solve.Low
 	}
 	result := path.Solve(t.event, problem)
-	if result.Status == solve.Unknown && t.aimed && s.Undecided == 0 {
+	if result.Status == solve.Unknown && t.aimed && s.Undecided == 0 && !s.brief {
 		problem.Effort = solve.High
 		result = path.Solve(t.event, problem)
 	}
@@ -149,10 +152,17 @@ func (s *search) solve(path *concolic.Path, t task) solve.Result {
 	return result
 }
 
+func (s *search) limit() time.Duration {
+	if s.brief {
+		return min(s.ex.briefTime()/2, s.ex.target.Timeout)
+	}
+	return s.ex.target.Timeout
+}
+
 func (s *search) try(input []byte) error {
 	proof := s.proof
 	proof.Input = input
-	seen, err := s.ex.run(proof, s.ex.patience())
+	seen, err := s.ex.run(proof, sanitizerSlowdown*s.limit())
 	if err == nil {
 		_, err = s.ex.confirm(seen, &Suspect{Input: input, FoundBy: "solver", Seconds: s.seconds}, s.ex.patience())
 	}
