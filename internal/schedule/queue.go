@@ -211,7 +211,7 @@ func (q *Queue) Done(job *Job, fruitful bool) {
 // deepen begins the next pass once this one has nothing of worth left.
 func (q *Queue) deepen() {
 	for depth := Thorough; depth <= q.deepest && len(q.entries) == 0; depth++ {
-		if len(q.stones) > 0 && (depth > Thorough || q.stones.best(q.scoreStone) > poorStone) {
+		if q.stones.best(q.scoreStone) > poorStone {
 			return
 		}
 		for _, job := range q.laterEntries[depth] {

@@ -9,9 +9,8 @@ import (
 const (
 	// retakeTries is how often a covered side is tried in one context.
 	retakeTries = 3
-	// pathsPerBranch bounds the pass that explores paths, so that it ends. An input
-	// that reached new code is exempt: the budget may have gone before it was found.
-	pathsPerBranch = 1024
+	// pathsPerBranch bounds the stepping stones of the pass that explores paths, so that it ends.
+	pathsPerBranch = 3072
 )
 
 // Sides chooses the sides to solve for, the best first: those never covered,
@@ -71,7 +70,15 @@ func (p *Planner) isUntaken(goal *Goal, job *Job, prefix uint64) bool {
 	if !p.sightings.settled(goal.slot) && (job.Depth > Quick || p.sightings.count(goal.slot) < retakeTries) {
 		return true
 	}
-	if newCode := job.Entry != nil && job.Entry.NewEdge; job.Depth < Paths || p.paths[goal.ID].Load() >= pathsPerBranch && !newCode {
+	if job.Depth < Paths {
+		return false
+	}
+	// Entries that share a prefix may differ in bytes that are tested only later.
+	if job.Entry != nil {
+		goal.slot = slotOf(goalKey(RetakeSide, goal.ID, goal.Side), mix(prefix, job.order), 0)
+		return true
+	}
+	if p.paths[goal.ID].Load() >= pathsPerBranch {
 		return false
 	}
 	if goal.slot = slotOf(goalKey(RetakeSide, goal.ID, goal.Side), prefix, 0); p.sightings.get(goal.slot) != 0 {
