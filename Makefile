@@ -22,11 +22,11 @@ test: test-packages
 test-race: test-packages
 	CGO_ENABLED=1 go test -race -count=1 ./internal/campaign -args -j 8
 
-# deadcode exits with 0 whatever it finds.
+# deadcode exits with 0 whatever it finds. The linter's cache holds paths, so each checkout has its own.
 lint: test-packages $(GOLANGCI)
 	go vet ./...
 	dead=$$(go tool deadcode -test ./...) && echo "$$dead" && test -z "$$dead"
-	$(GOLANGCI) run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" $(GOLANGCI) run
 	scripts/lint-c
 
 demo: runtime-packages build
