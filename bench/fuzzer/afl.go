@@ -29,9 +29,11 @@ func AFLEnvironment(scratch string) []string {
 	}
 }
 
-// aflSettings leave a signal to end the process at once, which is faster than ASan's report of it.
+// aflSettings are those that AFL++ gives ASan by default. A signal ends the process at once,
+// which is faster than a report of it, and no run pays for mapping a second stack.
 func aflSettings(scratch string) []string {
-	return append(AFLEnvironment(scratch), peerSanitizer+":abort_on_error=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0")
+	return append(AFLEnvironment(scratch), peerSanitizer+
+		":abort_on_error=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:detect_stack_use_after_return=0")
 }
 
 func (afl) identity(_ context.Context, b *suite.Builder) (string, error) {
