@@ -7,7 +7,6 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,10 +32,6 @@ type campaign struct {
 	workers  []*stage.Worker
 	// fail ends the session from outside a worker.
 	fail context.CancelCauseFunc
-
-	mu sync.Mutex
-	// stats holds the totals that jobs add to.
-	stats store.Stats
 }
 
 // Run runs a session until its time is up, ctx ends, or nothing is left to do,
@@ -81,7 +76,7 @@ func run(ctx context.Context, config Config, start func(execute.Target) (stage.F
 	}
 
 	stopRecords := c.keepRecords()
-	seeded := c.Seed(ctx, c.workers, c.book)
+	seeded := c.Seed(ctx, c.workers)
 	if err = unlessStopped(seeded); seeded == nil {
 		c.endSeeding()
 		err = c.work(ctx)
@@ -100,7 +95,7 @@ func run(ctx context.Context, config Config, start func(execute.Target) (stage.F
 }
 
 func open(config Config, fail context.CancelCauseFunc) (c *campaign, err error) {
-	c = &campaign{duration: config.Duration, display: cmp.Or[Display](config.Display, noDisplay{}), began: time.Now(), fail: fail}
+	c = &campaign{duration: config.Duration, display: config.Display, began: time.Now(), fail: fail}
 	c.Options, c.Note = config.Options, c.display.Note
 	c.Workers = cmp.Or(c.Workers, runtime.GOMAXPROCS(0))
 	c.MaxLen = cmp.Or(c.MaxLen, DefaultMaxLen)
@@ -109,17 +104,18 @@ func open(config Config, fail context.CancelCauseFunc) (c *campaign, err error) 
 	c.Dictionary = cmp.Or(c.Dictionary, new(mutate.Dictionary))
 	c.Dictionary.Add(c.Target.Build.Tokens...)
 
-	if c.stats, err = c.Folder.LoadStats(); err != nil {
+	stats, err := c.Folder.LoadStats()
+	if err != nil {
 		return nil, err
 	}
 	progress, err := c.Folder.LoadProgress()
 	if err != nil {
 		return nil, err
 	}
-	earlier := time.Duration(c.stats.Seconds * float64(time.Second))
-	c.Age, c.stats.StartupSeconds = func() time.Duration { return earlier + time.Since(c.began) }, 0
+	earlier := time.Duration(stats.Seconds * float64(time.Second))
+	c.Age, stats.StartupSeconds = func() time.Duration { return earlier + time.Since(c.began) }, 0
 	options := triage.Options{Filter: config.Filter, OnFinding: c.announce, OnRaised: c.announceAgain, OnNote: c.Note}
-	if err := c.Open(options, progress, c.stats); err != nil {
+	if err := c.Open(options, progress, stats); err != nil {
 		return nil, err
 	}
 	if c.Cluster != nil {
@@ -150,7 +146,7 @@ func (c *campaign) onEveryWorker(ctx context.Context, do func(context.Context, *
 	group, ctx := errgroup.WithContext(ctx)
 	for _, w := range c.workers {
 		group.Go(func() error {
-			defer c.book(w)
+			defer w.Book(schedule.Upkeep, 0)
 			return unlessStopped(do(ctx, w))
 		})
 	}

@@ -13,7 +13,7 @@ import (
 // DefaultMaxLen is the size that inputs may grow to, unless a seed is larger.
 const DefaultMaxLen = 1 << 20
 
-// Config describes one session of a campaign. Only Folder and Target are required.
+// Config describes one session of a campaign. Only Folder, Target and Display are required.
 type Config struct {
 	stage.Options
 	// Duration ends the session, once its seeds have run; zero lets it go on until
@@ -30,9 +30,3 @@ type Display interface {
 	Finding(*store.Finding)
 	Note(string)
 }
-
-type noDisplay struct{}
-
-func (noDisplay) Update(store.Stats)     {}
-func (noDisplay) Finding(*store.Finding) {}
-func (noDisplay) Note(string)            {}

@@ -30,6 +30,7 @@ func TestEverySeedIsSanitizedHoweverShortTheTime(t *testing.T) {
 func TestASessionInterruptedAmongItsSeedsDoesNotPass(t *testing.T) {
 	r, config := newRig(t, "late.c"), mutating()
 	config.Folder, config.Target, config.Seeds, config.Workers = r.lock(), r.target, []string{r.seeds}, 1
+	config.Display = newWatcher(nil, nil)
 	defer config.Folder.Close()
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()

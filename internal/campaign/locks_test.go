@@ -93,7 +93,7 @@ func lockWait() float64 {
 func BenchmarkLockWait(b *testing.B) {
 	const workers = 64
 	for b.Loop() {
-		r, config := newRig(b, "wide.c"), Config{Duration: 20 * time.Second}
+		r, config := newRig(b, "wide.c"), Config{Duration: 20 * time.Second, Display: newWatcher(nil, nil)}
 		config.Folder, config.Target, config.Seeds, config.Workers = r.lock(), r.target, []string{r.seeds}, workers
 		before := lockWait()
 		stats, err := run(b.Context(), config, func(target execute.Target) (stage.Fuzzer, stage.Batch, error) {

@@ -9,7 +9,6 @@ import (
 
 	"lurcher/internal/schedule"
 	"lurcher/internal/stage"
-	"lurcher/internal/store"
 )
 
 // A worker with nothing to do looks again after a pause, which doubles between these.
@@ -51,38 +50,11 @@ func (c *campaign) loop(ctx context.Context, w *stage.Worker) error {
 		}
 		began := time.Now()
 		err := c.stages[next].Run(ctx, w)
-		tally, cost := w.TakeTally(), time.Since(began)
-		switch c.stages[next].Budget().Source {
-		case schedule.Mutation:
-			tally.Mutation.Seconds = cost.Seconds()
-		case schedule.Solving:
-			tally.Solving.Seconds = cost.Seconds()
-		default:
-		}
-		c.add(tally)
-		if c.Share.Spend(next, cost, tally.Gain); err != nil {
+		cost := time.Since(began)
+		if c.Share.Spend(next, cost, w.Book(c.stages[next].Budget().Source, cost)); err != nil {
 			return err
 		}
 		pause = leastPause
 	}
 	return nil
-}
-
-// book adds to the totals what a worker has done outside the loop.
-func (c *campaign) book(w *stage.Worker) { c.add(w.TakeTally()) }
-
-func (c *campaign) add(tally stage.Tally) {
-	addYield := func(total *store.Yield, more store.Yield) {
-		total.Inputs += more.Inputs
-		total.Edges += more.Edges
-		total.Findings += more.Findings
-		total.Seconds += more.Seconds
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.stats.Execs += tally.Runs
-	c.stats.Crashes += tally.Crashes
-	c.stats.Timeouts += tally.Timeouts
-	addYield(&c.stats.Mutation, tally.Mutation)
-	addYield(&c.stats.Solving, tally.Solving)
 }

@@ -39,8 +39,8 @@ func (c *campaign) keepRecords() (stop func()) {
 	running.Go(func() {
 		var saving, weighing chore
 		var nextSample time.Duration
-		var findings, infeasible int
-		rebuilt, deaf := watchProgram(c.Folder.Campaign.Command[0]), c.watchDeafness()
+		var infeasible int
+		watchProgram := c.programWatcher()
 		for ticks := time.Tick(tick); ; {
 			select {
 			case <-ctx.Done():
@@ -48,8 +48,8 @@ func (c *campaign) keepRecords() (stop func()) {
 			case <-ticks:
 			}
 			var err error
-			stats, progress := c.snapshot()
-			saving.do(func() { infeasible, err = stats.ChecksInfeasible, c.saveProgress(progress) })
+			stats := c.snapshot()
+			saving.do(func() { infeasible, err = stats.ChecksInfeasible, c.saveProgress() })
 			// Only what is on disk is shown. The other totals follow from the corpus and the findings.
 			stats.ChecksInfeasible = min(stats.ChecksInfeasible, infeasible)
 			sample := c.Age() >= nextSample
@@ -60,18 +60,10 @@ func (c *campaign) keepRecords() (stop func()) {
 			if sample {
 				nextSample = c.Age() + c.Age()/samplesPerAge
 			}
-			if stats.Findings != findings {
-				weighing.do(func() {
-					findings = stats.Findings
-					c.Engine.Reweigh()
-				})
-			}
-			if deaf(stats); c.Cluster != nil {
-				c.Cluster.Counts(c.Engine.Raise)
-			}
-			if note := rebuilt(); note != "" {
-				c.Note(note)
-			}
+			weighing.do(c.Engine.Reweigh)
+			c.hearCluster()
+			c.watchDeafness(stats)
+			watchProgram()
 		}
 	})
 	return func() {
@@ -80,26 +72,30 @@ func (c *campaign) keepRecords() (stop func()) {
 	}
 }
 
-func (c *campaign) snapshot() (store.Stats, store.Progress) {
+func (c *campaign) hearCluster() {
+	if c.Cluster != nil {
+		c.Cluster.Counts(c.Engine.Raise)
+	}
+}
+
+func (c *campaign) snapshot() store.Stats {
 	for _, note := range c.Folder.Notes() {
 		c.Note(note)
 	}
-	c.mu.Lock()
-	stats := c.stats
-	c.mu.Unlock()
-	progress := c.Engine.Snapshot(&stats)
+	stats := c.Count(func(totals *store.Stats) { totals.Seconds, totals.Workers = c.Age().Seconds(), c.Workers })
+	c.Engine.Count(&stats)
 	// Until the seeds have run, the folder holds more than the session.
 	if entries := len(c.Corpus.Entries()); stats.StartupSeconds > 0 || entries > stats.Corpus {
 		stats.Corpus = entries
 	}
-	stats.Seconds, stats.Workers = c.Age().Seconds(), c.Workers
 	if stats.Findings, stats.Nodes = len(c.Registry.Findings()), nil; c.Cluster != nil {
 		stats.Nodes = c.Cluster.Report(stats)
 	}
-	return stats, progress
+	return stats
 }
 
-func (c *campaign) saveProgress(progress store.Progress) error {
+func (c *campaign) saveProgress() error {
+	progress := c.Engine.Progress()
 	progress.Sanitized = c.Sanitized()
 	return c.Folder.SaveProgress(progress)
 }
@@ -117,33 +113,24 @@ func (c *campaign) show(stats store.Stats, sample bool) error {
 
 // saveLast saves all at the end of the session.
 func (c *campaign) saveLast() (store.Stats, error) {
-	if c.Cluster != nil {
-		c.Cluster.Counts(c.Engine.Raise)
-	}
-	stats, progress := c.snapshot()
-	return stats, cmp.Or(c.saveProgress(progress), c.show(stats, true))
+	c.hearCluster()
+	stats := c.snapshot()
+	return stats, cmp.Or(c.saveProgress(), c.show(stats, true))
 }
 
 func (c *campaign) endSeeding() {
-	c.Engine.Reweigh()
-	var now store.Stats
-	c.Engine.Snapshot(&now)
-	took := time.Since(c.began)
+	took, edges := time.Since(c.began), len(c.Engine.Covered())
 	if c.duration > 0 && took > c.duration {
 		c.Note("running the seeds took all of --time, so nothing was fuzzed: give more time, or fewer seeds")
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.stats.StartupSeconds, c.stats.SeedEdges = took.Seconds(), cmp.Or(c.stats.SeedEdges, now.Edges)
+	c.Count(func(totals *store.Stats) {
+		totals.StartupSeconds, totals.SeedEdges = took.Seconds(), cmp.Or(totals.SeedEdges, edges)
+	})
 }
 
 // announce passes on a finding that is new.
 func (c *campaign) announce(found *store.Finding) {
-	var tally stage.Tally
-	if yield := stage.Origin(found.FoundBy).Yield(&tally.Mutation, &tally.Solving); yield != nil {
-		yield.Findings++
-	}
-	c.add(tally)
+	c.Count(func(totals *store.Stats) { stage.Origin(found.FoundBy).Yield(totals).Findings++ })
 	c.announceAgain(found)
 }
 

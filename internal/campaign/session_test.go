@@ -115,6 +115,10 @@ type watcher struct {
 	stop   context.CancelFunc
 }
 
+func newWatcher(enough func(outcome) bool, stop context.CancelFunc) *watcher {
+	return &watcher{seen: outcome{findings: map[string]*store.Finding{}}, enough: enough, stop: stop}
+}
+
 func (w *watcher) change(edit func()) {
 	w.Lock()
 	defer w.Unlock()
@@ -140,7 +144,7 @@ func (r *rig) run(config Config, enough func(outcome) bool) outcome {
 	defer cancel()
 	ctx, stop := context.WithCancel(limit)
 	defer stop()
-	watch := &watcher{seen: outcome{findings: map[string]*store.Finding{}}, enough: enough, stop: stop}
+	watch := newWatcher(enough, stop)
 	config.Folder, config.Target, config.Seeds, config.Display = folder, r.target, []string{r.seeds}, watch
 	config.Workers, config.RandomSeed = max(config.Workers, *workers), 1
 	result := outcome{findings: map[string]*store.Finding{}}

@@ -12,24 +12,20 @@ import (
 // deafRuns is how many runs must take one path before the user is told.
 const deafRuns = 5000
 
-// watchDeafness returns a function that says, once, that no input changes the program's
-// path. A session that solves learns that sooner, and why, from its first traces.
-func (c *campaign) watchDeafness() func(store.Stats) {
-	told := !c.NoSolve
-	return func(stats store.Stats) {
-		if told || stats.StartupSeconds == 0 || stats.Execs < deafRuns || stats.Crashes > 0 || stats.Mutation.Inputs > 0 {
-			return
-		}
-		if told = true; len(c.Corpus.Entries()[0].Sites()) >= stats.Edges {
-			c.Note("every input so far takes the same path, so the program may not read it: " +
-				"put @@ where it expects a file's name, leave @@ out if it reads standard input, or give a seed that it accepts")
-		}
+// watchDeafness says if no input changes the program's path. A session that solves
+// learns that sooner, and why, from its first traces.
+func (c *campaign) watchDeafness(stats store.Stats) {
+	barren := stats.StartupSeconds > 0 && stats.Execs >= deafRuns && stats.Crashes == 0 && stats.Mutation.Inputs == 0
+	if c.NoSolve && barren && len(c.Corpus.Entries()[0].Sites()) >= stats.Edges {
+		c.NoteOnce("every input so far takes the same path, so the program may not read it",
+			"put @@ where it expects a file's name, leave @@ out if it reads standard input, or give a seed that it accepts")
 	}
 }
 
-// watchProgram returns a function that says, once, that the user's program has
-// been rebuilt or removed. The derived programs are copies, unless it is an export.
-func watchProgram(name string) func() string {
+// programWatcher returns a function that says if the user's program has been rebuilt
+// or removed. The derived programs are copies, unless it is an export.
+func (c *campaign) programWatcher() func() {
+	name := c.Folder.Campaign.Command[0]
 	path, err := exec.LookPath(name)
 	if err != nil {
 		path = name
@@ -38,17 +34,11 @@ func watchProgram(name string) func() string {
 	outlook := "this session goes on with the build it began with"
 	if err == nil && first.IsDir() {
 		path, outlook = filepath.Join(path, program.ManifestName), "this session will stop when it next has to start one of its programs"
-		first, err = os.Stat(path)
+		first, _ = os.Stat(path) // what is not there cannot be watched
 	}
-	told := err != nil
-	return func() string {
-		if told {
-			return ""
+	return func() {
+		if now, err := os.Stat(path); first != nil && (err != nil || !now.ModTime().Equal(first.ModTime())) {
+			c.NoteOnce(name+" has been rebuilt or removed", outlook+", and the same command will resume on a new one")
 		}
-		if now, err := os.Stat(path); err == nil && now.ModTime().Equal(first.ModTime()) {
-			return ""
-		}
-		told = true
-		return name + " has been rebuilt or removed: " + outlook + ", and the same command will resume on a new one"
 	}
 }

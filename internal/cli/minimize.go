@@ -132,7 +132,12 @@ func (f *minimizeFlags) shrinkFailure(cmd *cobra.Command, target execute.Target,
 	folder := store.Nowhere(store.Campaign{Command: command})
 	folder.UseEnv(f.target.env)
 	err = withExaminer(cmd, folder, target, triage.Options{}, func(registry *triage.Registry, examiner *triage.Examiner) error {
-		if _, err := examiner.Examine(triage.Suspect{Input: input, FoundBy: "seed"}); err != nil {
+		suspect := triage.Suspect{Input: input, FoundBy: "seed"}
+		result, err := examiner.Examine(suspect)
+		if result.Slow {
+			_, err = examiner.ExamineSlow(suspect)
+		}
+		if err != nil {
 			return err
 		}
 		if err := examiner.Finish(cmd.Context(), 0); err != nil || len(registry.Findings()) == 0 {

@@ -42,6 +42,8 @@ type Engine struct {
 	doomed []bool
 	// blockWeights is the weight of the open checks that each block reaches.
 	blockWeights atomic.Pointer[[]uint32]
+	// weighed is the number of those checks.
+	weighed int
 	// stretched marks the branches whose loops were driven to their limit.
 	stretched []atomic.Bool
 	// misses counts, by site, the answers that showed the sanitize program nothing new.
@@ -52,7 +54,7 @@ type Engine struct {
 func NewEngine(manifest *program.Manifest, checks Checks, options Options) *Engine {
 	e := &Engine{
 		Frontier: schedule.NewFrontier(manifest), options: options, manifest: manifest, checks: checks,
-		odds: schedule.NewOdds(manifest), record: newRecord(), doomed: reach.Doomed(manifest),
+		odds: schedule.NewOdds(manifest), record: newRecord(len(manifest.Edges)), doomed: reach.Doomed(manifest), weighed: -1,
 		stretched: make([]atomic.Bool, len(manifest.Branches)), misses: make([]atomic.Uint32, len(manifest.Sites)),
 	}
 	deepest := schedule.Thorough
@@ -70,8 +72,19 @@ func (e *Engine) IsOpen(id program.CheckID) bool {
 	return e.checks.Wanted(id) && !e.checks.Triggered(id)
 }
 
-// Reweigh makes the scheduler count only the checks that are still open.
+// Reweigh makes the scheduler count only the checks that are still open, if any has
+// been triggered since the last call. Only one goroutine may call it at a time.
 func (e *Engine) Reweigh() {
+	open := 0
+	for id := range program.CheckID(len(e.manifest.Checks)) {
+		if e.IsOpen(id) {
+			open++
+		}
+	}
+	if open == e.weighed {
+		return
+	}
+	e.weighed = open
 	weights := reach.Weights(e.manifest, func(id program.CheckID) uint32 {
 		if !e.IsOpen(id) {
 			return 0

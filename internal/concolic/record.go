@@ -1,6 +1,7 @@
 package concolic
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -17,15 +18,15 @@ type record struct {
 	reasons map[program.EdgeID]store.Reason
 	traced  map[string]bool
 	stats   store.SolverStats
-	// earlier holds the edges of past sessions. The corpus does not bring back
+	// earlier marks the edges of past sessions. The corpus does not bring back
 	// those that only a crashing input took.
-	earlier []program.EdgeID
+	earlier []bool
 }
 
-func newRecord() record {
+func newRecord(edges int) record {
 	return record{
 		checks: make(map[program.CheckID]store.CheckProgress), reasons: make(map[program.EdgeID]store.Reason),
-		traced: make(map[string]bool), stats: store.SolverStats{Concretized: make(map[string]uint64)},
+		traced: make(map[string]bool), stats: store.SolverStats{Concretized: make(map[string]uint64)}, earlier: make([]bool, edges),
 	}
 }
 
@@ -35,10 +36,13 @@ func (e *Engine) Restore(progress store.Progress, stats store.SolverStats) {
 	r := &e.record
 	addSolverStats(&r.stats, stats)
 	maps.Copy(r.stats.Concretized, stats.Concretized)
-	isForeign := func(edge program.EdgeID) bool { return int(edge) >= len(e.manifest.Edges) }
-	r.earlier = slices.DeleteFunc(slices.Sorted(slices.Values(progress.Covered)), isForeign)
+	for _, edge := range progress.Covered {
+		if int(edge) < len(r.earlier) {
+			r.earlier[edge] = true
+		}
+	}
 	for edge, side := range progress.Sides {
-		if !isForeign(edge) {
+		if int(edge) < len(e.manifest.Edges) {
 			e.Frontier.RaiseAttempts(edge, uint32(max(side.Attempts, 0)))
 			r.reasons[edge] = side.Reason
 		}
@@ -110,57 +114,75 @@ func addSolverStats(totals *store.SolverStats, more store.SolverStats) {
 	totals.Flipped += more.Flipped
 }
 
-// Snapshot returns the progress for saving, and puts the engine's totals into stats.
-func (e *Engine) Snapshot(stats *store.Stats) store.Progress {
-	r := &e.record
-	r.mu.Lock()
-	tried, reasons, traced := maps.Clone(r.checks), maps.Clone(r.reasons), maps.Clone(r.traced)
-	stats.Solver = r.stats
-	stats.Solver.Concretized = maps.Clone(r.stats.Concretized)
-	r.mu.Unlock()
-
-	progress := store.Progress{
-		BuildID: e.manifest.BuildID, Traced: slices.Collect(maps.Keys(traced)),
-		Checks: make(map[program.CheckID]store.CheckProgress), Sides: make(map[program.EdgeID]store.SideProgress),
-	}
-	reached := make([]bool, len(e.manifest.Checks))
+// Covered lists the edges that any session has covered.
+func (e *Engine) Covered() (edges []program.EdgeID) {
 	for edge := range program.EdgeID(len(e.manifest.Edges)) {
-		if _, earlier := slices.BinarySearch(r.earlier, edge); earlier || e.Frontier.Covered(edge) {
-			progress.Covered = append(progress.Covered, edge)
-			for _, id := range e.planner.ChecksAt(edge) {
-				reached[id] = true
-			}
-		}
-		side := store.SideProgress{Attempts: int(e.Frontier.Attempts(edge)), Reason: reasons[edge]}
-		if side.Attempts > 0 && side.Reason == "" {
-			side.Reason = store.NeverSymbolic
-		}
-		if side.Reason != "" {
-			progress.Sides[edge] = side
+		if e.record.earlier[edge] || e.Frontier.Covered(edge) {
+			edges = append(edges, edge)
 		}
 	}
-	stats.Edges, stats.EdgesTotal = len(progress.Covered), len(e.manifest.Edges)-1
-	stats.ChecksTotal, stats.ChecksInfeasible, stats.ChecksTriggered = 0, 0, 0
+	return edges
+}
+
+// verdicts gives each check that has been reached, with its attempts.
+func (e *Engine) verdicts(covered []program.EdgeID) map[program.CheckID]store.CheckProgress {
+	e.record.mu.Lock()
+	checks := maps.Clone(e.record.checks)
+	e.record.mu.Unlock()
+	reached := make([]bool, len(e.manifest.Checks))
+	for _, edge := range covered {
+		for _, id := range e.planner.ChecksAt(edge) {
+			reached[id] = true
+		}
+	}
 	for id := range program.CheckID(len(reached)) {
-		check := tried[id]
+		check := checks[id]
 		switch {
 		case e.checks.Triggered(id):
 			check.Verdict = program.Triggered
-			stats.ChecksTriggered++
 		case check.Attempts > 0 && check.InfeasiblePaths == check.Attempts:
 			check.Verdict = program.Infeasible
-			stats.ChecksInfeasible++
 		case check.Attempts > 0 || reached[id]:
 			check.Verdict = program.Reached
 		default:
-			if e.manifest.Checks[id].Removed == program.Kept {
-				stats.ChecksTotal++
-			}
+			delete(checks, id)
 			continue
 		}
-		progress.Checks[id] = check
+		checks[id] = check
 	}
-	stats.ChecksReached = len(progress.Checks)
-	stats.ChecksTotal += stats.ChecksReached
+	return checks
+}
+
+// Count puts the engine's totals into stats.
+func (e *Engine) Count(stats *store.Stats) {
+	covered, counts := e.Covered(), map[program.Verdict]int{}
+	checks := e.verdicts(covered)
+	stats.Edges, stats.EdgesTotal, stats.ChecksReached, stats.ChecksTotal = len(covered), len(e.manifest.Edges)-1, len(checks), 0
+	for id := range e.manifest.Checks {
+		if check, reached := checks[program.CheckID(id)]; reached || e.manifest.Checks[id].Removed == program.Kept {
+			stats.ChecksTotal++
+			counts[check.Verdict]++
+		}
+	}
+	stats.ChecksInfeasible, stats.ChecksTriggered = counts[program.Infeasible], counts[program.Triggered]
+	e.record.mu.Lock()
+	defer e.record.mu.Unlock()
+	stats.Solver = e.record.stats
+	stats.Solver.Concretized = maps.Clone(stats.Solver.Concretized)
+}
+
+// Progress is what a later session needs to go on.
+func (e *Engine) Progress() store.Progress {
+	progress := store.Progress{BuildID: e.manifest.BuildID, Covered: e.Covered(), Sides: make(map[program.EdgeID]store.SideProgress)}
+	progress.Checks = e.verdicts(progress.Covered)
+	e.record.mu.Lock()
+	reasons, traced := maps.Clone(e.record.reasons), maps.Clone(e.record.traced)
+	e.record.mu.Unlock()
+	progress.Traced = slices.Collect(maps.Keys(traced))
+	for edge := range program.EdgeID(len(e.manifest.Edges)) {
+		if attempts := int(e.Frontier.Attempts(edge)); attempts > 0 || reasons[edge] != "" {
+			progress.Sides[edge] = store.SideProgress{Attempts: attempts, Reason: cmp.Or(reasons[edge], store.NeverSymbolic)}
+		}
+	}
 	return progress
 }

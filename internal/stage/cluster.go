@@ -53,7 +53,7 @@ func jobName(hash string, depth schedule.Depth, noVerify bool) string {
 
 // Recall offers the cluster the jobs and attempts of earlier sessions.
 func (s *Session) Recall() {
-	progress := s.Engine.Snapshot(new(store.Stats))
+	progress := s.Engine.Progress()
 	var jobs []string
 	for _, hash := range progress.Traced {
 		if store.IsHash(hash) {

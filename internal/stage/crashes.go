@@ -31,15 +31,14 @@ func (c *crashes) offer(w *Worker, run *execute.Run, crash suspect) error {
 		return nil
 	}
 	claimed := c.edges.claim(run)
-	if len(claimed) == 0 && !w.failsOpenCheck(run) {
+	if len(claimed) == 0 && len(w.openFailures(run)) == 0 {
 		if hasRoom(&c.repeats, crash.input, 64) && c.paths.add(run.PathHash) || c.repeats.len() == 0 && crash.from != FromImport {
 			c.repeats.push(newSuspect(crash.input, crash.from, run.Outcome))
 		}
 		return nil
 	}
-	before := w.session.unrepeated.Load()
-	_, err := w.examine(crash.input, run, crash.from)
-	if after := w.session.unrepeated.Load(); after > before && after <= mostUnrepeated {
+	result, err := w.examine(crash.input, run, crash.from)
+	if result.Unrepeated && w.session.Registry.Unrepeated() <= mostUnrepeated {
 		c.edges.release(claimed)
 	}
 	return err
@@ -54,7 +53,7 @@ func (c *crashes) Run(_ context.Context, w *Worker) error {
 	if !ok {
 		return nil
 	}
-	_, err := w.gain(w.Examiner.Examine(w.forTriage(crash)))
+	_, err := w.replay(w.Examiner.Examine, w.forTriage(crash))
 	return err
 }
 

@@ -90,9 +90,10 @@ func (h *hangs) confirm(_ context.Context, w *Worker) error {
 			return err
 		}
 	}
-	replay := w.forTriage(slow)
-	replay.OnPass = func() { h.edges.release(slow.claimed) }
-	_, err := w.gain(w.Examiner.ExamineSlow(replay))
+	result, err := w.replay(w.Examiner.ExamineSlow, w.forTriage(slow))
+	if result.Passed {
+		h.edges.release(slow.claimed)
+	}
 	if errors.Is(err, execute.ErrInterrupted) {
 		h.waiting.push(slow)
 	}

@@ -83,7 +83,7 @@ func (h *havoc) Run(ctx context.Context, w *Worker) error {
 		}
 	}
 	if _, reason := w.Fuzzer.Mode(); reason != "" {
-		s.noteOnce("each run now gets a new process, which is slower", reason)
+		s.NoteOnce("each run now gets a new process, which is slower", reason)
 	}
 	return nil
 }

@@ -111,7 +111,7 @@ func (m *imports) receive(w *Worker, next arrival) (err error) {
 		return err
 	}
 	w.prepare(s.Target.Timeout)
-	entry, err := w.try(next.input, FromImport)
+	entry, err := w.try(next.input, FromImport, nil)
 	// It may show a memory error that only the sanitize program sees.
 	if err == nil && entry == nil && !next.sanitized && !next.finding && !s.sanitizeLater(next.input, FromImport) {
 		_, err = w.examine(next.input, nil, FromImport)

@@ -22,6 +22,18 @@ const (
 	FromImport   Origin = "import"
 )
 
+// Yield is the part of the totals that an origin counts towards. Seeds and imports count towards none.
+func (o Origin) Yield(totals *store.Stats) *store.Yield {
+	switch o {
+	case FromMutation:
+		return &totals.Mutation
+	case FromSolver:
+		return &totals.Solving
+	default:
+		return new(store.Yield)
+	}
+}
+
 // What a job gains by its finds. An input with several new edges counts little
 // more than one with one, since the rest is luck.
 const (
@@ -31,11 +43,14 @@ const (
 	gainFinding  = 12
 )
 
-// try runs an input and judges it.
-func (w *Worker) try(input []byte, from Origin) (*corpus.Entry, error) {
+// try runs an input and judges it. see, which may be nil, sees the run first.
+func (w *Worker) try(input []byte, from Origin, see func(*execute.Run)) (*corpus.Entry, error) {
 	run, err := w.Fuzzer.Run(input)
 	if err != nil {
 		return nil, err
+	}
+	if see != nil {
+		see(run)
 	}
 	return w.judge(input, run, from)
 }
@@ -77,19 +92,20 @@ func (w *Worker) probe(input []byte, from Origin) (*execute.Run, error) {
 func (w *Worker) countFailure(run *execute.Run) {
 	switch run.Status {
 	case execute.Crashed:
-		w.tally.Crashes++
+		w.session.Count(func(totals *store.Stats) { totals.Crashes++ })
 	case execute.TimedOut:
-		w.tally.Timeouts++
+		w.session.Count(func(totals *store.Stats) { totals.Timeouts++ })
 	default:
 	}
 }
 
-func (w *Worker) failsOpenCheck(run *execute.Run) bool {
-	return slices.ContainsFunc(run.Failed, func(hit execute.Hit) bool { return !w.session.isSettled(hit.Check) })
+// openFailures lists the failed checks of a run that are a reason to replay it.
+func (w *Worker) openFailures(run *execute.Run) []execute.Hit {
+	return slices.DeleteFunc(slices.Clone(run.Failed), func(hit execute.Hit) bool { return w.session.isSettled(hit.Check) })
 }
 
 func (w *Worker) confirmChecks(input []byte, run *execute.Run, from Origin) (err error) {
-	if w.failsOpenCheck(run) {
+	if len(w.openFailures(run)) > 0 {
 		_, err = w.examine(input, run, from)
 	}
 	return err
@@ -134,54 +150,40 @@ func (w *Worker) admit(input []byte, run *execute.Run, from Origin, regardless b
 }
 
 func (w *Worker) credit(from Origin, freshEdges int) {
-	if w.tally.Gain += gainEntry; freshEdges > 0 {
-		w.tally.Gain += gainNewEdge + gainEachEdge*float64(freshEdges)
+	if w.gain += gainEntry; freshEdges > 0 {
+		w.gain += gainNewEdge + gainEachEdge*float64(freshEdges)
 	}
-	if yield := from.Yield(&w.tally.Mutation, &w.tally.Solving); yield != nil {
-		yield.Inputs++
-		yield.Edges += freshEdges
-	}
+	w.session.Count(func(totals *store.Stats) {
+		from.Yield(totals).Inputs++
+		from.Yield(totals).Edges += freshEdges
+	})
 	if from == FromMutation {
 		w.session.lastFind.Store(int64(w.session.Age()))
 	}
 }
 
-// Yield picks the one of two yields that an origin counts towards, if any.
-func (o Origin) Yield(mutation, solving *store.Yield) *store.Yield {
-	switch o {
-	case FromMutation:
-		return mutation
-	case FromSolver:
-		return solving
-	default:
-		return nil
+// examine replays an input on the sanitize program. run, if not nil, is its run on the
+// fuzz program, and the worker's latest.
+func (w *Worker) examine(input []byte, run *execute.Run, from Origin) (triage.Result, error) {
+	replay := w.forTriage(suspect{input: input, from: from})
+	if replay.Guess = from == FromMutation || from == FromSolver; run != nil {
+		replay.Outcome, replay.Failed, replay.History = run.Outcome, w.openFailures(run), w.Fuzzer.History
 	}
+	return w.replay(w.Examiner.Examine, replay)
 }
 
-// examine replays an input on the sanitize program, and returns the new findings.
-// run, if not nil, is its run on the fuzz program, and the worker's latest.
-func (w *Worker) examine(input []byte, run *execute.Run, from Origin) ([]*store.Finding, error) {
-	replay := w.forTriage(suspect{input: input, from: from})
-	if replay.Guess = run == nil && from != FromImport; run != nil {
-		replay.Outcome, replay.Failed, replay.History = run.Outcome, run.Failed, w.Fuzzer.History
+// replay has triage examine a suspect in one of its ways, and acts on the result.
+func (w *Worker) replay(examine func(triage.Suspect) (triage.Result, error), replay triage.Suspect) (triage.Result, error) {
+	result, err := examine(replay)
+	if w.gain += gainFinding * float64(len(result.Findings)); result.Slow {
+		w.session.confirmHangLater(newSuspect(replay.Input, Origin(replay.FoundBy), replay.Outcome))
 	}
-	w.passed, replay.OnPass = false, func() { w.passed = true }
-	findings, err := w.gain(w.Examiner.Examine(replay))
 	for _, hit := range replay.Failed {
 		if w.session.Engine.IsOpen(hit.Check) {
 			w.session.unconfirmed[hit.Check].Add(1)
 		}
 	}
-	return findings, err
-}
-
-func (w *Worker) gain(findings []*store.Finding, err error) ([]*store.Finding, error) {
-	for _, found := range findings {
-		if w.tally.Gain += gainFinding; found.Fault != "" {
-			w.faults++
-		}
-	}
-	return findings, err
+	return result, err
 }
 
 func (w *Worker) forTriage(s suspect) triage.Suspect {

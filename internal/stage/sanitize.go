@@ -69,7 +69,8 @@ func (z *sanitize) Run(_ context.Context, w *Worker) error {
 		w.noteGone(err)
 		return nil
 	}
-	if _, err = w.examine(input, nil, next.from); err == nil && w.passed {
+	result, err := w.examine(input, nil, next.from)
+	if err == nil && result.Passed {
 		w.session.sanitized.Store(next.Hash, true)
 	}
 	return err
@@ -77,7 +78,7 @@ func (z *sanitize) Run(_ context.Context, w *Worker) error {
 
 // Finish leaves the entries that it does not get to for the start of the next session.
 func (z *sanitize) Finish(ctx context.Context, w *Worker) error {
-	if err := drain(ctx, w, z, 500*time.Millisecond); err != nil {
+	if err := drain(ctx, w, z, 500*time.Millisecond); err != nil || w.id > 0 {
 		return err
 	}
 	_, err := w.Examiner.ExamineSequences(ctx, 500*time.Millisecond, w.session.Age().Seconds())

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/schedule"
 	"lurcher/internal/seeds"
 	"lurcher/internal/store"
 )
@@ -39,8 +40,8 @@ type seed struct {
 	resumed bool
 }
 
-// Seed fills the corpus, on all workers. done follows each input.
-func (s *Session) Seed(ctx context.Context, workers []*Worker, done func(*Worker)) error {
+// Seed fills the corpus, on all workers.
+func (s *Session) Seed(ctx context.Context, workers []*Worker) error {
 	g := &seeding{Session: s}
 	group, ctx := errgroup.WithContext(ctx)
 	inputs := make(chan seed, len(workers))
@@ -54,7 +55,6 @@ func (s *Session) Seed(ctx context.Context, workers []*Worker, done func(*Worker
 				if err := g.run(w, next); err != nil {
 					return err
 				}
-				done(w)
 			}
 			return nil
 		})
@@ -62,7 +62,6 @@ func (s *Session) Seed(ctx context.Context, workers []*Worker, done func(*Worker
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	defer done(workers[0])
 	if err := g.ensureCorpus(workers[0]); err != nil {
 		return err
 	}
@@ -108,17 +107,19 @@ func (g *seeding) walk(visit func(seed) error) error {
 // run gives a seed to both programs, unless an earlier session has given it to this
 // build's sanitize program and it still runs to its end.
 func (g *seeding) run(w *Worker, next seed) error {
+	defer w.Book(schedule.Upkeep, 0)
 	w.prepare(g.Target.Timeout)
 	run, err := w.Fuzzer.Run(next.input)
 	if err != nil {
 		return err
 	}
 	_, passed := g.sanitized.Load(next.hash)
-	if !passed || run.Status != execute.Exited || w.failsOpenCheck(run) {
-		if _, err := w.examine(next.input, run, FromSeed); err != nil {
+	if !passed || run.Status != execute.Exited || len(w.openFailures(run)) > 0 {
+		result, err := w.examine(next.input, run, FromSeed)
+		if err != nil {
 			return err
 		}
-		passed = w.passed
+		passed = result.Passed
 	}
 	w.countFailure(run)
 	g.failed[run.Status].Add(1)

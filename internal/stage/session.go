@@ -64,14 +64,15 @@ type Session struct {
 	events
 	// unconfirmed counts, by check, the failures that the sanitize program did not repeat.
 	unconfirmed []atomic.Uint32
-	// unrepeated counts the crashes that did not happen again.
-	unrepeated atomic.Uint32
 	// usualLimit is the time-out of ordinary runs, which seeding sets.
 	usualLimit time.Duration
 	// lastFind is the age at which mutation last added to the corpus.
 	lastFind atomic.Int64
 	// sanitized holds the hashes of the entries that have passed this build's sanitize program.
 	sanitized, noted sync.Map
+	// counting guards totals.
+	counting sync.Mutex
+	totals   store.Stats
 }
 
 // events lists what stages listen for. They subscribe when they are made.
@@ -88,10 +89,7 @@ type events struct {
 
 // Open makes the parts of a session whose Options, Note and Age are set.
 func (s *Session) Open(options triage.Options, progress store.Progress, stats store.Stats) (err error) {
-	options.OnUnrepeated = func() { s.unrepeated.Add(1) }
-	options.OnSlow = func(slow triage.Suspect) {
-		s.confirmHangLater(newSuspect(slow.Input, Origin(slow.FoundBy), slow.Outcome))
-	}
+	s.totals = stats
 	if s.Registry, err = triage.NewRegistry(s.Folder, s.Target.Build, options); err != nil {
 		return err
 	}
@@ -112,6 +110,14 @@ func (s *Session) Open(options triage.Options, progress store.Progress, stats st
 	return nil
 }
 
+// Count changes the campaign's totals, and returns them.
+func (s *Session) Count(change func(*store.Stats)) store.Stats {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	change(&s.totals)
+	return s.totals
+}
+
 // Sanitized lists the entries that have passed this build's sanitize program.
 func (s *Session) Sanitized() (hashes []string) {
 	for hash := range s.sanitized.Range {
@@ -127,8 +133,8 @@ func (s *Session) isSettled(check program.CheckID) bool {
 
 func (s *Session) sinceLastFind() time.Duration { return s.Age() - time.Duration(s.lastFind.Load()) }
 
-// noteOnce tells the user of a state of affairs, and of its cause when first met.
-func (s *Session) noteOnce(state, cause string) {
+// NoteOnce tells the user of a state of affairs, and of its cause when first met.
+func (s *Session) NoteOnce(state, cause string) {
 	if _, told := s.noted.LoadOrStore(state, true); !told {
 		s.Note(state + ": " + cause)
 	}

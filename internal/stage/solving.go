@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"lurcher/internal/feedback"
 	"lurcher/internal/schedule"
 	"lurcher/internal/solve"
+	"lurcher/internal/store"
 	"lurcher/internal/trace"
 )
 
@@ -96,9 +98,9 @@ func (v *solving) Run(ctx context.Context, w *Worker) error {
 		s.Corpus.AddHints(next.Entry, len(input), hints)
 	}
 	v.claims.finish(next, s.Engine.Book(job, path))
-	s.Engine.Queue.Done(next, w.tally.Gain >= gainNewEdge)
+	s.Engine.Queue.Done(next, w.gain >= gainNewEdge)
 	if err := solver.Err(); err != nil {
-		s.noteOnce("solving goes on without Z3", err.Error())
+		s.NoteOnce("solving goes on without Z3", err.Error())
 	}
 	return nil
 }
@@ -128,7 +130,7 @@ func (v *solving) watchBlindness(job *schedule.Job, traced *trace.Trace) {
 	if cause := traced.Diagnose(); cause == "" {
 		v.sighted.Store(true)
 	} else if int(v.blind.Add(1)) >= min(len(v.session.Corpus.Entries()), blindTraces) {
-		v.session.noteOnce("no branch depends on the seeds, so the solver has nothing to do", cause)
+		v.session.NoteOnce("no branch depends on the seeds, so the solver has nothing to do", cause)
 	}
 }
 
@@ -146,26 +148,26 @@ func (v *solving) Close() (err error) {
 type answers struct{ *Worker }
 
 func (a answers) Try(input []byte, see func(*execute.Run)) (bool, error) {
-	run, err := a.Fuzzer.Run(input)
-	if err != nil {
-		return false, err
-	}
-	if see != nil {
-		see(run)
-	}
-	entry, err := a.judge(input, run, FromSolver)
+	entry, err := a.try(input, FromSolver, see)
 	return entry != nil, err
 }
 
 func (a answers) Sanitize(input []byte) (bool, error) {
-	before, ended := a.faults, false
-	_, err := a.Try(input, func(run *execute.Run) { ended = run.Status == execute.Exited || run.Status == execute.Crashed })
-	if err == nil && ended && a.faults == before {
-		_, err = a.examine(input, nil, FromSolver)
+	run, err := a.Fuzzer.Run(input)
+	if err != nil {
+		return false, err
 	}
-	return a.faults > before, err
+	if run.Status != execute.Exited && run.Status != execute.Crashed {
+		return false, a.fail(input, run, FromSolver)
+	}
+	a.countFailure(run)
+	result, err := a.examine(input, run, FromSolver)
+	if err == nil && run.Status == execute.Exited && run.Novelty != 0 {
+		_, err = a.admit(input, run, FromSolver, false)
+	}
+	return slices.ContainsFunc(result.Findings, func(f *store.Finding) bool { return f.Fault != "" }), err
 }
 
 func (a answers) Suspect(input []byte) { a.session.sanitizeLater(input, FromSolver) }
 
-func (a answers) Gain() float64 { return a.tally.Gain }
+func (a answers) Gain() float64 { return a.gain }

@@ -41,18 +41,15 @@ func (t *trim) Run(_ context.Context, w *Worker) error {
 		return err
 	}
 	path, cost, deadline := run.PathHash, parent.Cost(), time.Now().Add(onceTime)
-	shorter := mutate.Trim(parent.Data, func(input []byte) bool {
+	shorter := mutate.Trim(parent.Data, func(input []byte) (same bool) {
 		if err != nil || time.Now().After(deadline) {
 			return false
 		}
-		if run, err = w.Fuzzer.Run(input); err != nil {
-			return false
-		}
-		same := run.Status == execute.Exited && run.PathHash == path
-		if same {
-			cost = min(cost, run.Duration)
-		}
-		_, err = w.judge(input, run, FromMutation)
+		_, err = w.try(input, FromMutation, func(run *execute.Run) {
+			if same = run.Status == execute.Exited && run.PathHash == path; same {
+				cost = min(cost, run.Duration)
+			}
+		})
 		return same
 	})
 	if len(shorter) < len(parent.Data) {

@@ -9,6 +9,7 @@ import (
 	"lurcher/internal/corpus"
 	"lurcher/internal/execute"
 	"lurcher/internal/feedback"
+	"lurcher/internal/schedule"
 	"lurcher/internal/store"
 	"lurcher/internal/triage"
 )
@@ -43,10 +44,6 @@ type Batch interface {
 type Worker struct {
 	Fuzzer   Fuzzer
 	Examiner *triage.Examiner
-	// passed is set if the input that was examined last had no fault on the sanitize program.
-	passed bool
-	// faults counts its findings that end in a crash or an ASan report.
-	faults int
 
 	session *Session
 	id      int
@@ -55,16 +52,9 @@ type Worker struct {
 	// limit is the fuzzer's present time-out, and told how far it knows the features seen.
 	limit time.Duration
 	told  int
-	// tally is that of the present job, and counted the runs of earlier ones.
-	tally   Tally
+	// gain is the worth of what the present job has found, and counted the runs of earlier jobs.
+	gain    float64
 	counted uint64
-}
-
-// Tally is what a job did and found.
-type Tally struct {
-	Runs, Crashes, Timeouts uint64
-	Mutation, Solving       store.Yield
-	Gain                    float64
 }
 
 // NewWorker makes the worker with an id below Options.Workers, which takes over the fuzzer.
@@ -79,12 +69,15 @@ func (s *Session) NewWorker(ctx context.Context, id int, fuzzer Fuzzer, batch Ba
 // Close ends the worker's processes.
 func (w *Worker) Close() error { return errors.Join(w.Examiner.Close(), w.Fuzzer.Close()) }
 
-// TakeTally returns what the worker has done since the last call.
-func (w *Worker) TakeTally() Tally {
-	tally := w.tally
-	tally.Runs = w.Fuzzer.Runs() - w.counted
-	w.tally, w.counted = Tally{}, w.Fuzzer.Runs()
-	return tally
+// Book adds a finished job to the campaign's totals, and returns its gain.
+func (w *Worker) Book(source schedule.Source, cost time.Duration) (gain float64) {
+	from := [...]Origin{schedule.Mutation: FromMutation, schedule.Solving: FromSolver}[source]
+	w.session.Count(func(totals *store.Stats) {
+		totals.Execs += w.Fuzzer.Runs() - w.counted
+		from.Yield(totals).Seconds += cost.Seconds()
+	})
+	gain, w.gain, w.counted = w.gain, 0, w.Fuzzer.Runs()
+	return gain
 }
 
 // prepare tells the fuzz program what every worker has seen, and sets its time-out.
@@ -92,7 +85,7 @@ func (w *Worker) prepare(limit time.Duration) {
 	s := w.session
 	w.told, w.limit = s.features.Tell(w.Fuzzer, w.told), min(limit, s.Target.Timeout)
 	w.Fuzzer.SetTimeout(w.limit)
-	if s.unrepeated.Load() > 0 {
+	if s.Registry.Unrepeated() > 0 {
 		w.Fuzzer.KeepWholeHistory()
 	}
 }
@@ -107,5 +100,5 @@ func (w *Worker) load(entry *corpus.Entry) *corpus.Contents {
 }
 
 func (w *Worker) noteGone(err error) {
-	w.session.noteOnce("inputs that have gone from the corpus are left out", err.Error())
+	w.session.NoteOnce("inputs that have gone from the corpus are left out", err.Error())
 }

@@ -31,13 +31,22 @@ type Suspect struct {
 	// Outcome and Failed are those of the fuzz program, if it ran the input.
 	Outcome execute.Outcome
 	Failed  []execute.Hit
-	// Guess marks an input that has not failed yet. If it is slow, it soon goes to Options.OnSlow.
+	// Guess marks an input that is not worth a long run unless it has failed already.
 	Guess bool
 	// History, which may be nil, gives the inputs that ran earlier in the same process.
 	History func() [][]byte
-	// OnPass, which may be nil, hears that the sanitize program ran to its end with
-	// no fault, not even a known or silenced one.
-	OnPass func()
+}
+
+// Result is what the replay of a suspect came to.
+type Result struct {
+	// Findings are the new ones.
+	Findings []*store.Finding
+	// Passed is set if the sanitize program ran to its end with no fault, not even a known or silenced one.
+	Passed bool
+	// Slow is set if it ran out of time or memory, so that only ExamineSlow can tell more.
+	Slow bool
+	// Unrepeated is set if a failure did not happen again, even after its history.
+	Unrepeated bool
 }
 
 func exhausted(outcome execute.Outcome) bool {
@@ -67,48 +76,48 @@ func (r *Registry) open(hits []execute.Hit) []execute.Hit {
 	})
 }
 
-// Examine replays a suspect and returns the findings that are new. Of one that ran
-// out of time or memory it confirms only the failed checks; see ExamineSlow.
-func (ex *Examiner) Examine(suspect Suspect) ([]*store.Finding, error) {
-	fresh, limit := len(ex.registry.open(suspect.Failed)) > 0, ex.patience()
-	if exhausted(suspect.Outcome) {
-		if !fresh {
-			return nil, nil
-		}
+// Examine replays a suspect. Of one that ran out of time or memory it confirms only
+// the failed checks; see ExamineSlow.
+func (ex *Examiner) Examine(suspect Suspect) (Result, error) {
+	failed, limit := suspect.Outcome.Status == execute.Crashed || len(ex.registry.open(suspect.Failed)) > 0, ex.patience()
+	switch {
+	case exhausted(suspect.Outcome) && !failed:
+		return Result{}, nil
+	case exhausted(suspect.Outcome):
 		limit = ex.sampleTime() // the run need only get as far as the check
-	} else if suspect.Guess && ex.registry.options.OnSlow != nil {
+	case suspect.Guess && !failed:
 		limit = min(limit, sanitizerSlowdown*ex.briefTime())
 	}
-	found, err := ex.examine(&suspect, limit)
-	if errors.Is(err, execute.ErrInterrupted) && (fresh || suspect.Outcome.Status == execute.Crashed) {
+	result, err := ex.examine(&suspect, limit)
+	if errors.Is(err, execute.ErrInterrupted) && failed {
 		err = cmp.Or(ex.SetApart(suspect, "the campaign ended before it was replayed"), err)
 	}
-	return found, err
+	return result, err
 }
 
-func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) ([]*store.Finding, error) {
+func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) (result Result, err error) {
 	first, err := ex.run(finding.Proof{Input: suspect.Input}, limit)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
-	if first.Status == execute.Exited && suspect.OnPass != nil {
-		suspect.OnPass()
-	}
-	found, err := ex.confirm(first, suspect, limit)
-	var more []*store.Finding
+	result.Passed = first.Status == execute.Exited
+	result.Findings, err = ex.confirm(first, suspect, limit)
 	switch crashed := suspect.Outcome.Status == execute.Crashed; {
 	case err != nil, exhausted(suspect.Outcome):
 	case first.Status == execute.Crashed: // whatever else there is hides behind this fault
 	case crashed && first.find(func(f *failure) bool { return f.Kind == program.ArrayBounds }) != nil:
 		// A wild index may jump ASan's red zones, and yet kill the fuzz program.
-	case crashed || first.Status == execute.Exited:
-		more, err = ex.reproduce(suspect)
-	case ex.registry.options.OnSlow != nil:
-		ex.registry.options.OnSlow(*suspect)
+	case crashed || result.Passed:
+		err = ex.reproduce(suspect, &result)
 	default:
-		more, err = ex.ExamineSlow(*suspect)
+		result.Slow = true
 	}
-	return append(found, more...), err
+	return result, err
+}
+
+// hasFailed reports whether any of the checks is among the hits.
+func hasFailed(hits []execute.Hit, checks ...program.CheckID) bool {
+	return slices.ContainsFunc(hits, func(hit execute.Hit) bool { return slices.Contains(checks, hit.Check) })
 }
 
 // news lists the failures of a run that have no finding yet, or end worse than theirs does.
@@ -121,7 +130,7 @@ func (ex *Examiner) confirm(first *run, suspect *Suspect, limit time.Duration) (
 	var second *run
 	for _, f := range ex.registry.news(first) {
 		seen := first
-		if f.Fault != "" || len(first.proof.Earlier) > 0 || !slices.ContainsFunc(suspect.Failed, func(hit execute.Hit) bool { return hit.Check == f.hit.Check }) {
+		if !first.confirmed && (f.Fault != "" || len(first.proof.Earlier) > 0 || !hasFailed(suspect.Failed, f.hit.Check)) {
 			if second == nil {
 				if second, err = ex.run(first.proof, limit); err != nil {
 					return found, err

@@ -64,9 +64,9 @@ func (s *session) give(inputs ...string) {
 		run, err := s.fuzzer.Run([]byte(input))
 		must(s.t, err)
 		suspect := Suspect{Input: []byte(input), FoundBy: "mutation", Outcome: run.Outcome, Failed: run.Failed, History: s.fuzzer.History}
-		_, err = s.Examine(suspect)
+		result, err := s.Examine(suspect)
 		must(s.t, err)
-		if exhausted(run.Outcome) {
+		if exhausted(run.Outcome) || result.Slow {
 			_, err = s.ExamineSlow(suspect)
 			must(s.t, err)
 		}

@@ -23,6 +23,8 @@ type run struct {
 	proof finding.Proof
 	// failures are in order, each place once.
 	failures []*failure
+	// confirmed is set for a run under the longer limits, which would take too long to repeat.
+	confirmed bool
 }
 
 // failure is as much of a finding as tells it from others; describe adds the rest.

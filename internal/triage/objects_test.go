@@ -49,8 +49,10 @@ func TestAKnownFaultIsNoPass(t *testing.T) {
 	s := startSession(t, t.TempDir(), objects(t), Options{})
 	var passed []string
 	for _, input := range []string{"g\x01...", "g\x01...", "z...."} {
-		_, err := s.Examine(Suspect{Input: []byte(input), OnPass: func() { passed = append(passed, input) }})
-		must(t, err)
+		result, err := s.Examine(Suspect{Input: []byte(input)})
+		if must(t, err); result.Passed {
+			passed = append(passed, input)
+		}
 	}
 	if !slices.Equal(passed, []string{"z...."}) {
 		t.Errorf("passed: %q", passed)
@@ -146,12 +148,12 @@ func TestFailureAfterEarlierInputs(t *testing.T) {
 		_, _, err := s.registry.folder.AddInput([]byte(input))
 		must(t, err)
 	}
-	found, err := s.Examine(Suspect{
+	result, err := s.Examine(Suspect{
 		Input: []byte("q...."), Outcome: execute.Outcome{Status: execute.Crashed, Signal: syscall.SIGABRT}, History: func() [][]byte { return nil },
 	})
 	must(t, err)
-	if !slices.ContainsFunc(found, func(f *store.Finding) bool { return f.Kind == program.Abort && f.Earlier == 1 }) {
-		t.Errorf("from the corpus: %s", list(found))
+	if !slices.ContainsFunc(result.Findings, func(f *store.Finding) bool { return f.Kind == program.Abort && f.Earlier == 1 }) {
+		t.Errorf("from the corpus: %s", list(result.Findings))
 	}
 }
 

@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"slices"
 	"time"
 
 	"lurcher/internal/execute"
@@ -26,7 +25,7 @@ func (ex *Examiner) oracle(f *store.Finding, proof finding.Proof) (func([]byte) 
 		if exhausts {
 			return exhausted(result.Outcome) && (result.Status == execute.TimedOut) == (f.Kind == program.Hang)
 		}
-		return result.Status != execute.TimedOut && slices.ContainsFunc(result.Failed, func(hit execute.Hit) bool { return slices.Contains(checks, hit.Check) })
+		return result.Status != execute.TimedOut && hasFailed(result.Failed, checks...)
 	}
 	first, err := ex.runFast(proof.Input, limit)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -116,9 +115,8 @@ func (ex *Examiner) polish(ctx context.Context, floor int) (did bool, err error)
 
 // Finish is for the end of a campaign. It explains every finding, since the exit
 // status rests on the severities, and minimises until the allowance is spent. It
-// stops early if ctx ends, and says what is left.
+// stops early if ctx ends. Several Examiners may share the work.
 func (ex *Examiner) Finish(ctx context.Context, allowance time.Duration) error {
-	r := ex.registry
 	deadline := time.Now().Add(allowance)
 	for did := true; did && ctx.Err() == nil; {
 		floor := 0
@@ -131,9 +129,6 @@ func (ex *Examiner) Finish(ctx context.Context, allowance time.Duration) error {
 		} else if err != nil {
 			return err
 		}
-	}
-	if unexplained, _ := r.Backlog(); unexplained > 0 && r.folder.Locked() {
-		tell(r.options.OnNote, fmt.Sprintf("findings not explained yet: %d; 'lurcher minimize %s' completes them", unexplained, r.folder.Dir))
 	}
 	return nil
 }

@@ -49,13 +49,6 @@ func (ex *Examiner) Recheck(ctx context.Context, ids ...string) ([]finding.Repla
 	// A fix may only have moved the failure. These come last, so that no new
 	// finding takes the place of an old one that has not been replayed yet.
 	for _, seen := range changed {
-		for _, f := range r.news(seen) {
-			if finding.KindOf(f.Kind).Exhausts { // a second run would take as long
-				if _, err := ex.admit(seen, f, &Suspect{FoundBy: "seed"}); err != nil {
-					return nil, err
-				}
-			}
-		}
 		if _, err := ex.confirm(seen, &Suspect{Input: seen.proof.Input, FoundBy: "seed"}, ex.patience()); err != nil {
 			return nil, err
 		}

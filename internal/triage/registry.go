@@ -33,11 +33,6 @@ type Options struct {
 	OnFinding, OnRaised func(*store.Finding)
 	// OnNote hears what else the user should know.
 	OnNote func(string)
-	// OnSlow hears of an input on which the sanitize program ran out of time or memory,
-	// to queue a copy of it for ExamineSlow. Without it, the input is examined at once.
-	OnSlow func(Suspect)
-	// OnUnrepeated hears that a failure did not happen again, even after its history.
-	OnUnrepeated func()
 	// Patience is how long a run must last to be a hang. The default is two
 	// seconds or two time-outs, whichever is longer.
 	Patience time.Duration

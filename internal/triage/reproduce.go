@@ -23,7 +23,7 @@ const (
 // reproduce looks for a way to repeat what the fuzz program saw and the sanitize
 // program did not: without the sanitizer, after the inputs that ran before, or after
 // one of the corpus. What cannot be repeated is set apart.
-func (ex *Examiner) reproduce(suspect *Suspect) ([]*store.Finding, error) {
+func (ex *Examiner) reproduce(suspect *Suspect, result *Result) error {
 	r, crashed := ex.registry, suspect.Outcome.Status == execute.Crashed
 	lost := r.open(suspect.Failed)
 	// A wrap that depends on earlier runs, such as that of a counter, is not worth the search.
@@ -32,30 +32,33 @@ func (ex *Examiner) reproduce(suspect *Suspect) ([]*store.Finding, error) {
 	})
 	if crashed || len(serious) > 0 {
 		shows := func(seen *run) bool {
-			return seen.Status == execute.Crashed || !crashed && slices.ContainsFunc(seen.Failed, func(failed execute.FailedCheck) bool {
-				return slices.ContainsFunc(serious, func(hit execute.Hit) bool { return hit.Check == failed.Check })
-			})
+			return seen.Status == execute.Crashed ||
+				!crashed && slices.ContainsFunc(seen.Failed, func(failed execute.FailedCheck) bool { return hasFailed(serious, failed.Check) })
 		}
 		if seen, err := ex.repeat(suspect, shows); err != nil {
-			return nil, err
+			return err
 		} else if seen != nil {
-			return ex.confirm(seen, suspect, ex.patience())
+			found, err := ex.confirm(seen, suspect, ex.patience())
+			result.Findings = append(result.Findings, found...)
+			return err
 		}
-		if r.unrepeated.Add(1); r.options.OnUnrepeated != nil {
-			r.options.OnUnrepeated()
-		}
+		r.unrepeated.Add(1)
+		result.Unrepeated = true
 	}
 	if crashed {
-		return nil, ex.SetApart(*suspect, "not when replayed")
+		return ex.SetApart(*suspect, "not when replayed")
 	}
 	for _, hit := range lost {
 		f := &failure{Finding: finding.OfCheck(&r.build.Checks[hit.Check]), hit: &execute.FailedCheck{Hit: hit}}
 		if err := ex.setApart(f, suspect, "not in a fresh process"); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return nil, nil
+	return nil
 }
+
+// Unrepeated counts this session's failures that did not happen again, even after their history.
+func (r *Registry) Unrepeated() int { return int(r.unrepeated.Load()) }
 
 // repeat returns the first run that shows the failure, trying the simplest ways first.
 func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error) {
@@ -65,7 +68,7 @@ func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error
 	if suspect.History == nil {
 		return nil, nil
 	}
-	if seen, err := ex.runAfter(suspect.History(), suspect.Input, shows, true); err != nil || seen != nil || ex.registry.unrepeated.Load() >= mostCorpusSearches {
+	if seen, err := ex.runAfter(suspect.History(), suspect.Input, shows, true); err != nil || seen != nil || ex.registry.Unrepeated() >= mostCorpusSearches {
 		return seen, err
 	}
 	// The suspect follows each input, since the next may undo the state.

@@ -20,26 +20,17 @@ const leastPatience = 2 * time.Second
 // sampleTime is the limit of a run that is only to show where it spends its time.
 func (ex *Examiner) sampleTime() time.Duration { return ex.target.Timeout / 8 }
 
-// ExamineSlow confirms a suspected hang or memory blow-up under longer limits,
-// and returns the findings that are new.
-func (ex *Examiner) ExamineSlow(suspect Suspect) (found []*store.Finding, err error) {
+// ExamineSlow confirms a suspected hang or memory blow-up under longer limits.
+func (ex *Examiner) ExamineSlow(suspect Suspect) (Result, error) {
 	seen, err := ex.runSlow(ex.halted, finding.Proof{Input: suspect.Input}, ex.registry.isKnownLoop)
 	if ex.halted.Err() != nil {
-		return nil, execute.ErrInterrupted
+		return Result{}, execute.ErrInterrupted
 	} else if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	if seen.Status == execute.Exited && suspect.OnPass != nil {
-		suspect.OnPass()
-	}
-	for _, f := range ex.registry.news(seen) {
-		if admitted, err := ex.admit(seen, f, &suspect); err != nil {
-			return found, err
-		} else if admitted != nil {
-			found = append(found, admitted)
-		}
-	}
-	return found, nil
+	seen.confirmed = true
+	found, err := ex.confirm(seen, &suspect, ex.patience())
+	return Result{Findings: found, Passed: seen.Status == execute.Exited}, err
 }
 
 // runSlow gives an input the longer limits. The long run is the fuzz program's, which
@@ -96,7 +87,8 @@ func (ex *Examiner) runSlow(ctx context.Context, proof finding.Proof, known func
 		kind, text = program.OutOfMemory, fmt.Sprintf("uses more than %d MiB", target.MemoryLimit>>20)
 	}
 	f := faultAt(kind, culprit(stack), stack)
-	f.Fault, f.Symptom, seen.failures = text, string(kind), append(seen.failures, f)
+	f.Fault, f.Symptom = text, string(kind)
+	seen.failures, seen.confirmed = append(seen.failures, f), true
 	return seen, nil
 }
 
