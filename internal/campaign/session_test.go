@@ -17,6 +17,7 @@ import (
 	"lurcher/internal/stage"
 	"lurcher/internal/store"
 	"lurcher/internal/testprog"
+	"lurcher/internal/testprog/fixture"
 )
 
 var workers = flag.Int("j", 1, "the least `number` of workers in each session")
@@ -100,12 +101,7 @@ func (r *rig) lock() *store.Folder {
 	return folder
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 // watcher records what a session shows, and ends it once enough is true.
 type watcher struct {

@@ -9,14 +9,10 @@ import (
 	"lurcher/internal/derive"
 	"lurcher/internal/program"
 	"lurcher/internal/testprog"
+	"lurcher/internal/testprog/fixture"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()

@@ -1,7 +1,6 @@
 package finding
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -9,21 +8,12 @@ import (
 
 	"lurcher/internal/program"
 	"lurcher/internal/store"
+	"lurcher/internal/testprog/fixture"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
-func writeFile(t testing.TB, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(path, []byte(content), 0o666))
-	return path
-}
+var writeFile = fixture.File
 
 func at(kind program.Kind, operator, file, function string) *store.Finding {
 	return &store.Finding{ID: "0123abcd", Kind: kind, Operator: operator, Position: program.Position{File: file, Line: 1}, Function: function}

@@ -16,17 +16,13 @@ import (
 
 	"lurcher/internal/program"
 	"lurcher/internal/store"
+	"lurcher/internal/testprog/fixture"
 )
 
 // hostile tries to act in a terminal, a shell, HTML and SARIF.
 const hostile = "\x1b]0;x\x07\x1b[2J\u009b31m\u202e\r\n<img src=x onerror=alert(1)>'\"$(id)`id`{0}[a](b)\xff"
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 // sample makes a campaign whose every string is hostile. Its program is:
 //

@@ -13,14 +13,10 @@ import (
 	"testing"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/testprog/fixture"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()

@@ -12,16 +12,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"lurcher/internal/program"
+	"lurcher/internal/testprog/fixture"
 )
 
 var testCampaign = Campaign{Command: []string{"./parser", "@@"}, WorkDir: "/src", BuildID: "one"}
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 func create(t testing.TB, dir string) *Folder {
 	t.Helper()

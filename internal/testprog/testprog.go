@@ -4,7 +4,6 @@ package testprog
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"lurcher/internal/compile"
 	"lurcher/internal/derive"
 	"lurcher/internal/program"
+	"lurcher/internal/testprog/fixture"
 )
 
 // Build compiles a .c or .cc file with `lurcher cc` and derives all three programs.
@@ -57,9 +57,5 @@ func Compile(t testing.TB, cxx bool, args ...string) {
 // differs from run to run, so its builds are never found in the cache.
 func Source(t testing.TB, name, text string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return fixture.File(t, name, text)
 }

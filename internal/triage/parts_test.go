@@ -2,29 +2,18 @@ package triage
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"lurcher/internal/expr"
+	"lurcher/internal/testprog/fixture"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
-func writeFile(t testing.TB, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(path, []byte(content), 0o666))
-	return path
-}
+var writeFile = fixture.File
 
 func shrinkWith(input []byte, budget int, thorough bool, fails func([]byte) bool) (best []byte, runs int) {
 	s := newShrinker(input, budget, thorough)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"lurcher/internal/store"
+	"lurcher/internal/testprog/fixture"
 )
 
 // patience ends a process that would never reach its goal. No test waits for it.
@@ -39,12 +40,7 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 func run(t *testing.T, command *exec.Cmd) {
 	t.Helper()
