@@ -247,7 +247,7 @@ func (f *minimizeFlags) corpus(cmd *cobra.Command, command []string) error {
 	}
 	var distiller *triage.Distiller
 	err = withFuzzer(target, func(fuzzer *execute.Fuzzer) error {
-		distiller = triage.NewDistiller(fuzzer)
+		distiller = triage.NewDistiller(fuzzer, target.Build.Manifest)
 		summary, err := seeds.Walk([]string{f.input}, func(_ string, data []byte) error {
 			return cmp.Or(cmd.Context().Err(), distiller.Add(data))
 		})

@@ -17,7 +17,7 @@ const mostMisses = 4
 
 // solveCheck looks for an input on which a check fails.
 func (j *Job) solveCheck(goal schedule.Goal, effort solve.Effort) error {
-	id, conditions := program.CheckID(goal.ID), j.Conditions(Goal{Event: goal.Event})
+	id, conditions := program.CheckID(goal.ID), j.Trace.Failure(j.Trace.Events[goal.Event])
 	if len(conditions) == 0 || !j.engine.IsOpen(id) {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (j *Job) solveAccess(goal schedule.Goal, effort solve.Effort) error {
 	if j.Trace.Events[goal.Event].Kind == trace.Alloc {
 		return j.solveAllocation(goal)
 	}
-	conditions := j.Conditions(Goal{Event: goal.Event})
+	conditions := j.Trace.Failure(j.Trace.Events[goal.Event])
 	if len(conditions) == 0 {
 		return nil
 	}

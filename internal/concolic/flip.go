@@ -3,6 +3,7 @@ package concolic
 import (
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -61,6 +62,7 @@ type flipper struct {
 	tracer, replayer *trace.Tracer
 	fuzzer           *execute.Fuzzer
 	solver           *solve.Solver
+	search           Search
 	covered          map[program.EdgeID]bool
 	cpu, replayLimit time.Duration
 	result           FlipResult
@@ -71,6 +73,7 @@ type flipper struct {
 // returns the totals so far.
 func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
 	f := &flipper{FlipConfig: config, solver: solve.New(config.Solver), covered: make(map[program.EdgeID]bool)}
+	f.search.Task.LastBranch = f.LastBranch
 	defer f.solver.Close()
 	if f.tracer, err = trace.Start(f.Target, trace.Thorough()); err != nil {
 		return f.result, err
@@ -98,6 +101,7 @@ func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
 		}
 		f.Note("solved without Z3: " + err.Error())
 	}
+	addSolverStats(&f.result.SolverStats, f.search.Totals)
 	stats := f.solver.Stats()
 	f.result.SolverCPUSeconds = (f.cpu + stats.Z3CPU).Seconds()
 	f.result.Loosened = stats.Loosened
@@ -119,28 +123,22 @@ func (f *flipper) flipAlong(ctx context.Context, name string, seed []byte) error
 	if cause := traced.Diagnose(); cause != "" {
 		f.Note(name + ": no branch depends on the input: " + cause)
 	}
-	path := NewPath(f.solver, traced)
-	for _, goal := range f.goals(path) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		began := processTime()
-		result := path.Solve(goal.Event, solve.Task{Goal: path.Conditions(goal)[0], LastBranch: f.LastBranch})
+	// The clock stops for the replays.
+	began, path := processTime(), NewPath(f.solver, traced)
+	for answer := range f.search.Answers(ctx, path, f.goals(path)) {
 		f.cpu += processTime() - began
-		countTask(&f.result.SolverStats, result.Status)
-		if result.Status != solve.Sat || len(result.Inputs[0]) > execute.MaxInput {
-			continue
-		}
-		if err := f.replay(result.Inputs[0], traced, goal); err != nil {
+		if err := f.replay(answer.Input, traced, answer.Goal); err != nil {
 			return err
 		}
+		began = processTime()
 	}
-	return nil
+	f.cpu += processTime() - began
+	return ctx.Err()
 }
 
 // goals lists the sides to solve for, in order.
 func (f *flipper) goals(path *Path) []Goal {
-	goals := slices.DeleteFunc(slices.Collect(path.Goals()), func(goal Goal) bool { return path.Trace.Events[goal.Event].Kind != trace.Branch })
+	goals := path.Goals(math.MaxInt, func(_ int, event trace.Event) bool { return event.Kind == trace.Branch })
 	if f.Sample == 0 {
 		return goals
 	}

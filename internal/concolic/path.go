@@ -2,9 +2,6 @@
 package concolic
 
 import (
-	"iter"
-
-	"lurcher/internal/expr"
 	"lurcher/internal/solve"
 	"lurcher/internal/trace"
 )
@@ -21,41 +18,6 @@ type Path struct {
 // NewPath gives the solver a trace.
 func NewPath(solver *solve.Solver, traced *trace.Trace) *Path {
 	return &Path{Trace: traced, path: solver.Path(traced.Graph, traced.Input)}
-}
-
-// Goal is another way for one event to go: a branch takes Side, a check fails, or
-// an access or a copy leaves its object.
-type Goal struct{ Event, Side int }
-
-// Goals yields every goal along the path, in order. Cases of a switch that lead
-// to one edge are one goal.
-func (p *Path) Goals() iter.Seq[Goal] {
-	return func(yield func(Goal) bool) {
-		for index, event := range p.Trace.Events {
-			var sides []int
-			switch event.Kind {
-			case trace.Branch:
-				sides = p.Trace.OtherSides(event)
-			case trace.Check, trace.Access, trace.Copy:
-				sides = []int{0}
-			}
-			for _, side := range sides {
-				if !yield(Goal{index, side}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Conditions lists the ways to reach a goal, the most telling first. It is empty
-// if the goal is plainly impossible.
-func (p *Path) Conditions(goal Goal) []expr.ID {
-	event := p.Trace.Events[goal.Event]
-	if event.Kind == trace.Branch {
-		return []expr.ID{p.Trace.Side(event, goal.Side)}
-	}
-	return p.Trace.Failure(event)
 }
 
 // Solve solves a task under the conditions that precede the event, which may be

@@ -3,24 +3,22 @@ package triage
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"lurcher/internal/execute"
+	"lurcher/internal/feedback"
 	"lurcher/internal/program"
 )
 
-// feature is an edge in one bucket of counts or, with bucket zero, a failed check.
-type feature struct {
-	id     uint32
-	bucket uint8
-}
-
 // Distiller picks from a corpus few and small inputs that do all that it does.
 type Distiller struct {
-	fuzzer *execute.Fuzzer
+	fuzzer   *execute.Fuzzer
+	edges    int
+	feedback *feedback.Set
 	// smallest holds, for each feature, the smallest input that has it.
-	smallest map[feature]*specimen
-	owners   map[feature]int
+	smallest map[feedback.Feature]*specimen
+	owners   map[feedback.Feature]int
 	// Seen counts the inputs given, and Failing those left out because they
 	// crash, hang or run out of memory.
 	Seen, Failing int
@@ -28,12 +26,15 @@ type Distiller struct {
 
 type specimen struct {
 	input    []byte
-	features []feature
+	features []feedback.Feature
 }
 
 // NewDistiller judges inputs on fuzzer.
-func NewDistiller(fuzzer *execute.Fuzzer) *Distiller {
-	return &Distiller{fuzzer: fuzzer, smallest: map[feature]*specimen{}, owners: map[feature]int{}}
+func NewDistiller(fuzzer *execute.Fuzzer, manifest *program.Manifest) *Distiller {
+	return &Distiller{
+		fuzzer: fuzzer, edges: len(manifest.Edges), feedback: feedback.NewSet(manifest, func(program.CheckID) bool { return true }),
+		smallest: map[feedback.Feature]*specimen{}, owners: map[feedback.Feature]int{},
+	}
 }
 
 // Add runs an input, and holds on to it while it is the smallest with some feature.
@@ -47,13 +48,7 @@ func (d *Distiller) Add(input []byte) error {
 		d.Failing++
 		return nil
 	}
-	s := &specimen{input: input}
-	for count := range run.Taken() {
-		s.features = append(s.features, feature{uint32(count.Edge), count.Bucket})
-	}
-	for _, hit := range run.Failed {
-		s.features = append(s.features, feature{id: uint32(hit.Check)})
-	}
+	s := &specimen{input, d.feedback.Features(run)}
 	for _, f := range s.features {
 		d.owners[f]++
 		if best := d.smallest[f]; best == nil || len(input) < len(best.input) {
@@ -66,17 +61,10 @@ func (d *Distiller) Add(input []byte) error {
 // Result returns the inputs to keep, and the edges that they cover. The rarest
 // features choose first, as their inputs bring the common ones along.
 func (d *Distiller) Result() (inputs [][]byte, edges int) {
-	features := make([]feature, 0, len(d.smallest))
-	covered := map[program.EdgeID]bool{}
-	for f := range d.smallest {
-		if features = append(features, f); f.bucket != 0 {
-			covered[program.EdgeID(f.id)] = true
-		}
-	}
-	slices.SortFunc(features, func(a, b feature) int {
-		return cmp.Or(cmp.Compare(d.owners[a], d.owners[b]), cmp.Compare(a.id, b.id), cmp.Compare(a.bucket, b.bucket))
-	})
-	held := map[feature]bool{}
+	features := slices.Sorted(maps.Keys(d.smallest))
+	edges, _ = slices.BinarySearch(slices.Compact(feedback.Sites(features)), uint32(d.edges))
+	slices.SortStableFunc(features, func(a, b feedback.Feature) int { return cmp.Compare(d.owners[a], d.owners[b]) })
+	held := map[feedback.Feature]bool{}
 	for _, f := range features {
 		if !held[f] {
 			inputs = append(inputs, d.smallest[f].input)
@@ -85,7 +73,7 @@ func (d *Distiller) Result() (inputs [][]byte, edges int) {
 			}
 		}
 	}
-	return inputs, len(covered)
+	return inputs, edges
 }
 
 // ShrinkAlongPath minimises an input that does not fail: the result takes the
@@ -97,11 +85,9 @@ func ShrinkAlongPath(ctx context.Context, fuzzer *execute.Fuzzer, input []byte) 
 	}
 	path, status := run.PathHash, run.Status
 	s := newShrinker(input, thoroughBudget, true)
-	for candidate, ok := s.propose(); ok && ctx.Err() == nil; candidate, ok = s.propose() {
-		if run, err = fuzzer.Run(candidate); err != nil {
-			return nil, err
-		}
-		s.judge(run.PathHash == path && run.Status == status)
-	}
-	return s.best, nil
+	err = s.shrink(ctx, func(candidate []byte) (bool, error) {
+		run, err := fuzzer.Run(candidate)
+		return err == nil && run.PathHash == path && run.Status == status, err
+	})
+	return s.best, err
 }

@@ -158,36 +158,43 @@ func lastTest(tr *trace.Trace) (last *cause) {
 // decidingTest finds the last branch whose other side avoids the fault. One that
 // runs after the fault cannot, since all before the branch stays as it was.
 func (ex *Examiner) decidingTest(tr *trace.Trace, f *store.Finding, proof finding.Proof) (*trace.Trace, *cause, error) {
-	type flip struct {
-		index int
-		input []byte
-	}
-	var flips []flip
-	path, tries, input := ex.solving(tr), map[uint32]int{}, proof.Input
-	for i := len(tr.Events) - 1; i >= 0 && len(flips) < mostFlips && len(tries) < 4*mostFlips; i-- {
+	var goals []concolic.Goal
+	tries, input := map[uint32]int{}, proof.Input
+	for i := len(tr.Events) - 1; i >= 0 && len(tries) < 4*mostFlips; i-- {
 		if tr.Events[i].Kind != trace.Branch || tries[tr.Events[i].ID] == triesAtOneSite {
 			continue
 		}
 		if test := testAt(tr, i); test != nil {
 			tries[tr.Events[i].ID]++
-			if result := path.Solve(i, solve.Task{Goal: tr.Graph.Not(test.condition), Effort: solve.Low}); result.Status == solve.Sat && !result.Loosened {
-				flips = append(flips, flip{i, slices.Clone(result.Inputs[0])})
-			}
+			goals = append(goals, concolic.Goal{Event: i, Condition: tr.Graph.Not(test.condition)})
+		}
+	}
+	var flips []concolic.Answer
+	search := concolic.Search{Task: solve.Task{Effort: solve.Low}}
+	for flip := range search.Answers(ex.halted, ex.solving(tr), goals) {
+		if !flip.Loosened {
+			flips = append(flips, flip)
+		}
+		if len(flips) == mostFlips {
+			break
 		}
 	}
 	for _, flip := range flips {
-		proof.Input = flip.input
+		proof.Input = flip.Input
 		seen, err := ex.run(proof, ex.briefTime())
 		if err != nil {
 			return nil, nil, err
 		}
 		if seen.like(f) == nil && seen.Status == execute.Exited {
 			// The run may have been traced as well, in place of the first.
-			if tr, err = ex.traceUpTo(f, input); err != nil || flip.index >= len(tr.Events) {
+			if tr, err = ex.traceUpTo(f, input); err != nil || flip.Event >= len(tr.Events) {
 				return tr, nil, err
 			}
-			return tr, testAt(tr, flip.index), nil
+			return tr, testAt(tr, flip.Event), nil
 		}
+	}
+	if ex.halted.Err() != nil {
+		return nil, nil, execute.ErrInterrupted // not all were tried
 	}
 	return tr, nil, nil
 }

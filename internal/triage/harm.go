@@ -131,9 +131,8 @@ func (r *Registry) harmIsKnown(fault *failure) bool {
 // seekHarm solves on from an overflow to a bad access. An input that has one raises the finding.
 func (ex *Examiner) seekHarm(f *store.Finding, proof finding.Proof) error {
 	r := ex.registry
-	s := &search{ex: ex, brief: true, proof: proof, seconds: f.Seconds, done: func() bool { return r.Record(f.ID).Fault != "" }}
-	s.plan = func(path *concolic.Path) []task { return s.harmTasks(path, f) }
-	s.enqueue(proof.Input)
+	s := ex.newSearch(proof, min(ex.briefTime()/2, ex.target.Timeout), func() bool { return r.Record(f.ID).Fault != "" })
+	s.seconds, s.plan = f.Seconds, func(path *concolic.Path) []concolic.Goal { return s.harmGoals(path, f) }
 	if f.Explanation.Consequence.Use != useIndex && len(proof.Input)+padding <= execute.MaxInput {
 		s.enqueue(slices.Concat(proof.Input, bytes.Repeat([]byte{'a'}, padding)))
 	}
@@ -148,9 +147,9 @@ func (ex *Examiner) seekHarm(f *store.Finding, proof finding.Proof) error {
 	return nil
 }
 
-// harmTasks keeps the overflow, and asks for a small block, for an access that leaves its
+// harmGoals keeps the overflow, and asks for a small block, for an access that leaves its
 // object, and for the other sides of the branches that follow.
-func (s *search) harmTasks(path *concolic.Path, f *store.Finding) (tasks []task) {
+func (s *search) harmGoals(path *concolic.Path, f *store.Finding) (goals []concolic.Goal) {
 	tr, g := path.Trace, path.Trace.Graph
 	overflow := s.ex.registry.failedCheck(tr, f)
 	if overflow == nil {
@@ -162,26 +161,26 @@ func (s *search) harmTasks(path *concolic.Path, f *store.Finding) (tasks []task)
 		return sinks <= mostSinks && slices.Contains(origins(index), overflow.index)
 	}
 	for i, event := range tr.Events {
-		if i > overflow.index && event.Kind == trace.Alloc && len(tasks) == 0 && uses(i) {
+		if i > overflow.index && event.Kind == trace.Alloc && len(goals) == 0 && uses(i) {
 			size := g.Resize(tr.Value(event), 64)
 			for _, most := range []uint64{16, padding / 2} {
-				tasks = append(tasks, task{event: i, condition: g.Compare(expr.Ule, size, g.Const(64, most))})
+				goals = append(goals, concolic.Goal{Event: i, Condition: g.Compare(expr.Ule, size, g.Const(64, most))})
 			}
 		}
 	}
-	allocates := len(tasks) > 0
-	tasks = append(tasks, s.tasks(path, func(index int, event trace.Event) bool {
+	allocates := len(goals) > 0
+	goals = append(goals, s.goals(path, func(index int, event trace.Event) bool {
 		if index > overflow.index && event.Kind == trace.Branch {
 			branches++
 			return branches <= harmBranches
 		}
 		return index > overflow.index && event.Kind != trace.Check && uses(index)
 	})...)
-	if !allocates && !slices.ContainsFunc(tasks, func(t task) bool { return t.aimed }) {
+	if !allocates && !slices.ContainsFunc(goals, isFailure) {
 		return nil
 	}
-	for i := range tasks {
-		tasks[i].condition = g.All(tasks[i].condition, overflow.condition)
+	for i := range goals {
+		goals[i].Condition = g.All(goals[i].Condition, overflow.condition)
 	}
-	return tasks
+	return goals
 }

@@ -105,7 +105,7 @@ func (ex *Examiner) polish(ctx context.Context, floor int) (did bool, err error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, slice)
 	defer cancel()
-	if finished, err := ex.shrink(ctx, record.Finding, proof, state.shrinker); err != nil || !finished {
+	if err := ex.shrink(ctx, record.Finding, proof, state.shrinker); err != nil || state.shrinker.stage != finished {
 		return true, err
 	}
 	best := state.shrinker.best
@@ -143,7 +143,7 @@ func (ex *Examiner) Minimize(ctx context.Context, id string) (*store.Finding, []
 		return nil, nil, err
 	}
 	s := newShrinker(proof.Input, thoroughBudget, true)
-	if _, err := ex.shrink(ctx, record.Finding, proof, s); err != nil {
+	if err := ex.shrink(ctx, record.Finding, proof, s); err != nil {
 		return nil, nil, err
 	}
 	if err := ex.adopt(record, proof, s.best); err != nil {
@@ -155,23 +155,13 @@ func (ex *Examiner) Minimize(ctx context.Context, id string) (*store.Finding, []
 }
 
 // shrink goes on minimising until it has finished or ctx ends.
-func (ex *Examiner) shrink(ctx context.Context, f *store.Finding, proof finding.Proof, s *shrinker) (finished bool, err error) {
+func (ex *Examiner) shrink(ctx context.Context, f *store.Finding, proof finding.Proof, s *shrinker) error {
 	proof.Input = s.best
 	fails, err := ex.oracle(f, proof)
-	for err == nil {
-		candidate, ok := s.propose()
-		if !ok {
-			return true, nil
-		}
-		var verdict bool
-		if verdict, err = fails(candidate); err == nil {
-			s.judge(verdict)
-		}
-		if ctx.Err() != nil {
-			break
-		}
+	if err != nil {
+		return err
 	}
-	return false, err
+	return s.shrink(ctx, fails)
 }
 
 // adopt marks a finding as minimised, on the smaller input if a last, full look finds that as bad.

@@ -96,14 +96,18 @@ func TestAfterAFix(t *testing.T) {
 }
 
 func TestDistillerKeepsCoverage(t *testing.T) {
-	fuzzer, err := execute.StartFuzzer(zoo(t))
+	target := zoo(t)
+	fuzzer, err := execute.StartFuzzer(target)
 	must(t, err)
 	defer fuzzer.Close()
-	distiller := NewDistiller(fuzzer)
+	distiller := NewDistiller(fuzzer, target.Build.Manifest)
 	for _, input := range []string{"q.......", "q....", "w\x00\x00\x00\x01", "w\xff\x00\x00\x01..", "w\xff\x00\x00\x01", "aABCD", "", "ab"} {
 		must(t, distiller.Add([]byte(input)))
 	}
-	inputs, _ := distiller.Result()
+	inputs, edges := distiller.Result()
+	if edges == 0 || edges >= len(target.Build.Edges) {
+		t.Errorf("%d of %d edges are covered", edges, len(target.Build.Edges))
+	}
 	kept := map[string]bool{}
 	for _, input := range inputs {
 		kept[string(input)] = true

@@ -88,8 +88,8 @@ func (ex *Examiner) newRetrial(f *store.Finding, near [][]byte) (*search, error)
 		return nil, err
 	}
 	original, err := r.folder.OriginalInput(f.ID)
-	s := &search{ex: ex, proof: proof, done: func() bool { return !r.Record(f.ID).Fixed }}
-	s.enqueue(proof.Input)
+	s := ex.newSearch(proof, ex.target.Timeout, func() bool { return !r.Record(f.ID).Fixed })
+	s.solver.Persist = true
 	s.enqueue(original)
 	slices.SortStableFunc(near, func(a, b []byte) int { return cmp.Compare(len(a), len(b)) })
 	// Inputs of all sizes: the smallest are quick, but may be too short to fail.
@@ -97,14 +97,14 @@ func (ex *Examiner) newRetrial(f *store.Finding, near [][]byte) (*search, error)
 		s.enqueue(near[n*len(near)/min(len(near), mostStarts)])
 	}
 	checks, inFunction := r.successorChecks(f), r.inFunctionOf(f)
-	s.plan = func(path *concolic.Path) []task {
+	s.plan = func(path *concolic.Path) []concolic.Goal {
 		closing := len(path.Trace.Events)
 		for left := closingBranches; left > 0 && closing > 0; {
 			if closing--; path.Trace.Events[closing].Kind == trace.Branch {
 				left--
 			}
 		}
-		return s.tasks(path, func(index int, event trace.Event) bool {
+		return s.goals(path, func(index int, event trace.Event) bool {
 			switch event.Kind {
 			case trace.Check:
 				return slices.Contains(checks, program.CheckID(event.ID))

@@ -6,52 +6,45 @@ import (
 	"time"
 
 	"lurcher/internal/concolic"
-	"lurcher/internal/expr"
 	"lurcher/internal/finding"
-	"lurcher/internal/solve"
 	"lurcher/internal/store"
 	"lurcher/internal/trace"
 )
 
 const (
-	// triesAtOneSite bounds the tasks for one check, access or branch in one trace: a loop repeats them.
+	// triesAtOneSite bounds the goals for one check, access or branch in one trace: a loop repeats them.
 	triesAtOneSite = 4
 	// mostGivenUp is how many tasks the solver may give up on before its effort falls.
-	// The next paths pose much the same ones.
 	mostGivenUp = 4
 )
 
-// task is a condition to solve for at an event. An aimed one is a failure that is
-// sought; the others flip a branch, for a further path to search.
-type task struct {
-	event     int
-	condition expr.ID
-	aimed     bool
-}
-
-// search solves, path by path, for an input that fails in a certain way.
+// search solves, path by path, for an input that fails in a certain way. The answer
+// to a goal that is no failure gives a further path.
 type search struct {
 	finding.Retrial
-	ex *Examiner
-	// proof says how each candidate is run.
+	ex     *Examiner
+	solver concolic.Search
+	// proof says how each candidate is run, and limit is its time on the fuzz program.
 	proof finding.Proof
-	// brief is set for a search that takes its time from a campaign.
-	brief bool
+	limit time.Duration
 	// seconds is the age of the campaign that is given to what is found.
 	seconds float64
-	// plan lists a path's tasks, and done reports that the search has succeeded.
-	plan func(*concolic.Path) []task
+	// plan lists a path's goals, and done reports that the search has succeeded.
+	plan func(*concolic.Path) []concolic.Goal
 	done func() bool
 
-	queue   [][]byte
-	tried   map[any]bool // the inputs' hashes and the flips
-	givenUp int
+	queue [][]byte
+	tried map[any]bool // the inputs' hashes and the flips
+}
+
+// newSearch starts from the proof's input.
+func (ex *Examiner) newSearch(proof finding.Proof, limit time.Duration, done func() bool) *search {
+	s := &search{ex: ex, solver: concolic.Search{Patience: mostGivenUp}, proof: proof, limit: limit, done: done, tried: map[any]bool{}}
+	s.enqueue(proof.Input)
+	return s
 }
 
 func (s *search) isFirst(key any) bool {
-	if s.tried == nil {
-		s.tried = map[any]bool{}
-	}
 	first := !s.tried[key]
 	s.tried[key] = true
 	return first
@@ -59,7 +52,7 @@ func (s *search) isFirst(key any) bool {
 
 func (s *search) enqueue(input []byte) {
 	if s.isFirst(store.Hash(input)) {
-		s.queue = append(s.queue, slices.Clone(input))
+		s.queue = append(s.queue, input)
 	}
 }
 
@@ -67,35 +60,23 @@ func (s *search) active(ctx context.Context, mostPaths int) bool {
 	return ctx.Err() == nil && !s.done() && len(s.queue) > 0 && s.Paths < mostPaths
 }
 
-// tasks turns the goals that wanted accepts into tasks, the failures first and the last branches next.
-func (s *search) tasks(path *concolic.Path, wanted func(index int, event trace.Event) bool) []task {
-	type flip struct {
-		branch, occurrence uint32
-		context            uint64
-		side               int
-	}
-	var failures, branches []task
-	tries := map[[3]int]int{}
-	for goal := range path.Goals() {
-		event := path.Trace.Events[goal.Event]
-		site := [3]int{int(event.Kind), int(event.ID), goal.Side}
-		if tries[site] == triesAtOneSite || !wanted(goal.Event, event) {
-			continue
-		}
-		tries[site]++
-		for _, condition := range path.Conditions(goal) {
-			if event.Kind != trace.Branch {
-				failures = append(failures, task{goal.Event, condition, true})
-			} else if s.isFirst(flip{event.ID, event.Occurrence, path.Trace.ContextHash(event.Context), goal.Side}) {
-				branches = append(branches, task{goal.Event, condition, false})
-			}
+func isFailure(goal concolic.Goal) bool { return goal.Fails }
+
+// goals lists those that wanted accepts: the failures, and then the new flips from the last.
+func (s *search) goals(path *concolic.Path, wanted func(index int, event trace.Event) bool) (failures []concolic.Goal) {
+	var flips []concolic.Goal
+	for _, goal := range path.Goals(triesAtOneSite, wanted) {
+		if event := path.Trace.Events[goal.Event]; goal.Fails {
+			failures = append(failures, goal)
+		} else if s.isFirst([...]any{event.ID, event.Occurrence, path.Trace.ContextHash(event.Context), goal.Side}) {
+			flips = append(flips, goal)
 		}
 	}
-	slices.Reverse(branches)
-	return append(failures, branches...)
+	slices.Reverse(flips)
+	return append(failures, flips...)
 }
 
-// step traces the next input, and tries each answer to its tasks.
+// step traces the next input, and tries each answer to its goals.
 func (s *search) step(ctx context.Context) error {
 	input := s.queue[0]
 	s.queue = s.queue[1:]
@@ -103,66 +84,32 @@ func (s *search) step(ctx context.Context) error {
 	if err := s.try(input); err != nil || s.done() {
 		return err
 	}
-	tr, err := s.ex.trace(input, tracerSlowdown*s.limit())
+	tr, err := s.ex.trace(input, tracerSlowdown*s.limit)
 	if err != nil {
 		return err
 	}
 	path := s.ex.solving(tr)
-	tasks := s.plan(path)
-	if len(tasks) > 0 && tasks[0].aimed {
+	goals := s.plan(path)
+	if slices.ContainsFunc(goals, isFailure) {
 		s.Reached++
 	}
 	// Trying an answer may trace it, which ends this path; so all are solved first.
-	var answers [][]byte
-	for _, t := range tasks {
-		if s.Cut = ctx.Err() != nil; s.Cut {
-			break
-		}
-		for _, answer := range s.solve(path, t).Inputs {
-			if t.aimed {
-				answers = append(answers, slices.Clone(answer))
-			} else {
-				s.enqueue(answer)
-			}
-		}
-	}
+	answers := slices.Collect(s.solver.Answers(ctx, path, goals))
+	s.Undecided, s.Cut = int(s.solver.Undecided), ctx.Err() != nil
 	for i := 0; err == nil && i < len(answers) && !s.done(); i++ {
-		err = s.try(answers[i])
+		if answers[i].Fails {
+			err = s.try(answers[i].Input)
+		} else {
+			s.enqueue(answers[i].Input)
+		}
 	}
 	return err
-}
-
-// solve keeps high effort for the first failure that normal effort leaves open. After a whole
-// fix none has a solution, and a long search would only put off Z3's proof of that.
-func (s *search) solve(path *concolic.Path, t task) solve.Result {
-	problem := solve.Task{Goal: t.condition, Relax: t.aimed}
-	if s.givenUp >= mostGivenUp && (!t.aimed || s.Undecided >= mostGivenUp) {
-		problem.Effort = solve.Low
-	}
-	result := path.Solve(t.event, problem)
-	if result.Status == solve.Unknown && t.aimed && s.Undecided == 0 && !s.brief {
-		problem.Effort = solve.High
-		result = path.Solve(t.event, problem)
-	}
-	if result.Status == solve.Unknown {
-		if s.givenUp++; t.aimed {
-			s.Undecided++
-		}
-	}
-	return result
-}
-
-func (s *search) limit() time.Duration {
-	if s.brief {
-		return min(s.ex.briefTime()/2, s.ex.target.Timeout)
-	}
-	return s.ex.target.Timeout
 }
 
 func (s *search) try(input []byte) error {
 	proof := s.proof
 	proof.Input = input
-	seen, err := s.ex.run(proof, sanitizerSlowdown*s.limit())
+	seen, err := s.ex.run(proof, sanitizerSlowdown*s.limit)
 	if err == nil {
 		_, err = s.ex.confirm(seen, &Suspect{Input: input, FoundBy: "solver", Seconds: s.seconds}, s.ex.patience())
 	}

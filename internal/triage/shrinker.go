@@ -2,13 +2,13 @@ package triage
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"unicode/utf8"
 )
 
 // shrinker searches for a smaller and plainer input that fails as the first did.
-// It only proposes; the caller runs each candidate and gives the verdict, so the
-// search can be put down and taken up again at any step.
+// The search can be put down and taken up again at any step.
 type shrinker struct {
 	best []byte
 	// budget is the number of candidates that each stage may propose.
@@ -57,6 +57,20 @@ func (s *shrinker) enter(next stage) {
 
 func isText(input []byte) bool {
 	return utf8.Valid(input) && !bytes.ContainsFunc(input, func(r rune) bool { return r < ' ' && (r < '\t' || r > '\r') })
+}
+
+// shrink goes on until it has finished, or ctx ends. It tries at least one candidate.
+func (s *shrinker) shrink(ctx context.Context, fails func([]byte) (bool, error)) error {
+	for candidate, ok := s.propose(); ok; candidate, ok = s.propose() {
+		verdict, err := fails(candidate)
+		if err != nil {
+			return err
+		}
+		if s.judge(verdict); ctx.Err() != nil {
+			break
+		}
+	}
+	return nil
 }
 
 // propose returns the next input to try, until there is none.
