@@ -166,7 +166,7 @@ func (w *Worker) credit(from Origin, freshEdges int) {
 // fuzz program, and the worker's latest.
 func (w *Worker) examine(input []byte, run *execute.Run, from Origin) (triage.Result, error) {
 	replay := w.forTriage(suspect{input: input, from: from})
-	if replay.Guess = from == FromMutation || from == FromSolver; run != nil {
+	if run != nil {
 		replay.Outcome, replay.Failed, replay.History = run.Outcome, w.openFailures(run), w.Fuzzer.History
 	}
 	return w.replay(w.Examiner.Examine, replay)
@@ -187,5 +187,6 @@ func (w *Worker) replay(examine func(triage.Suspect) (triage.Result, error), rep
 }
 
 func (w *Worker) forTriage(s suspect) triage.Suspect {
-	return triage.Suspect{Input: s.input, FoundBy: string(s.from), Seconds: w.session.Age().Seconds(), Outcome: s.outcome}
+	guess := s.from == FromMutation || s.from == FromSolver
+	return triage.Suspect{Input: s.input, FoundBy: string(s.from), Seconds: w.session.Age().Seconds(), Outcome: s.outcome, Guess: guess}
 }

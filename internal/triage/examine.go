@@ -31,7 +31,7 @@ type Suspect struct {
 	// Outcome and Failed are those of the fuzz program, if it ran the input.
 	Outcome execute.Outcome
 	Failed  []execute.Hit
-	// Guess marks an input that is not worth a long run unless it has failed already.
+	// Guess marks one input of many, which gets a long run only if a new failure waits on that.
 	Guess bool
 	// History, which may be nil, gives the inputs that ran earlier in the same process.
 	History func() [][]byte
@@ -66,6 +66,17 @@ func (ex *Examiner) briefTime() time.Duration {
 	return min(max(ex.sampleTime(), usualRuns*ex.usualTime), ex.patience())
 }
 
+// firstLimit is the time that the sanitize program gets for a suspect before anything calls for more.
+func (ex *Examiner) firstLimit(suspect *Suspect) time.Duration {
+	switch {
+	case exhausted(suspect.Outcome):
+		return ex.sampleTime() // the run need only get as far as the check
+	case suspect.Guess:
+		return min(ex.patience(), sanitizerSlowdown*max(ex.briefTime(), suspect.Outcome.Duration))
+	}
+	return ex.patience()
+}
+
 // briefTrace is briefTime for the trace program.
 func (ex *Examiner) briefTrace() time.Duration { return tracerSlowdown * ex.briefTime() }
 
@@ -79,16 +90,11 @@ func (r *Registry) open(hits []execute.Hit) []execute.Hit {
 // Examine replays a suspect. Of one that ran out of time or memory it confirms only
 // the failed checks; see ExamineSlow.
 func (ex *Examiner) Examine(suspect Suspect) (Result, error) {
-	failed, limit := suspect.Outcome.Status == execute.Crashed || len(ex.registry.open(suspect.Failed)) > 0, ex.patience()
-	switch {
-	case exhausted(suspect.Outcome) && !failed:
+	failed := suspect.Outcome.Status == execute.Crashed || len(ex.registry.open(suspect.Failed)) > 0
+	if exhausted(suspect.Outcome) && !failed {
 		return Result{}, nil
-	case exhausted(suspect.Outcome):
-		limit = ex.sampleTime() // the run need only get as far as the check
-	case suspect.Guess && !failed:
-		limit = min(limit, sanitizerSlowdown*ex.briefTime())
 	}
-	result, err := ex.examine(&suspect, limit)
+	result, err := ex.examine(&suspect, ex.firstLimit(&suspect))
 	if errors.Is(err, execute.ErrInterrupted) && failed {
 		err = cmp.Or(ex.SetApart(suspect, "the campaign ended before it was replayed"), err)
 	}
@@ -99,6 +105,13 @@ func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) (result Resul
 	first, err := ex.run(finding.Proof{Input: suspect.Input}, limit)
 	if err != nil {
 		return result, err
+	}
+	if first.Status == execute.TimedOut && limit < ex.patience() && !exhausted(suspect.Outcome) {
+		if missed, err := ex.missedNews(first, suspect); err != nil {
+			return result, err
+		} else if missed {
+			return ex.examine(suspect, ex.patience())
+		}
 	}
 	result.Passed = first.Status == execute.Exited
 	result.Findings, err = ex.confirm(first, suspect, limit)
@@ -113,6 +126,22 @@ func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) (result Resul
 		result.Slow = true
 	}
 	return result, err
+}
+
+// missedNews reports whether a replay was stopped short of a new failure that the fuzz
+// program saw. An input that crashes there may loop here, on the other contents of fresh
+// memory, and each variant of a known crash would then cost seconds.
+func (ex *Examiner) missedNews(stopped *run, suspect *Suspect) (bool, error) {
+	for _, hit := range ex.registry.open(suspect.Failed) {
+		if !slices.ContainsFunc(stopped.Failed, func(failed execute.FailedCheck) bool { return failed.Check == hit.Check }) {
+			return true, nil
+		}
+	}
+	if suspect.Outcome.Status != execute.Crashed {
+		return false, nil
+	}
+	seen, err := ex.run(finding.Proof{Input: suspect.Input, Unsanitized: true}, ex.patience())
+	return err == nil && len(ex.registry.news(seen)) > 0, err
 }
 
 // hasFailed reports whether any of the checks is among the hits.

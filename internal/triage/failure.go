@@ -63,7 +63,9 @@ func (ex *Examiner) run(proof finding.Proof, limit time.Duration) (seen *run, er
 		return seen, err
 	}
 	if !proof.Unsanitized && !exhausted(seen.Outcome) {
-		ex.usualTime = (7*cmp.Or(ex.usualTime, seen.Duration) + seen.Duration) / 8
+		// One slow run must not lengthen every brief limit, as it would through a plain mean.
+		usual := cmp.Or(ex.usualTime, seen.Duration)
+		ex.usualTime = (7*usual + min(seen.Duration, 2*usual)) / 8
 	}
 	return seen, ex.listFailures(seen)
 }

@@ -86,7 +86,7 @@ type Examiner struct {
 	fuzzer    *execute.Fuzzer
 	tracer    *trace.Tracer
 	solver    *solve.Solver
-	// usualTime is a running mean of the runs that end on the sanitize program.
+	// usualTime follows the time of most runs that end on the sanitize program.
 	usualTime time.Duration
 	// halted ends with Interrupt, and takes the three programs with it.
 	halted context.Context

@@ -68,7 +68,7 @@ func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error
 	if suspect.History == nil {
 		return nil, nil
 	}
-	if seen, err := ex.runAfter(suspect.History(), suspect.Input, shows, true); err != nil || seen != nil || ex.registry.Unrepeated() >= mostCorpusSearches {
+	if seen, err := ex.runAfter(suspect.History(), suspect, shows, true); err != nil || seen != nil || ex.registry.Unrepeated() >= mostCorpusSearches {
 		return seen, err
 	}
 	// The suspect follows each input, since the next may undo the state.
@@ -83,16 +83,16 @@ func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error
 	if err != nil {
 		return nil, err
 	}
-	return ex.runAfter(earlier, suspect.Input, shows, false)
+	return ex.runAfter(earlier, suspect, shows, false)
 }
 
-// runAfter runs an input after others on both programs, until one shows the failure. Earlier
-// inputs that end the process themselves are left out. In a true history, one that corrupts
+// runAfter runs a suspect after others on both programs, until one shows the failure. Earlier
+// inputs that end the process themselves, or loop, are left out. In a true history, one that corrupts
 // memory explains any later crash of the fuzz program, so its run is the answer if no other is.
-func (ex *Examiner) runAfter(earlier [][]byte, input []byte, shows func(*run) bool, history bool) (corrupter *run, err error) {
-	proof := finding.Proof{Input: input, Earlier: slices.Clone(earlier)}
+func (ex *Examiner) runAfter(earlier [][]byte, suspect *Suspect, shows func(*run) bool, history bool) (corrupter *run, err error) {
+	proof, limit := finding.Proof{Input: suspect.Input, Earlier: slices.Clone(earlier)}, ex.firstLimit(suspect)
 	for dropped := 0; len(proof.Earlier) > 0 && dropped <= mostDropped; {
-		seen, err := ex.run(proof, ex.patience())
+		seen, err := ex.run(proof, limit)
 		switch {
 		case err != nil:
 			return nil, err
@@ -103,11 +103,11 @@ func (ex *Examiner) runAfter(earlier [][]byte, input []byte, shows func(*run) bo
 		case seen.Index == len(proof.Earlier):
 			proof.Unsanitized = true
 			continue
-		case bytes.Equal(proof.Earlier[seen.Index], input):
+		case bytes.Equal(proof.Earlier[seen.Index], suspect.Input):
 			proof.Earlier = proof.Earlier[:seen.Index]
 			continue
 		case seen.Status == execute.Crashed && !proof.Unsanitized && history:
-			own, err := ex.run(finding.Proof{Input: proof.Earlier[seen.Index], Earlier: slices.Clone(proof.Earlier[:seen.Index])}, ex.patience())
+			own, err := ex.run(finding.Proof{Input: proof.Earlier[seen.Index], Earlier: slices.Clone(proof.Earlier[:seen.Index])}, limit)
 			if err != nil {
 				return nil, err
 			}
