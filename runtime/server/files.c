@@ -125,6 +125,10 @@ static bool is_crowded(void) {
 static bool child_should_end(void) {
   if (!look_is_due())
     return false;
+  // A look takes many runs of a small harness, so one that is early needs a sign of a new file.
+  if (files->unlooked_ns < SHARE * files->look_ns && files->in_layer &&
+      free_space().f_ffree == files->space.f_ffree)
+    return false;
   bool affordable = files->child_ns >= SHARE * (files->start_ns + FORK_NS) ||
                     (is_single() && files->start_ns <= CHEAP_START_NS);
   return (affordable || is_crowded()) && any_changed();
