@@ -23,6 +23,7 @@ enum {
   LURCHER_MAX_COMPARES = 16384,
   LURCHER_MAX_OPERAND = 32,
   LURCHER_MAX_CHILDREN = 64,
+  LURCHER_MAX_SURVIVED = 256,
   LURCHER_HISTORY_HALF = 2 << 20,
   // The longest input, after the longest history.
   LURCHER_MAX_SEQUENCE = LURCHER_MAX_INPUT + 3 * LURCHER_HISTORY_HALF,
@@ -46,6 +47,8 @@ enum {
   LURCHER_WHOLE_HISTORY = 128, // replace a persistent child before its history overflows
   LURCHER_FORK_EARLY = 256,    // fork before the constructors, so that each child runs them
   LURCHER_WARM_UP = 512,       // a harness takes the first slot's input before its fork point
+  LURCHER_FIND_LEAKS = 1024,   // the sanitize program ends the run with a leak check
+  LURCHER_WATCH_INPUT = 2048,  // ... finds the code that changes a harness's input
 };
 
 // How the process of the latest run is used.
@@ -88,6 +91,14 @@ struct lurcher_fault {
   uint32_t last_hit; // 1 + the index of the hit that had just failed, or 0
   struct lurcher_stack stack;
   struct lurcher_object object;
+};
+
+// An error that does not end its run: a leak of count blocks, a huge allocation, or
+// a change of a harness's input. The size is in bytes.
+struct lurcher_survived {
+  char description[24];
+  uint64_t size, count;
+  struct lurcher_stack stack;
 };
 
 // The inputs that the persistent child has begun. Each is a 32-bit size and then
@@ -157,6 +168,9 @@ struct lurcher_control {
   int32_t children[LURCHER_MAX_CHILDREN];
   uint64_t wasted_until;
 
+  uint32_t survived_count, leak_check_failed;
+  uint64_t leak_check_ns;
+
   uint32_t status, code; // code is the exit status or the signal
   uint32_t novelty, hit_count, compare_count, module_count;
   uint32_t error; // errno of a failure in the server itself
@@ -175,6 +189,7 @@ struct lurcher_shared {
   struct lurcher_hit hits[LURCHER_MAX_HITS];
   struct lurcher_stack hit_stacks[LURCHER_MAX_HITS];
   struct lurcher_fault fault;
+  struct lurcher_survived survived[LURCHER_MAX_SURVIVED];
   struct lurcher_stack interrupted; // where a run was when it met a limit
   char modules[LURCHER_MAX_MODULES][1024];
   struct lurcher_compare compares[LURCHER_MAX_COMPARES];

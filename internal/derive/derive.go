@@ -263,12 +263,13 @@ func (j *job) sanitizeProgram(ctx context.Context, module llvm.Module) error {
 	if err != nil {
 		return err
 	}
-	runtime, err := j.runtimeObjects(ctx, "sanitize")
+	runtime, err := j.runtimeObjects(ctx, "sanitize", "leaks")
 	if err != nil {
 		return err
 	}
 	return j.link(ctx, linkPlan{
-		output: "sanitize", objects: append([]string{object}, runtime...), flags: []string{"-fsanitize=address"}, cxxRuntime: "sanitize/cxx",
+		output: "sanitize", objects: append([]string{object}, runtime...), cxxRuntime: "sanitize/cxx",
+		flags: []string{"-fsanitize=address", "-Wl,--wrap=__lsan_ignore_object,--wrap=__lsan_disable,--wrap=__lsan_enable"},
 	})
 }
 

@@ -355,7 +355,7 @@ func TestSanitizerOptionsHideNothing(t *testing.T) {
 	used, _ := sortOptions(target)
 	unused := strings.ReplaceAll(strings.Join(unusedOptions(target), ","), "SAN_OPTIONS", "")
 	if want := "exitcode in L,replace_intrin in L,help in UB,include in UB,poison_heap in A,redzone in A," +
-		"quarantine_size_mb in A,start_deactivated in A,nonsense in A"; unused != want || !slices.Equal(used, []string{"redzone=64"}) {
+		"quarantine_size_mb in A,start_deactivated in A,detect_leaks in A,nonsense in A"; unused != want || !slices.Equal(used, []string{"redzone=64"}) {
 		t.Errorf("used %q, and not %q", used, unused)
 	}
 }

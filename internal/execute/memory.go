@@ -29,6 +29,7 @@ const (
 	maxCompares = 16384
 	maxOperand  = 32
 	maxChildren = 64
+	maxSurvived = 256
 	historyHalf = 2 << 20
 	maxSequence = MaxInput + 3*historyHalf
 )
@@ -44,6 +45,8 @@ const (
 	optionWholeHistory
 	optionForkEarly
 	optionWarmUp
+	optionFindLeaks
+	optionWatchInput
 )
 
 type slot struct {
@@ -79,6 +82,12 @@ type sharedFault struct {
 	object         sharedObject
 }
 
+type sharedSurvived struct {
+	description [24]byte
+	size, count uint64
+	stack       sharedStack
+}
+
 type sharedCompare struct {
 	side                uint32
 	kind                uint16
@@ -112,6 +121,9 @@ type control struct {
 	children          [maxChildren]int32
 	wastedUntil       uint64
 
+	survivedCount, leakCheckFailed uint32
+	leakCheckTime                  uint64
+
 	status, code                                 uint32
 	novelty, hitCount, compareCount, moduleCount uint32
 	errno                                        uint32
@@ -127,6 +139,7 @@ type shared struct {
 	hits               [maxHits]sharedHit
 	hitStacks          [maxHits]sharedStack
 	fault              sharedFault
+	survived           [maxSurvived]sharedSurvived
 	interrupted        sharedStack
 	modules            [maxModules][1024]byte
 	compares           [maxCompares]sharedCompare

@@ -27,6 +27,7 @@ func TestLayoutMatchesTheHeader(t *testing.T) {
 		"offsetof(struct lurcher_fault, object)":       unsafe.Offsetof(s.fault.object),
 		"offsetof(struct lurcher_control, spent_ns)":   unsafe.Offsetof(s.control.spent),
 		"LURCHER_FORK_EARLY":                           uintptr(optionForkEarly),
+		"LURCHER_WATCH_INPUT":                          uintptr(optionWatchInput),
 		"LURCHER_GLOBAL":                               uintptr(Global),
 		"LURCHER_PROTOCOL":                             protocol,
 		"LURCHER_KEEP_STDERR":                          uintptr(optionKeepStderr),

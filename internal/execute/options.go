@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// asanOptions hold in every run. The runtime handles signals itself.
+// asanOptions hold in every run. The runtime handles signals, and looks for leaks, itself.
 var asanOptions = strings.Fields(`detect_leaks=0 allocator_may_return_null=1 detect_odr_violation=0 malloc_context_size=30
 	detect_stack_use_after_return=1 print_legend=0 symbolize=0 abort_on_error=1 halt_on_error=1 log_path=stderr color=never
 	use_sigaltstack=0 handle_segv=0 handle_sigbus=0 handle_sigfpe=0 handle_sigill=0 handle_sigtrap=0 handle_abort=0`)
@@ -64,7 +64,8 @@ func sortOptions(target Target) (used, unused []string) {
 			case variable == "ASAN_OPTIONS" && allows != nil && allows(value):
 				used = append(used, name+"="+value)
 			case name == "suppressions": // Lurcher reads these files itself
-			case !slices.Contains(asanOptions, name+"="+value) && !slices.Contains(unused, label):
+			case name == "detect_leaks" && isOn(value):
+			case (name == "detect_leaks" || !slices.Contains(asanOptions, name+"="+value)) && !slices.Contains(unused, label):
 				unused = append(unused, label)
 			}
 		}

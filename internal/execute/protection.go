@@ -2,6 +2,7 @@ package execute
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -58,6 +59,9 @@ func Notes(target Target) (notes []string) {
 	}
 	if unused := unusedOptions(target); len(unused) > 0 {
 		notes = append(notes, "sanitizer options that are not used, so that none can hide a bug: "+strings.Join(unused, ", "))
+		if slices.ContainsFunc(unused, func(label string) bool { return strings.HasPrefix(label, "detect_leaks ") }) {
+			notes[len(notes)-1] += "; --checks=-leak turns the search for leaks off"
+		}
 	}
 	return notes
 }

@@ -56,7 +56,8 @@ type Object struct {
 type Fault struct {
 	// Description is ASan's name for the error, such as "heap-buffer-overflow"
 	// or "double-free"; or "stack-overflow", "SEGV", "BUS", "FPE", "ILL", "TRAP"
-	// or "ABRT"; or "out-of-memory" for a std::bad_alloc that nothing catches.
+	// or "ABRT"; or "out-of-memory" for a std::bad_alloc that nothing catches;
+	// or the function by which a harness ends its process, such as "exit".
 	Description string
 	Write       bool
 	Size        int // of the access; 0 if unknown
@@ -68,6 +69,16 @@ type Fault struct {
 	LastCheck *FailedCheck
 	// Object is nil unless ASan knows of one at or beside Address.
 	Object *Object
+}
+
+// Survived is an error that did not end its run. Only the sanitize program reports them.
+type Survived struct {
+	// Description is "leak", "huge-allocation" or "overwrite-input".
+	Description string
+	// Size is the bytes that were lost, asked for or changed. Count is the blocks that were lost.
+	Size, Count uint64
+	// Stack is that of the allocation, or of the write.
+	Stack []Frame
 }
 
 // Report is what one run in a new process did.
@@ -82,6 +93,11 @@ type Report struct {
 	Failed []FailedCheck
 	// Fault is nil if there was none, or if a signal left no time to record it.
 	Fault *Fault
+	// Survived is of a sequence's last input, but for the leaks, which are of all.
+	Survived []Survived
+	// LeakCheckTime is zero if no leak check was tried.
+	LeakCheckTime   time.Duration
+	LeakCheckFailed bool
 	// Interrupted is the stack of a run that timed out or ran out of memory.
 	Interrupted []Frame
 	// Stderr is the end of the program's standard error.
@@ -110,10 +126,14 @@ func (s *Server) placeSequence(inputs [][]byte) error {
 
 // report runs inputs in one new process. The report is the caller's to keep.
 func (s *Server) report(inputs [][]byte, timeout time.Duration) (*Report, error) {
+	return s.reportWith(0, inputs, timeout)
+}
+
+func (s *Server) reportWith(options uint32, inputs [][]byte, timeout time.Duration) (*Report, error) {
 	if err := s.placeSequence(inputs); err != nil {
 		return nil, err
 	}
-	_, outcome, err := s.runSlots(single, single+1, optionFresh|optionReport, timeout)
+	_, outcome, err := s.runSlots(single, single+1, options|optionFresh|optionReport, timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +143,13 @@ func (s *Server) report(inputs [][]byte, timeout time.Duration) (*Report, error)
 		Index:       min(int(memory.control.sequenceIndex), len(inputs)-1),
 		InputRead:   memory.control.inputRead != 0,
 		Interrupted: s.frames(&memory.interrupted),
+
+		LeakCheckTime:   time.Duration(memory.control.leakCheckTime),
+		LeakCheckFailed: memory.control.leakCheckFailed != 0,
+	}
+	for i := range min(memory.control.survivedCount, maxSurvived) {
+		survived := &memory.survived[i]
+		report.Survived = append(report.Survived, Survived{cString(survived.description[:]), survived.size, survived.count, s.frames(&survived.stack)})
 	}
 	var places []int
 	for i, hit := range s.hits(nil, func(place int) { places = append(places, place) }) {

@@ -78,7 +78,7 @@ func TestEnvironmentSilencesOnlyWraps(t *testing.T) {
 	filter, err := NewFilter(nil, nil)
 	must(t, err)
 	notes := filter.AddEnvironment(filepath.Dir(path), nil)
-	if len(notes) != 2 || !strings.Contains(notes[0], "not applied: 6;") || !strings.Contains(notes[1], "no file missing") {
+	if len(notes) != 2 || !strings.Contains(notes[0], "not applied: 7;") || !strings.Contains(notes[1], "no file missing") {
 		t.Errorf("the notes are %q", notes)
 	}
 	for _, kind := range Kinds {

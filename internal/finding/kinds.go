@@ -29,6 +29,8 @@ type Kind struct {
 	Overflow bool
 	// Exhausts marks a run that is stopped at a limit, wherever it happens to be.
 	Exhausts bool
+	// Survived marks an error that is no check, and does not end the run.
+	Survived bool
 	// word says how a check of this kind failed.
 	word func(operation) string
 }
@@ -62,6 +64,19 @@ var Kinds = []Kind{{
 	Name: program.SignedOverflow, Severity: program.Medium, CWE: 190,
 	Summary:      "A signed integer overflows",
 	Suppressions: []string{"signed-integer-overflow", "shift-base", "undefined"}, Overflow: true, word: wordOverflow,
+}, {
+	Name: program.Leak, Severity: program.Medium, CWE: 401,
+	Summary: "Allocated memory is no longer reachable", Survived: true,
+}, {
+	Name: program.Exit, Severity: program.Medium, CWE: 705,
+	Summary: "A harness ends its process",
+	Faults:  []string{"exit", "quick_exit", "_exit", "_Exit"},
+}, {
+	Name: program.OverwriteInput, Severity: program.Medium, CWE: 471,
+	Summary: "A harness changes its constant input", Survived: true,
+}, {
+	Name: program.HugeAllocation, Severity: program.Low, CWE: 789,
+	Summary: "One allocation asks for as much as the memory limit", Survived: true,
 }, {
 	Name: program.UnsignedOverflow, Severity: program.Low, CWE: 190,
 	Summary:      "An unsigned integer wraps, which is legal but may be unintended",

@@ -17,6 +17,8 @@ type Proof struct {
 	Earlier [][]byte
 	// Unsanitized chooses the fuzz program, which has no AddressSanitizer.
 	Unsanitized bool
+	// Leaks ends the run with a leak check.
+	Leaks bool
 }
 
 // Record is one state of a finding in a Registry. It never changes.
@@ -245,11 +247,10 @@ func (r *Registry) Proof(record *Record) (proof Proof, err error) {
 	e.files.Lock()
 	defer e.files.Unlock()
 	if e.held != nil {
-		return *e.held, nil
-	}
-	if proof.Input, err = r.folder.FindingInput(record.ID); err == nil {
+		proof = *e.held
+	} else if proof.Input, err = r.folder.FindingInput(record.ID); err == nil {
 		proof.Earlier, err = r.folder.EarlierInputs(record.Finding)
 	}
-	proof.Unsanitized = record.Unsanitized
+	proof.Unsanitized, proof.Leaks = record.Unsanitized, record.Kind == program.Leak
 	return proof, err
 }

@@ -34,6 +34,12 @@ func (r rule) subjects(f *store.Finding, programName string) (names []string) {
 	case r.name == "finding":
 		return []string{f.ID}
 	case r.name == "shift-base" && !leftShift, r.name == "signed-integer-overflow" && leftShift:
+	case r.name == string(program.Leak) && f.Kind == program.Leak:
+		names = []string{programName}
+		for _, frame := range f.Stack {
+			module, _, _ := strings.Cut(frame.Module, "+0x")
+			names = append(names, frame.File, frame.Function, BareName(frame.Function), module)
+		}
 	case r.name == string(f.Kind) || slices.Contains(KindOf(f.Kind).Suppressions, r.name):
 		return []string{f.File, f.Function, BareName(f.Function), programName}
 	case f.Kind != program.Memory || len(f.Stack) == 0 || !f.Stack[0].Library:
@@ -56,7 +62,7 @@ func (r rule) subjects(f *store.Finding, programName string) (names []string) {
 const foreignTypes = `alignment bool builtin called_from_lib cfi deadlock enum float-cast-overflow
 float-divide-by-zero function implicit-bitfield-conversion implicit-conversion implicit-integer-sign-change
 implicit-integer-truncation implicit-signed-integer-truncation implicit-signed-integer-truncation-or-sign-change
-implicit-unsigned-integer-truncation invalid-builtin-use invalid-objc-cast leak mutex nonnull-attribute null
+implicit-unsigned-integer-truncation invalid-builtin-use invalid-objc-cast mutex nonnull-attribute null
 nullability-arg nullability-assign nullability-return object-size odr_violation pointer-overflow race race_top
 return returns-nonnull-attribute signal thread unreachable unsigned-shift-base vla-bound vptr vptr_check`
 
@@ -86,26 +92,34 @@ func (f *Filter) readSuppressions(path string) error {
 
 // AddEnvironment reads the suppression files that the sanitizers' variables name, but
 // for those given already. Such a file may have been set for another tool, so it silences
-// only unsigned wraps, which are no bugs, and is never an error. The notes say what was
-// left out. A relative path may also start from the program's folder.
+// only unsigned wraps, which are no bugs, or as LSan's the leaks, and is never an error. The
+// notes say what was left out. A relative path may also start from the program's folder.
 func (f *Filter) AddEnvironment(programDir string, given []string) (notes []string) {
 	option := regexp.MustCompile(`(?:^|[:,\s])suppressions=(?:"([^"]*)"|'([^']*)'|([^:,\s]*))`)
-	given = append([]string{""}, given...)
-	for _, variable := range []string{"UBSAN_OPTIONS", "ASAN_OPTIONS"} {
+	var read []string
+	for _, variable := range []string{"UBSAN_OPTIONS", "ASAN_OPTIONS", "LSAN_OPTIONS"} {
+		kind, what := program.UnsignedOverflow, "the environment silences only unsigned wraps"
+		if variable == "LSAN_OPTIONS" {
+			kind, what, read = program.Leak, "that variable silences only leaks", nil
+		}
 		for _, match := range option.FindAllStringSubmatch(os.Getenv(variable), -1) {
 			path := match[1] + match[2] + match[3]
-			if slices.Contains(given, path) {
+			if path == "" || slices.Contains(given, path) || slices.Contains(read, path) {
 				continue
 			}
-			given = append(given, path)
+			read = append(read, path)
 			if beside := filepath.Join(programDir, path); !isFile(path) && isFile(beside) {
 				path = beside
 			}
-			if left, err := f.readWraps(path); err != nil {
+			before := len(f.rules)
+			if left, err := f.readKind(path, KindOf(kind)); err != nil {
 				notes = append(notes, fmt.Sprintf("the suppressions in %s are not applied: %v", variable, err))
 			} else if left > 0 {
-				notes = append(notes, fmt.Sprintf("lines of %s (from %s) that are not applied: %d; the environment silences only unsigned wraps, "+
-					"and --suppressions applies a whole file", path, variable, left))
+				notes = append(notes, fmt.Sprintf("lines of %s (from %s) that are not applied: %d; %s, "+
+					"and --suppressions applies a whole file", path, variable, left, what))
+			}
+			if kind == program.Leak && len(f.rules) > before {
+				notes = append(notes, fmt.Sprintf("the leaks that %s names (from %s) are silenced", path, variable))
 			}
 		}
 	}
@@ -117,14 +131,13 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// readWraps takes a file's rules for unsigned wraps, and counts the others that might have had an effect.
-func (f *Filter) readWraps(path string) (left int, err error) {
+// readKind takes a file's rules for one kind, and counts the others that might have had an effect.
+func (f *Filter) readKind(path string, kind *Kind) (left int, err error) {
 	if !isFile(path) {
 		return 0, fmt.Errorf("there is no file %s", path)
 	}
-	wraps := KindOf(program.UnsignedOverflow)
 	err = textfile.ReadLines(path, func(line string) error {
-		if parsed, err := parseRule(line); err == nil && (parsed.name == string(wraps.Name) || slices.Contains(wraps.Suppressions, parsed.name)) {
+		if parsed, err := parseRule(line); err == nil && (parsed.name == string(kind.Name) || slices.Contains(kind.Suppressions, parsed.name)) {
 			f.rules = append(f.rules, parsed)
 		} else if !strings.HasPrefix(line, "#") && !isForeign(parsed.name) {
 			left++

@@ -56,6 +56,10 @@ const (
 	Shift            Kind = "shift"
 	SignedOverflow   Kind = "signed-overflow"
 	UnsignedOverflow Kind = "unsigned-overflow"
+	Leak             Kind = "leak"
+	Exit             Kind = "exit"
+	OverwriteInput   Kind = "overwrite-input"
+	HugeAllocation   Kind = "huge-allocation"
 	Hang             Kind = "hang"
 	OutOfMemory      Kind = "out-of-memory"
 )

@@ -32,7 +32,13 @@ func (ex *Examiner) doubt(old *store.Finding, seen *run) (string, error) {
 	if seen.Index < len(seen.proof.Earlier) {
 		return "an earlier input ends the process before the finding's own runs", nil
 	}
+	if seen.LeakCheckFailed {
+		return leakCheckFailed, nil
+	}
 	if seen.Status != execute.Exited {
+		if old.Kind == program.Leak || old.Kind == program.OverwriteInput {
+			return fmt.Sprintf("the run %s, and only its end would show this: mend that first", seen.Status), nil
+		}
 		if passed, err := ex.passed(old, seen); err != nil || !passed {
 			return fmt.Sprintf("the run %s, perhaps before it got there: mend that first", seen.Status), err
 		}

@@ -102,7 +102,7 @@ func (ex *Examiner) Examine(suspect Suspect) (Result, error) {
 }
 
 func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) (result Result, err error) {
-	first, err := ex.run(finding.Proof{Input: suspect.Input}, limit)
+	first, err := ex.run(finding.Proof{Input: suspect.Input, Leaks: ex.seeksLeaks(suspect)}, limit)
 	if err != nil {
 		return result, err
 	}

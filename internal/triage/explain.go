@@ -121,7 +121,11 @@ func (ex *Examiner) findCause(f *store.Finding, proof finding.Proof) (*trace.Tra
 	if found := ex.registry.failedCheck(tr, f); found != nil || f.Fault == "" {
 		return tr, found, nil
 	}
-	if found := badAccess(tr, f); found != nil {
+	if f.Kind == program.HugeAllocation {
+		if found := ex.hugeAllocation(tr, f); found != nil {
+			return tr, found, nil
+		}
+	} else if found := badAccess(tr, f); found != nil && f.Kind != program.Leak {
 		return tr, found, nil
 	}
 	if endsIn(tr, f) {
@@ -132,7 +136,7 @@ func (ex *Examiner) findCause(f *store.Finding, proof finding.Proof) (*trace.Tra
 
 // endsIn reports whether the trace program stopped at the fault. It has no ASan, and so runs past a bad access.
 func endsIn(tr *trace.Trace, f *store.Finding) bool {
-	return tr.Outcome.Status == execute.Crashed && f.Kind != program.Memory && f.Object == nil && f.Earlier == 0
+	return tr.Outcome.Status == execute.Crashed && f.Kind != program.Memory && !finding.KindOf(f.Kind).Survived && f.Object == nil && f.Earlier == 0
 }
 
 func testAt(tr *trace.Trace, index int) *cause {

@@ -54,7 +54,9 @@ func (seen *run) like(known *store.Finding) *failure {
 func (ex *Examiner) run(proof finding.Proof, limit time.Duration) (seen *run, err error) {
 	seen = &run{proof: proof}
 	inputs := append(slices.Clip(proof.Earlier), proof.Input)
-	if !proof.Unsanitized {
+	if proof.Leaks && !proof.Unsanitized {
+		seen.Report, err = ex.sanitizer.FindLeaks(inputs, limit)
+	} else if !proof.Unsanitized {
 		seen.Report, err = ex.sanitizer.RunSequence(inputs, limit)
 	} else if err = ex.startFuzzer(); err == nil {
 		seen.Report, err = ex.fuzzer.Diagnose(inputs, limit)
@@ -67,7 +69,10 @@ func (ex *Examiner) run(proof finding.Proof, limit time.Duration) (seen *run, er
 		usual := cmp.Or(ex.usualTime, seen.Duration)
 		ex.usualTime = (7*usual + min(seen.Duration, 2*usual)) / 8
 	}
-	return seen, ex.listFailures(seen)
+	if err := ex.listFailures(seen); err != nil {
+		return seen, err
+	}
+	return seen, ex.listSurvived(seen)
 }
 
 func (ex *Examiner) listFailures(seen *run) error {
@@ -177,7 +182,7 @@ func (r *Registry) checkAt(fault *store.Finding, report *execute.Report) (cause 
 func (ex *Examiner) describe(f *failure, proof finding.Proof) (*store.Finding, error) {
 	r, record := ex.registry, *f.Finding
 	record.Message, record.Source, record.Anchor = f.Fault, r.Excerpt(f.Position), r.Anchor(f.Position)
-	record.Severity = max(f.Severity, finding.KindOf(f.Kind).Severity)
+	record.Severity = cmp.Or(f.Severity, finding.KindOf(f.Kind).Severity)
 	record.Size, record.OriginalSize, record.Earlier, record.Unsanitized = len(proof.Input), len(proof.Input), len(proof.Earlier), proof.Unsanitized
 	record.BuildID, record.Program, record.Arguments = r.build.BuildID, r.build.Name, finding.Arguments(ex.target.Args)
 	if f.hit != nil {

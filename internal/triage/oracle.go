@@ -46,7 +46,7 @@ func (ex *Examiner) oracle(f *store.Finding, proof finding.Proof) (func([]byte) 
 		}
 		proof.Input = input
 		seen, err := ex.run(proof, sanitizerSlowdown*limit+reportTime)
-		if err != nil || seen.Status == execute.TimedOut {
+		if err != nil || seen.Status == execute.TimedOut && f.Kind != program.HugeAllocation { // ASan is slow to hand one out
 			return false, err
 		}
 		again := seen.like(f)

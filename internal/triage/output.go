@@ -33,16 +33,19 @@ func faultText(fault *execute.Fault, f *store.Finding, stderr []byte) string {
 		text = "deadly signal"
 	case f.Symptom == finding.NullDereference:
 		text = "SIGSEGV: " + access + " through a null pointer"
+	case f.Kind == program.Exit:
+		text = "the harness ends its process by " + text
+		if callee := calleeText(f.Stack); callee != " in "+fault.Description {
+			text += callee
+		}
+		return text
 	case isSignal(text):
 		text = "SIG" + text
 	case fault.Size > 0:
 		text += fmt.Sprintf(": %s of %s", access, plural(fault.Size, "byte"))
 	}
-	// Name the library function that the user's code called.
-	if user := slices.IndexFunc(f.Stack, func(frame store.Frame) bool { return !frame.Library }); user > 0 && f.Symptom != stackOverflow {
-		if callee := finding.BareName(strings.TrimPrefix(f.Stack[user-1].Function, "__asan_")); callee != "" {
-			text += " in " + strings.NewReplacer("::__cxx11::", "::", "::__1::", "::").Replace(callee)
-		}
+	if f.Symptom != stackOverflow {
+		text += calleeText(f.Stack)
 	}
 	if f.Object != nil {
 		text += objectText(f.Object)
@@ -51,6 +54,18 @@ func faultText(fault *execute.Fault, f *store.Finding, stderr []byte) string {
 		text += fmt.Sprintf(", for an uncaught %s%s", match[1], match[2])
 	}
 	return text
+}
+
+// calleeText names the library function that the user's code called, if any, as " in memcpy".
+func calleeText(stack []store.Frame) string {
+	if user := slices.IndexFunc(stack, func(frame store.Frame) bool { return !frame.Library }); user > 0 {
+		if strings.HasPrefix(stack[user-1].Function, "operator new") {
+			return " in operator new"
+		} else if callee := finding.BareName(strings.TrimPrefix(stack[user-1].Function, "__asan_")); callee != "" {
+			return " in " + strings.NewReplacer("::__cxx11::", "::", "::__1::", "::").Replace(callee)
+		}
+	}
+	return ""
 }
 
 // objectText is such as ", 0 bytes after a block of 16".

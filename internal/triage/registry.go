@@ -88,6 +88,8 @@ type Examiner struct {
 	solver    *solve.Solver
 	// usualTime follows the time of most runs that end on the sanitize program.
 	usualTime time.Duration
+	// leakCheckTime is that of the latest leak check.
+	leakCheckTime time.Duration
 	// halted ends with Interrupt, and takes the three programs with it.
 	halted context.Context
 	halt   context.CancelFunc

@@ -36,11 +36,4 @@ static inline size_t whole_pages(size_t size) {
   return (size + LURCHER_PAGE - 1) & ~(size_t)(LURCHER_PAGE - 1);
 }
 
-// Returns zeroed private memory, or NULL.
-static inline void *reserve(size_t size) {
-  long address = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return address < 0 ? NULL : (void *)address;
-}
-
 #endif

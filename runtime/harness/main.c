@@ -22,7 +22,10 @@ static void test_copy(const uint8_t *data, size_t size) {
   uint8_t *copy = size ? memcpy(block, data, size) : block + 1;
   if (__lurcher_trace_buffer)
     __lurcher_trace_buffer(copy, size);
-  LLVMFuzzerTestOneInput(copy, size);
+  if (__lurcher_role.test)
+    __lurcher_role.test(LLVMFuzzerTestOneInput, copy, data, size);
+  else
+    LLVMFuzzerTestOneInput(copy, size);
   free(block);
 }
 
@@ -65,6 +68,7 @@ int main(int argc, char **argv) {
     LLVMFuzzerInitialize(&argc, &argv);
   if (__lurcher_shared && has_option(LURCHER_WARM_UP))
     test_copy(__lurcher_shared->data, __lurcher_shared->slots[0].size);
+  __lurcher_catch_exits();
   __lurcher_start();
   if (__lurcher_role.feed)
     __lurcher_role.feed(LLVMFuzzerTestOneInput);
@@ -73,5 +77,7 @@ int main(int argc, char **argv) {
   do
     test_copy(__lurcher_shared->data + current_slot()->offset, current_slot()->size);
   while (__lurcher_next_in_sequence());
+  if (__lurcher_role.tested)
+    __lurcher_role.tested();
   exit_now(0);
 }

@@ -67,14 +67,32 @@ void __asan_on_error(void) {
                          __asan_get_report_access_type());
 }
 
-static void on_allocation(const volatile void *block, size_t size) { (void)block, (void)size; }
-
 static void on_free(const volatile void *block) { last_freed = block; }
 
+// This comes before any constructor, so the leak check comes after every destructor.
+static void watch_heap(void) {
+  __lurcher_allocation_setup();
+  __sanitizer_install_malloc_and_free_hooks(__lurcher_note_allocation, on_free);
+  atexit(__lurcher_check_leaks_at_exit);
+}
+
+__attribute__((used, section(".preinit_array"))) static void (*const run_early)(void) = watch_heap;
+
+__attribute__((noinline)) static void __lurcher_fail_by_exit(const char *function) {
+  if (__lurcher_claim_failure(SIGABRT))
+    __lurcher_record_fault(function, 0, 0, 0, false);
+  __lurcher_die(SIGABRT);
+}
+
 static void setup(void) {
-  __sanitizer_install_malloc_and_free_hooks(on_allocation, on_free);
   __lurcher_shared->control.dirty = true;
   serving = true;
 }
 
-const struct lurcher_role __lurcher_role = {.setup = setup, .clear = __lurcher_clear_hits};
+const struct lurcher_role __lurcher_role = {
+    .setup = setup,
+    .clear = __lurcher_clear_hits,
+    .test = __lurcher_test_input,
+    .tested = __lurcher_check_harness_leaks,
+    .harness_exits = __lurcher_fail_by_exit,
+};

@@ -2,7 +2,7 @@
 #ifndef LURCHER_SANITIZE_H
 #define LURCHER_SANITIZE_H
 
-#include "server/server.h"
+#include "leaks/leaks.h"
 
 // Declared here, so that a missing ASan shows at the link, whose error names the package.
 const char *__asan_get_report_description(void);
@@ -18,8 +18,43 @@ size_t __asan_get_free_stack(void *address, void **frames, size_t capacity, int 
 int __asan_address_is_poisoned(const volatile void *address);
 int __sanitizer_install_malloc_and_free_hooks(void (*on_allocation)(const volatile void *, size_t),
                                               void (*on_free)(const volatile void *));
+int __sanitizer_get_ownership(const volatile void *block);
+size_t __sanitizer_get_allocated_size(const volatile void *block);
+void __asan_get_shadow_mapping(size_t *scale, size_t *offset);
+void *__asan_get_current_fake_stack(void);
+void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void **start, void **end);
+
+#pragma GCC visibility push(hidden)
 
 // object.c: finds the block or variable at or beside the fault's address.
-__attribute__((visibility("hidden"))) void __lurcher_describe_object(struct lurcher_fault *fault);
+void __lurcher_describe_object(struct lurcher_fault *fault);
+
+// allocation.c. The list has every block that was allocated, freed or not, the oldest first.
+enum { MAX_ALLOCATIONS = 1 << 26 };
+extern struct allocations {
+  uintptr_t *starts;
+  size_t count;
+  bool incomplete;
+} __lurcher_allocations;
+void __lurcher_allocation_setup(void);
+void __lurcher_note_allocation(const volatile void *block, size_t size);
+// Records a request for memory if it is huge.
+void __lurcher_note_request(size_t size);
+
+// leaks.c
+void __lurcher_check_harness_leaks(void);
+void __lurcher_check_leaks_at_exit(void);
+
+// threads.c: stops the others for good, and lists them in the search after the caller's own.
+void __lurcher_stop_threads(struct leak_search *search, struct thread self);
+
+// input.c
+void __lurcher_test_input(lurcher_harness *test, uint8_t *copy, const uint8_t *input, size_t size);
+
+#pragma GCC visibility pop
+
+static inline bool leaks_are_sought(void) {
+  return __lurcher_is_runner && has_option(LURCHER_FIND_LEAKS);
+}
 
 #endif

@@ -66,7 +66,7 @@ static void in_new_process(void) {
 
 void __lurcher_track_forks(void) { pthread_atfork(before_fork, NULL, in_new_process); }
 
-static bool has_threads(void) {
+bool __lurcher_has_threads(void) {
   enum { LINKS_WITH_ONE_THREAD = 3 };
   struct stat tasks = {0};
   if (&__libc_single_threaded && __libc_single_threaded)
@@ -133,33 +133,43 @@ void __lurcher_await_children(void) {
     control->children[i] = 0;
 }
 
+long __lurcher_read_thread_file(long tasks, const char *name, const char *file, char *text,
+                                size_t size) {
+  long folder = SYS(SYS_openat, tasks, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  long descriptor = SYS(SYS_openat, folder, file, O_RDONLY | O_CLOEXEC);
+  long length = SYS(SYS_read, descriptor, text, size);
+  SYS(SYS_close, descriptor);
+  SYS(SYS_close, folder);
+  return length;
+}
+
 // A thread's line is: number (name) state ...
 static bool is_busy(long tasks, const char *name) {
   char line[64];
-  long folder = SYS(SYS_openat, tasks, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  long file = SYS(SYS_openat, folder, "stat", O_RDONLY | O_CLOEXEC);
-  long size = SYS(SYS_read, file, line, sizeof line);
-  SYS(SYS_close, file);
-  SYS(SYS_close, folder);
+  long size = __lurcher_read_thread_file(tasks, name, "stat", line, sizeof line);
   for (long i = size - 3; i > 0; i--)
     if (line[i] == ')')
       return line[i + 2] == 'R';
   return false;
 }
 
-int __lurcher_busy_threads(const char *task_folder) {
+int __lurcher_count_threads(const char *task_folder, bool (*test)(long tasks, const char *name)) {
   _Alignas(struct dirent64) char entries[1024];
-  int busy = 0;
+  int count = 0;
   long tasks = SYS(SYS_open, task_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   for (long size; (size = SYS(SYS_getdents64, tasks, entries, sizeof entries)) > 0;) {
     for (long at = 0; at < size;) {
       const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-      busy += entry->d_name[0] != '.' && is_busy(tasks, entry->d_name);
+      count += entry->d_name[0] != '.' && test(tasks, entry->d_name);
       at += entry->d_reclen;
     }
   }
   SYS(SYS_close, tasks);
-  return busy;
+  return count;
+}
+
+int __lurcher_busy_threads(const char *task_folder) {
+  return __lurcher_count_threads(task_folder, is_busy);
 }
 
 // Two looks, since work may pass from a thread not yet seen to one that was.
@@ -171,7 +181,7 @@ static bool others_are_idle(void) {
 // The wait is not charged to the run.
 void __lurcher_await_threads(void) {
   struct lurcher_control *control = &__lurcher_shared->control;
-  if (!has_threads())
+  if (!__lurcher_has_threads())
     return;
   control->awaiting = true;
   await(others_are_idle);
@@ -180,6 +190,6 @@ void __lurcher_await_threads(void) {
 
 bool __lurcher_has_company(void) {
   __lurcher_await_threads(); // one that has been joined may not have quite gone
-  return has_threads() || (has_forked && SYS(SYS_waitid, P_ALL, 0, &(siginfo_t){0},
-                                             WEXITED | WNOHANG | WNOWAIT) == 0);
+  return __lurcher_has_threads() || (has_forked && SYS(SYS_waitid, P_ALL, 0, &(siginfo_t){0},
+                                                       WEXITED | WNOHANG | WNOWAIT) == 0);
 }

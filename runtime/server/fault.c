@@ -28,6 +28,19 @@ void __lurcher_record_fault(const char *description, uintptr_t top, uintptr_t ad
       fault->last_hit = i + 1;
 }
 
+struct lurcher_survived *__lurcher_add_survived(const char *description,
+                                                const struct lurcher_stack *stack, uint64_t size,
+                                                uint64_t count) {
+  uint32_t index =
+      __atomic_fetch_add(&__lurcher_shared->control.survived_count, 1, __ATOMIC_RELAXED);
+  if (index >= LURCHER_MAX_SURVIVED)
+    return NULL;
+  struct lurcher_survived *survived = &__lurcher_shared->survived[index];
+  *survived = (struct lurcher_survived){.size = size, .count = count, .stack = *stack};
+  strncpy(survived->description, description, sizeof survived->description - 1);
+  return survived;
+}
+
 static const char *const signal_names[] = {
     [SIGILL] = "ILL", [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT",
     [SIGBUS] = "BUS", [SIGFPE] = "FPE",   [SIGSEGV] = "SEGV",

@@ -51,6 +51,8 @@ static void begin_report(void) {
   }
   shared->fault.description[0] = 0;
   shared->interrupted.depth = 0;
+  shared->control.leak_check_ns = shared->control.leak_check_failed =
+      shared->control.survived_count = 0;
 }
 
 static void start_clock(void) {

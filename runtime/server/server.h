@@ -34,6 +34,11 @@ extern int __lurcher_runner;
 // Set before the fork point by a program that takes its input from memory.
 extern bool __lurcher_is_harness;
 
+typedef int lurcher_harness(const uint8_t *data, size_t size);
+
+// harness/exit.c: from here on, the role hears of exit and quick_exit too.
+void __lurcher_catch_exits(void);
+
 // start.c
 _Noreturn void __lurcher_fail(const char *step, long error);
 
@@ -68,6 +73,10 @@ _Noreturn void __lurcher_die(int number);
 bool __lurcher_claim_failure(int number);
 void __lurcher_record_fault(const char *description, uintptr_t top, uintptr_t address, size_t size,
                             bool write);
+// Adds to the run's errors that do not end it. Returns NULL if they are too many.
+struct lurcher_survived *__lurcher_add_survived(const char *description,
+                                                const struct lurcher_stack *stack, uint64_t size,
+                                                uint64_t count);
 void __lurcher_record_signal(int number, const siginfo_t *info, void *context);
 // Makes the process record its stack and exit when it meets a limit.
 void __lurcher_record_limits(void);
@@ -92,6 +101,11 @@ void __lurcher_await_children(void);
 void __lurcher_await_threads(void);
 // Counts the threads in a task folder of /proc that are running, or ready to.
 int __lurcher_busy_threads(const char *task_folder);
+// Counts those that pass a test, which gets the open folder and a thread's name in it.
+int __lurcher_count_threads(const char *task_folder, bool (*test)(long tasks, const char *name));
+long __lurcher_read_thread_file(long tasks, const char *name, const char *file, char *text,
+                                size_t size);
+bool __lurcher_has_threads(void);
 
 // input.c
 void __lurcher_place_input(const uint8_t *data, size_t size);
@@ -143,6 +157,12 @@ struct lurcher_role {
   bool (*loop)(uint64_t pass, uint64_t limit);
   // Runs a harness on inputs for ever, or returns if there is no fuzzer.
   void (*feed)(int (*test)(const uint8_t *, size_t));
+  // Otherwise calls the harness with its copy of an input,
+  void (*test)(lurcher_harness *test, uint8_t *copy, const uint8_t *input, size_t size);
+  // and hears that the last input has run.
+  void (*tested)(void);
+  // Hears that a harness is ending its process by the function named.
+  void (*harness_exits)(const char *function);
 };
 extern const struct lurcher_role __lurcher_role;
 

@@ -4,6 +4,7 @@
 #define LURCHER_SYSTEM_H
 
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -26,6 +27,13 @@ static inline long system_call(long number, long a, long b, long c, long d, long
 static inline _Noreturn void exit_now(int status) {
   for (;;)
     SYS(SYS_exit_group, status);
+}
+
+// Returns zeroed private memory, or NULL.
+static inline void *reserve(size_t size) {
+  long address = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return address < 0 ? NULL : (void *)address;
 }
 
 static inline uint64_t nanoseconds(struct timespec time) {

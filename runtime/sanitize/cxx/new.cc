@@ -4,6 +4,7 @@
 #include <new>
 
 extern "C" __attribute__((visibility("hidden"))) uintptr_t __lurcher_allocation_thrower;
+extern "C" __attribute__((visibility("hidden"))) void __lurcher_note_request(std::size_t size);
 
 namespace {
 
@@ -15,7 +16,9 @@ __attribute__((noinline)) void handle_failure() {
   handler();
 }
 
-template <typename Allocate> __attribute__((always_inline)) inline void *insist(Allocate allocate) {
+template <typename Allocate>
+__attribute__((always_inline)) inline void *insist(std::size_t size, Allocate allocate) {
+  __lurcher_note_request(size);
   // This makes a frame pointer, which ASan follows to the caller.
   __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
   for (;; handle_failure())
@@ -26,17 +29,17 @@ template <typename Allocate> __attribute__((always_inline)) inline void *insist(
 } // namespace
 
 void *operator new(std::size_t size) {
-  return insist([=] { return operator new(size, std::nothrow); });
+  return insist(size, [=] { return operator new(size, std::nothrow); });
 }
 
 void *operator new[](std::size_t size) {
-  return insist([=] { return operator new[](size, std::nothrow); });
+  return insist(size, [=] { return operator new[](size, std::nothrow); });
 }
 
 void *operator new(std::size_t size, std::align_val_t alignment) {
-  return insist([=] { return operator new(size, alignment, std::nothrow); });
+  return insist(size, [=] { return operator new(size, alignment, std::nothrow); });
 }
 
 void *operator new[](std::size_t size, std::align_val_t alignment) {
-  return insist([=] { return operator new[](size, alignment, std::nothrow); });
+  return insist(size, [=] { return operator new[](size, alignment, std::nothrow); });
 }
