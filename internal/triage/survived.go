@@ -3,7 +3,9 @@ package triage
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
@@ -44,16 +46,29 @@ func (ex *Examiner) listSurvived(seen *run) error {
 		if kind == program.Leak && !r.build.Harness {
 			f.Severity = program.Low // the process ends anyway
 		}
+		uncaught := func(other *failure) bool {
+			return other.Kind == program.OutOfMemory && slices.Contains(other.Stack, frame)
+		}
 		// A suppression may name a caller, and must not hide what other callers do at this place.
-		if r.Silences(f.Finding) || seen.like(f.Finding) != nil || kind == program.HugeAllocation && seen.find(func(other *failure) bool {
-			return other.Kind == program.OutOfMemory && slices.ContainsFunc(other.Stack, func(at store.Frame) bool { return at == frame })
-		}) != nil {
+		if r.Silences(withLibraries(*f.Finding, survived.Stack)) || seen.like(f.Finding) != nil || kind == program.HugeAllocation && seen.find(uncaught) != nil {
 			continue
 		}
 		f.Fault, f.Symptom = survivedText(survived, f.Finding), survived.Description
 		seen.failures = append(seen.failures, f)
 	}
 	return nil
+}
+
+// withLibraries adds a frame for each call in a shared library, which a suppression may
+// name. A finding's own frames name the library only if they have no source.
+func withLibraries(f store.Finding, stack []execute.Frame) *store.Finding {
+	f.Stack = slices.Clone(f.Stack)
+	for _, frame := range stack {
+		if strings.Contains(filepath.Base(frame.Module), ".so") {
+			f.Stack = append(f.Stack, store.Frame{Module: frame.Module})
+		}
+	}
+	return &f
 }
 
 const leakCheckFailed = "a leak check could not be made: it needs /proc, a free descriptor, and a run with under 64 million allocations"

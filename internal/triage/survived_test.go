@@ -105,7 +105,7 @@ func TestNewKindsAreMinimisedAndExplained(t *testing.T) {
 }
 
 func TestLeakSuppressionMatchesAnyFrame(t *testing.T) {
-	t.Setenv("LSAN_OPTIONS", "suppressions="+testprog.Source(t, "lsan.supp", "leak:^lose_cycle$\nleak:libc.so\nexit:*\n"))
+	t.Setenv("LSAN_OPTIONS", "suppressions="+testprog.Source(t, "lsan.supp", "leak:^lose_cycle$\nleak:asprintf\nexit:*\n"))
 	filter, err := finding.NewFilter(nil, []string{testprog.Source(t, "own.supp", "leak:strdup\n")})
 	must(t, err)
 	if notes := filter.AddEnvironment("", nil); len(notes) != 2 || !strings.Contains(notes[0], "not applied: 1;") {
@@ -113,6 +113,10 @@ func TestLeakSuppressionMatchesAnyFrame(t *testing.T) {
 	}
 	s := startSession(t, t.TempDir(), leakyHarness(t), Options{Filter: filter})
 	s.wantEach(program.Medium, mistake{"CFLB", program.Leak, "other caller", ""}, mistake{"E", program.Exit, "exit", ""})
+
+	filter, err = finding.NewFilter(nil, []string{testprog.Source(t, "library.supp", "leak:/libc.so\n")})
+	must(t, err)
+	startSession(t, t.TempDir(), leakyHarness(t), Options{Filter: filter}).wantEach(program.Medium, mistake{input: "L"})
 }
 
 func TestLeakAfterAFix(t *testing.T) {

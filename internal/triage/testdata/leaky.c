@@ -13,6 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#pragma weak __lsan_disable
+#pragma weak __lsan_enable
+#pragma weak __lsan_ignore_object
+
 struct node {
   struct node *next, *parent;
   char *name;
@@ -155,6 +159,8 @@ static void look_wrong(char *at) {
       cache = new_node(cache);
     break;
   case 'd':
+    if (!__lsan_disable)
+      break;
     __lsan_disable();
     use(malloc(3));
     __lsan_enable();
