@@ -108,7 +108,7 @@ func TestBadSuppressionIsNamedByLine(t *testing.T) {
 }
 
 func TestChecksPickKinds(t *testing.T) {
-	for names, want := range map[string]int{"shift": 1, "shift,memory": 2, "-hang": 9, "all,-hang,-shift": 8} {
+	for names, want := range map[string]int{"shift": 1, "shift,memory": 2, "-hang": len(Kinds) - 1, "all,-hang,-shift": len(Kinds) - 2} {
 		filter, err := NewFilter(strings.Split(names, ","), nil)
 		must(t, err)
 		kept := 0

@@ -28,8 +28,9 @@ type mistake struct {
 func (s *session) wantEach(severity program.Severity, mistakes ...mistake) {
 	s.t.Helper()
 	for _, want := range mistakes {
-		found, err := s.Examine(Suspect{Input: []byte(want.input), FoundBy: "seed"})
+		result, err := s.Examine(Suspect{Input: []byte(want.input), FoundBy: "seed"})
 		must(s.t, err)
+		found := result.Findings
 		if want.kind == "" && len(found) == 0 {
 			continue
 		}
