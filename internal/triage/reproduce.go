@@ -3,6 +3,7 @@ package triage
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"lurcher/internal/execute"
 	"lurcher/internal/finding"
@@ -16,6 +17,8 @@ const (
 	mostCorpusBytes    = 4 << 20 // what a sequence has room for beside the largest input
 	// mostDropped bounds the earlier inputs that are left out because they end the process themselves.
 	mostDropped = 16
+	// mostCorrupters of them may be known to corrupt memory: each costs a run of the whole history.
+	mostCorrupters = 4
 	// shorteningRuns is enough to find a few inputs among ten thousand.
 	shorteningRuns = 200
 )
@@ -91,35 +94,43 @@ func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error
 // memory explains any later crash of the fuzz program, so its run is the answer if no other is.
 func (ex *Examiner) runAfter(earlier [][]byte, suspect *Suspect, shows func(*run) bool, history bool) (corrupter *run, err error) {
 	proof, limit := finding.Proof{Input: suspect.Input, Earlier: slices.Clone(earlier)}, ex.firstLimit(suspect)
-	for dropped := 0; len(proof.Earlier) > 0 && dropped <= mostDropped; {
-		seen, err := ex.run(proof, limit)
-		switch {
-		case err != nil:
+	for dropped, corrupters := 0, 0; len(proof.Earlier) > 0 && dropped <= mostDropped && corrupters <= mostCorrupters; {
+		seen, err := ex.runToEnd(proof, limit)
+		if err != nil {
 			return nil, err
-		case seen.Index == len(proof.Earlier) && shows(seen):
+		}
+		switch last := seen.Index == len(proof.Earlier); {
+		case last && shows(seen):
 			return seen, nil
-		case seen.Index == len(proof.Earlier) && proof.Unsanitized:
+		case last && proof.Unsanitized:
 			return corrupter, nil
-		case seen.Index == len(proof.Earlier):
+		case last:
 			proof.Unsanitized = true
 			continue
-		case bytes.Equal(proof.Earlier[seen.Index], suspect.Input):
+		case bytes.Equal(seen.proof.Input, suspect.Input):
 			proof.Earlier = proof.Earlier[:seen.Index]
 			continue
-		case seen.Status == execute.Crashed && !proof.Unsanitized && history:
-			own, err := ex.run(finding.Proof{Input: proof.Earlier[seen.Index], Earlier: slices.Clone(proof.Earlier[:seen.Index])}, limit)
-			if err != nil {
-				return nil, err
-			}
-			if len(ex.registry.news(own)) > 0 {
-				return own, nil
-			} else if own.find(func(f *failure) bool { return f.Object != nil }) != nil {
-				corrupter = own
-			}
+		case proof.Unsanitized || !history:
+		case len(ex.registry.news(seen)) > 0:
+			return seen, nil
+		case seen.find(func(f *failure) bool { return f.Object != nil }) != nil:
+			corrupter, corrupters = seen, corrupters+1
 		}
 		proof.Earlier, dropped = slices.Delete(proof.Earlier, seen.Index, seen.Index+1), dropped+1
 	}
 	return corrupter, nil
+}
+
+// runToEnd gives the run of the input that ends the process, or else of the last.
+func (ex *Examiner) runToEnd(proof finding.Proof, limit time.Duration) (*run, error) {
+	seen, err := ex.run(proof, limit)
+	if err != nil || seen.Index >= len(proof.Earlier) {
+		return seen, err
+	}
+	if seen.proof.Input, seen.proof.Earlier = proof.Earlier[seen.Index], slices.Clone(proof.Earlier[:seen.Index]); seen.Status == execute.Crashed {
+		err = ex.listFailures(seen)
+	}
+	return seen, err
 }
 
 // shorten drops the earlier inputs that a failure does not need.

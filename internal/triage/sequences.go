@@ -42,7 +42,7 @@ func (ex *Examiner) ExamineSequences(ctx context.Context, allowance time.Duratio
 			if err != nil || len(pool) == 0 || ctx.Err() != nil || time.Since(began) > allowance {
 				return found, err
 			}
-			seen, err := ex.runToEnd(drawSequence(pool, length))
+			seen, err := ex.runToEnd(drawSequence(pool, length), ex.target.Timeout)
 			switch {
 			case err != nil:
 				return found, err
@@ -64,23 +64,10 @@ func (ex *Examiner) ExamineSequences(ctx context.Context, allowance time.Duratio
 }
 
 // drawSequence picks inputs at random, at least one, as far as a sequence has room.
-func drawSequence(pool [][]byte, length int) (inputs [][]byte) {
+func drawSequence(pool [][]byte, length int) finding.Proof {
+	var inputs [][]byte
 	for size := 0; len(inputs) < length && size < mostCorpusBytes; size += len(inputs[len(inputs)-1]) {
 		inputs = append(inputs, pool[rand.IntN(len(pool))])
 	}
-	return inputs
-}
-
-// runToEnd gives the run of the input that ends the process, or else of the last.
-func (ex *Examiner) runToEnd(inputs [][]byte) (*run, error) {
-	for last := len(inputs) - 1; ; {
-		seen, err := ex.run(finding.Proof{Input: inputs[last], Earlier: inputs[:last:last]}, ex.target.Timeout)
-		if err != nil || seen.Index == last {
-			return seen, err
-		}
-		if last = seen.Index; seen.Status != execute.Crashed {
-			seen.proof = finding.Proof{Input: inputs[last], Earlier: inputs[:last:last]}
-			return seen, nil
-		}
-	}
+	return finding.Proof{Input: inputs[len(inputs)-1], Earlier: inputs[:len(inputs)-1]}
 }
