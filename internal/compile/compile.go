@@ -53,7 +53,7 @@ func Run(ctx context.Context, call Invocation) (status int, err error) {
 	if mode == noCode {
 		return c.runClang(ctx, words)
 	}
-	if err := c.args.checkTarget(); err != nil {
+	if err := errors.Join(c.args.checkTarget(), c.args.checkSanitizers()); err != nil {
 		return 0, err
 	}
 	if harness && mode == linking && !c.args.has("-shared", "-r") {
@@ -169,6 +169,7 @@ func (c *compiler) framesOf(ctx context.Context, source argument) ([]Frame, erro
 			return []Frame{{Data: bitcode, Unit: &Unit{
 				Source: source.name(), Dir: c.dir, Clang: c.clang,
 				CXX: strings.HasPrefix(source.language, "c++"), Optimised: c.args.optimises(), Wraps: c.args.wraps(c.clang),
+				BorrowsRTTI: c.args.borrowsRTTI(),
 			}}}, nil
 		}
 		object.Problem = firstError(err)

@@ -32,10 +32,7 @@ func (args arguments) forClang() (kept arguments, harness bool) {
 		"-fwhole-program-vtables", "-fvirtual-function-elimination", "-fsplit-lto-unit", "-funified-lto") {
 		switch {
 		case arg.is("-fsanitize=*"):
-			names := strings.Split(arg.value("-fsanitize"), ",")
-			names = slices.DeleteFunc(names, func(name string) bool {
-				return strings.HasPrefix(name, "fuzzer") || strings.HasPrefix(name, "cfi")
-			})
+			names := slices.DeleteFunc(arg.sanitizerNames(), func(name string) bool { return name == "fuzzer" || name == "fuzzer-no-link" })
 			if len(names) == 0 {
 				continue
 			}
@@ -68,13 +65,14 @@ func (args arguments) forOneSource() arguments {
 		"--coverage", "-coverage", "-ftest-coverage", "-fprofile-*", "-fcs-profile-*", "-fcoverage-*", "-p", "-pg",
 		"-finstrument-function*", "-fxray-*", "-fsplit-stack", "-fstack-protector*", "-ftrapv", "-ftrapv-handler*",
 		"-fsanitize=*", "-fno-sanitize=*", "-fsanitize-trap*", "-fsanitize-coverage*", "-fsanitize-minimal-runtime", "-fsanitize-stats",
-		"-fsanitize-undefined-trap-on-error", "-fsanitize-undefined-strip-path-components=*", "-fno-sanitize-recover*")
+		"-fsanitize-undefined-trap-on-error", "-fsanitize-undefined-strip-path-components=*", "-fno-sanitize-recover*",
+		"-fsanitize-skip-hot-cutoff=*", "-fsanitize-annotate-debug-info*")
 	return slices.DeleteFunc(kept, func(arg argument) bool { return arg.input })
 }
 
 // forBitcode gives the options that make a source's unoptimised bitcode, with checks.
 func (args arguments) forBitcode() []string {
-	words := slices.Concat(aflMacros, aflMacrosDerived, args.sanitizerFlags())
+	words := slices.Concat(aflMacros, aflMacrosDerived)
 	for options := args.forOneSource(); len(options) > 0; options = options[1:] {
 		// A precompiled header holds other options than ours, so read its source.
 		switch arg := options[0]; {
@@ -91,6 +89,7 @@ func (args arguments) forBitcode() []string {
 			words = append(words, arg.words...)
 		}
 	}
+	words = append(words, args.sanitizerFlags()...)
 	if !args.optimises() {
 		// At -O0 clang would forbid all later optimisation. Headers still see -O0.
 		words = append(words, "-O2", "-U__OPTIMIZE__", "-D__NO_INLINE__")

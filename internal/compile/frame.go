@@ -36,6 +36,8 @@ type Unit struct {
 	CXX       bool   `json:"cxx,omitempty"`
 	Optimised bool   `json:"optimised,omitempty"` // by the user's own flags
 	Wraps     bool   `json:"wraps,omitempty"`     // they define signed overflow
+	// BorrowsRTTI is set if they turn off the type information that the bitcode has.
+	BorrowsRTTI bool `json:"borrows_rtti,omitempty"`
 }
 
 // Object describes machine code that has no bitcode.

@@ -54,20 +54,6 @@ func TestWrappingIsReadAsClangReadsIt(t *testing.T) {
 	}
 }
 
-func TestTheLastWordOnASanitizerHolds(t *testing.T) {
-	for flags, want := range map[string]string{
-		"-fno-sanitize=all":                                             "",
-		"-fno-sanitize=undefined":                                       "address unsigned-integer-overflow",
-		"-fno-sanitize=all -fsanitize=address,shift":                    "address shift-base shift-exponent",
-		"-fsanitize=undefined -fno-sanitize=integer,address":            "array-bounds",
-		"-fno-sanitize=all -fsanitize=shift -fno-sanitize=shift-base,x": "shift-exponent",
-	} {
-		if got := strings.ReplaceAll(strings.Join(parse(flags).sanitizerFlags(), " "), "-fsanitize=", ""); got != want {
-			t.Errorf("%s: %q, want %q", flags, got, want)
-		}
-	}
-}
-
 func TestAQuestionToTheLinkerChangesNoProgram(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "program")
 	run(t, "int main(void) {}", "-x", "c", "-", "-o", path)

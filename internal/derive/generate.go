@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"lurcher/internal/instrument"
 	"lurcher/internal/llvm"
 )
 
@@ -90,7 +91,7 @@ func (j *job) emitPartitions(ctx context.Context, name string, module llvm.Modul
 // planPartitions gives each of the module's definitions a partition, so that all
 // have about the same size. The first also holds the variables and aliases.
 func planPartitions(module llvm.Module, most, smallest int) (homes []int, count int) {
-	if most == 1 || module.Assembly() != "" || len(module.IFuncs()) > 0 {
+	if most == 1 || module.Assembly() != "" || len(module.IFuncs()) > 0 || instrument.HasTypedPrologues(module) {
 		return nil, 1 // these name symbols in ways that cannot be followed
 	}
 	functions := module.Definitions()

@@ -75,6 +75,7 @@ func PlaceOf(f *store.Finding) Place {
 func OfCheck(check *program.Check) *store.Finding {
 	return &store.Finding{
 		Kind: check.Kind, Severity: KindOf(check.Kind).Severity, Position: check.Pos, Function: check.Function, Operator: check.Operator,
+		Type: check.Type,
 	}
 }
 

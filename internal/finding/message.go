@@ -98,6 +98,8 @@ func exact(operator string, left, right *big.Int) *big.Int {
 		return new(big.Int).Sub(left, right)
 	case "*":
 		return new(big.Int).Mul(left, right)
+	case "<<":
+		return new(big.Int).Lsh(left, uint(right.Uint64()%64))
 	case "neg":
 		return new(big.Int).Neg(left)
 	}

@@ -84,6 +84,14 @@ func (r *Registry) Triggered(check program.CheckID) bool { return r.triggered[ch
 // Silences reports whether a finding is of no interest.
 func (r *Registry) Silences(f *store.Finding) bool { return r.filter.Silences(f, r.manifest.Name) }
 
+// Skips reports whether a whole kind is of no interest.
+func (r *Registry) Skips(kind program.Kind) bool {
+	return r.filter != nil && r.filter.skipped[string(kind)]
+}
+
+// Account counts a check as triggered whose failure is part of another's finding.
+func (r *Registry) Account(f *store.Finding) { r.trigger(f) }
+
 // ChecksAt lists the checks of a finding's kind at its position.
 func (r *Registry) ChecksAt(f *store.Finding) []program.CheckID { return r.checksAt[PlaceOf(f)] }
 

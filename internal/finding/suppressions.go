@@ -33,7 +33,9 @@ func (r rule) subjects(f *store.Finding, programName string) (names []string) {
 	switch {
 	case r.name == "finding":
 		return []string{f.ID}
-	case r.name == "shift-base" && !leftShift, r.name == "signed-integer-overflow" && leftShift:
+	case strings.HasSuffix(r.name, "shift-base") && !leftShift, r.name == "signed-integer-overflow" && leftShift:
+	case r.name == "vptr_check" && f.Kind == program.Vptr:
+		return []string{f.Type}
 	case r.name == string(program.Leak) && f.Kind == program.Leak:
 		names = []string{programName}
 		for _, frame := range f.Stack {
@@ -59,12 +61,7 @@ func (r rule) subjects(f *store.Finding, programName string) (names []string) {
 
 // foreignTypes are the sanitizers' other suppression types. A project's file may
 // hold them, and they concern nothing that Lurcher reports.
-const foreignTypes = `alignment bool builtin called_from_lib cfi deadlock enum float-cast-overflow
-float-divide-by-zero function implicit-bitfield-conversion implicit-conversion implicit-integer-sign-change
-implicit-integer-truncation implicit-signed-integer-truncation implicit-signed-integer-truncation-or-sign-change
-implicit-unsigned-integer-truncation invalid-builtin-use invalid-objc-cast mutex nonnull-attribute null
-nullability-arg nullability-assign nullability-return object-size odr_violation pointer-overflow race race_top
-return returns-nonnull-attribute signal thread unreachable unsigned-shift-base vla-bound vptr vptr_check`
+const foreignTypes = `called_from_lib cfi deadlock invalid-objc-cast mutex odr_violation race race_top signal thread`
 
 func isForeign(name string) bool { return slices.Contains(strings.Fields(foreignTypes), name) }
 

@@ -75,6 +75,7 @@ func Number(module llvm.Module, manifest *program.Manifest) *Numbering {
 		splitCriticalEdges(builder, function)
 		n.numberFunction(function)
 	}
+	n.placeImplicitChecks()
 	n.edges = len(manifest.Edges)
 	return n.Numbering
 }

@@ -1,6 +1,8 @@
 package instrument
 
 import (
+	"strings"
+
 	"lurcher/internal/llvm"
 	"lurcher/internal/program"
 )
@@ -50,6 +52,34 @@ func dropHarmless(module llvm.Module) {
 		if marker.Operand(MarkerFailed).IsZero() {
 			marker.Erase()
 		}
+	}
+}
+
+// eraseWithOperands deletes a marker, and what was computed for it alone.
+func eraseWithOperands(marker llvm.Value, synthetic llvm.Tag) {
+	args := marker.Args()
+	marker.Erase()
+	eraseUnused(args, synthetic)
+}
+
+// eraseUnused deletes those of some values that have no use and no effect, and then
+// their operands likewise. Only a load that is tagged as a check's own has no effect.
+func eraseUnused(values []llvm.Value, synthetic llvm.Tag) {
+	erased := map[llvm.Value]bool{}
+	for ; len(values) > 0; values = values[1:] {
+		value := values[0]
+		if erased[value] || value.Opcode() == 0 || value.IsUsed() {
+			continue
+		}
+		switch op := value.Opcode(); {
+		case op >= llvm.And && op <= llvm.Xor, op >= llvm.GEP && op <= llvm.FCmp, op == llvm.Add, op == llvm.Mul, op == llvm.LShr:
+		case op == llvm.Load && value.HasTag(synthetic):
+		case op == llvm.Call && (IsTypeTest(value.Callee().Name()) || strings.HasPrefix(value.Callee().Name(), objectSizeIntrinsic)):
+		default:
+			continue
+		}
+		values, erased[value] = append(values, value.Operands()...), true
+		value.Erase()
 	}
 }
 

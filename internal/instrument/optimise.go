@@ -56,7 +56,7 @@ func Optimise(module llvm.Module, units Units, checks []program.Check) error {
 			keepRiskyAccesses(instructions)
 		}
 	}
-	if err := runMainPipeline(module); err != nil {
+	if err := runMainPipeline(module, checks); err != nil {
 		return err
 	}
 	for i := range checks {
@@ -75,7 +75,7 @@ func Optimise(module llvm.Module, units Units, checks []program.Check) error {
 	return nil
 }
 
-func runMainPipeline(module llvm.Module) error {
+func runMainPipeline(module llvm.Module, checks []program.Check) error {
 	pipeline := mainPipeline
 	if module.Function("llvm.coro.id") != 0 {
 		pipeline += coroutines
@@ -85,6 +85,7 @@ func runMainPipeline(module llvm.Module) error {
 			return err
 		}
 		dropHarmless(module)
+		thinPointerChecks(module, checks, passes == pipeline)
 	}
 	return nil
 }

@@ -80,6 +80,25 @@ func (b Builder) SplitBefore(instruction Value) (head Block) {
 	return head
 }
 
+// Absorb moves into a block those that follow it in a straight line.
+func (b Builder) Absorb(block Block) {
+	b.SetLocation(0)
+	for jump := block.Terminator(); jump.Opcode() == Br && jump.Condition() == 0; jump = block.Terminator() {
+		next := jump.Successors()[0]
+		if next == block || len(next.Value().Users()) != 1 || next.First().Opcode() == Phi {
+			return
+		}
+		jump.Erase()
+		next.Value().ReplaceUses(block.Value()) // in the phis of its successors
+		b.AtEnd(block)
+		for v := next.First(); v != 0; v = next.First() {
+			v.Detach()
+			b.Insert(v)
+		}
+		next.Erase()
+	}
+}
+
 // IfRarely makes a block that runs just before the instruction when the
 // condition holds, and leaves the builder in it, before its jump back. A phi in
 // instruction.Block() can join values from head and then.

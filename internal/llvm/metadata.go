@@ -31,6 +31,9 @@ func (v Value) Tagged(tag Tag) (n uint32, ok bool) {
 	return uint32(node.Operand(0).Uint()), true
 }
 
+// HasTag tells whether an instruction has an annotation, of ours or of clang's.
+func (v Value) HasTag(tag Tag) bool { return call("GetMetadata", uintptr(v), uintptr(tag)) != 0 }
+
 // SetWeights tells the code generator how often a terminator takes each successor.
 func (v Value) SetWeights(weights ...uint32) {
 	const name = "branch_weights"

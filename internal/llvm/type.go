@@ -35,6 +35,9 @@ func (c Context) Void() Type { return Type(call("VoidTypeInContext", uintptr(c))
 // Int is the integer type of that many bits.
 func (c Context) Int(bits int) Type { return Type(call("IntTypeInContext", uintptr(c), uintptr(bits))) }
 
+// Double is the type of C's double.
+func (c Context) Double() Type { return Type(call("DoubleTypeInContext", uintptr(c))) }
+
 // Pointer is the opaque pointer type.
 func (c Context) Pointer() Type { return Type(call("PointerTypeInContext", uintptr(c), 0)) }
 

@@ -12,14 +12,19 @@ type Check struct {
 	Function string // demangled, as written in the source, before inlining
 	// Ordinal tells apart the checks of one kind at one position.
 	Ordinal int
-	// Operator is the source's operator: + - * / % << >> neg [], or the name of
-	// the function that aborts.
+	// Operator is the source's operator: + - * / % << >> neg [], the name of the
+	// function that aborts, or an operation in words, such as "member call".
 	Operator string
+	// Type is the type that the operation needs, where the message names one.
+	Type string
 	// Bits and Signed describe the left operand, RightBits and RightSigned the right.
 	Bits, RightBits     int
 	Signed, RightSigned bool
 	// Removed tells why the check cannot fail; it is Kept if it may.
 	Removed Removal
+	// Implicit marks a null check that has no code in the fuzz and trace programs,
+	// since the access that follows it faults.
+	Implicit bool
 }
 
 // Removal is the reason that a check was dropped from the fuzz and trace programs.
@@ -62,6 +67,29 @@ const (
 	HugeAllocation   Kind = "huge-allocation"
 	Hang             Kind = "hang"
 	OutOfMemory      Kind = "out-of-memory"
+)
+
+// The kinds of the other checks of UndefinedBehaviorSanitizer. Most have its names.
+const (
+	Bool               Kind = "bool"
+	Builtin            Kind = "builtin"
+	Enum               Kind = "enum"
+	FunctionType       Kind = "function"
+	Null               Kind = "null"
+	ObjectSize         Kind = "object-size"
+	Return             Kind = "return"
+	ReturnsNonnull     Kind = "returns-nonnull-attribute"
+	Unreachable        Kind = "unreachable"
+	VLABound           Kind = "vla-bound"
+	Vptr               Kind = "vptr"
+	Alignment          Kind = "alignment"
+	FloatCastOverflow  Kind = "float-cast-overflow"
+	FloatDivideByZero  Kind = "float-divide-by-zero"
+	ImplicitSignChange Kind = "implicit-sign-change"
+	ImplicitTruncation Kind = "implicit-truncation"
+	NonnullArgument    Kind = "nonnull-attribute"
+	Nullability        Kind = "nullability"
+	PointerOverflow    Kind = "pointer-overflow"
 )
 
 // Severity ranks findings; a greater value is worse.

@@ -71,7 +71,7 @@ func (a *analysis) addCall(call, caller llvm.Value, block program.BlockID) {
 	callee := call.CalledFunction()
 	var name string
 	if callee != 0 && callee.IsDeclaration() {
-		if name = callee.Name(); name == instrument.CheckMarker || strings.HasPrefix(name, "llvm.lifetime") {
+		if name = callee.Name(); name == instrument.CheckMarker || instrument.IsTypeTest(name) || strings.HasPrefix(name, "llvm.lifetime") {
 			return
 		}
 	}

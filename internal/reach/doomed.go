@@ -3,6 +3,7 @@ package reach
 import (
 	"slices"
 
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 )
 
@@ -10,7 +11,7 @@ import (
 // whether directly or through a function such as die().
 func Doomed(manifest *program.Manifest) []bool {
 	doomed := make([]bool, len(manifest.Blocks))
-	isAbort := func(id program.CheckID) bool { return manifest.Checks[id].Kind == program.Abort }
+	isAbort := func(id program.CheckID) bool { return finding.KindOf(manifest.Checks[id].Kind).Aborts }
 	isFatal := func(id program.FuncID) bool { return doomed[manifest.Funcs[id].Entry] }
 	mayEscape := func(id program.BlockID) bool { return !doomed[id] }
 	for changed := true; changed; {

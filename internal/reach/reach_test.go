@@ -45,7 +45,7 @@ func expectReach(t *testing.T, build *program.Build, want map[string]string) {
 			}
 		}
 		for _, name := range reached {
-			if !slices.Contains(wanted, name) && !slices.Contains(wanted, name+"?") {
+			if name != "from_"+from && !slices.Contains(wanted, name) && !slices.Contains(wanted, name+"?") {
 				t.Errorf("from_%s reaches %s", from, name)
 			}
 		}

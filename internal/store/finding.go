@@ -26,6 +26,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Operator is the failed check's operator; a finding without a check has none.
 	Operator string `json:"operator,omitempty"`
+	// Type is the type that the check's operation needs, if it names one.
+	Type string `json:"type,omitempty"`
 	// Fault is the crash or AddressSanitizer report that the input ends in here.
 	Fault string `json:"fault,omitempty"`
 	// Symptom is the fault's name alone, such as heap-buffer-overflow or SEGV.

@@ -145,9 +145,10 @@ func (t *Trace) escapes(e Event) []expr.ID {
 	g := t.Graph
 	r, known := t.rangeOf(e)
 	if !known {
-		// With no bounds to aim past, only an address that cannot be mapped will do.
+		// With no bounds to aim past, only an address that cannot be mapped will do: a high one, or null.
 		if address := t.node(e.operands[0], 64); address != expr.None {
-			return []expr.ID{g.Compare(expr.Uge, address, g.Const(64, 1<<47))}
+			const nullPage = 4096
+			return []expr.ID{g.Compare(expr.Uge, g.Binary(expr.Sub, address, g.Const(64, nullPage)), g.Const(64, 1<<47-nullPage))}
 		}
 		return nil
 	}

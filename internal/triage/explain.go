@@ -117,9 +117,18 @@ func (ex *Examiner) findCause(f *store.Finding, proof finding.Proof) (*trace.Tra
 	if err != nil {
 		return nil, nil, err
 	}
-	// Without a fault the run goes on after the failure, so its end says nothing.
-	if found := ex.registry.failedCheck(tr, f); found != nil || f.Fault == "" {
+	if found := ex.registry.failedCheck(tr, f); found != nil {
 		return tr, found, nil
+	}
+	if finding.KindOf(f.Kind).Pointer {
+		if found := choiceOnLine(tr, f); found != nil {
+			return tr, found, nil
+		}
+		return ex.decidingTest(tr, f, proof)
+	}
+	// Without a fault the run goes on after the failure, so its end says nothing.
+	if f.Fault == "" {
+		return tr, nil, nil
 	}
 	if f.Kind == program.HugeAllocation {
 		if found := ex.hugeAllocation(tr, f); found != nil {
@@ -257,8 +266,10 @@ func (r *Registry) failedCheck(tr *trace.Trace, f *store.Finding) *cause {
 		if goals := tr.Failure(event); len(goals) > 0 {
 			left, right := tr.Operands(event)
 			first = &cause{index: i, values: []expr.ID{left, right}, condition: goals[0], direct: true, sink: sink}
-			if f.Kind == program.Shift || f.Kind == program.DivideByZero {
+			if f.Kind == program.Shift || f.Kind == program.DivideByZero || f.Kind == program.FloatDivideByZero {
 				first.values = first.values[1:]
+			} else if finding.KindOf(f.Kind).Pointer || f.Kind == program.Builtin {
+				first.values = goals
 			}
 		}
 		if sink != nil {

@@ -32,7 +32,7 @@ type failure struct {
 	*store.Finding
 	// hit is the failed check, if there is one; its stack is symbolised only on need.
 	hit *execute.FailedCheck
-	// cause is set on a fault that is the harm done by an overflow, and no bug of its own.
+	// cause is set on a failure that is no bug of its own, such as the harm done by an overflow.
 	cause *failure
 }
 
@@ -86,6 +86,7 @@ func (ex *Examiner) listFailures(seen *run) error {
 			f.Group, seen.failures = r.Group(f.Finding), append(seen.failures, f)
 		}
 	}
+	r.joinRepeats(seen)
 	if seen.Status != execute.Crashed {
 		return nil
 	}
@@ -93,6 +94,7 @@ func (ex *Examiner) listFailures(seen *run) error {
 	if err != nil {
 		return err
 	}
+	r.joinAnnouncers(seen, fault)
 	if check := r.checkAt(fault.Finding, seen.Report); check != nil {
 		place := finding.PlaceOf(finding.OfCheck(check))
 		if f := seen.find(func(f *failure) bool { return finding.PlaceOf(f.Finding) == place }); f != nil {
@@ -106,6 +108,9 @@ func (ex *Examiner) listFailures(seen *run) error {
 	if fault.cause, err = ex.overflowBehind(fault, seen); fault.cause != nil && !r.harmIsKnown(fault) {
 		fault.cause.endIn(fault)
 		fault.cause.FaultStack = fault.Stack
+	}
+	if fault.cause == nil && err == nil {
+		err = r.blameCheck(seen, fault)
 	}
 	seen.failures = append(seen.failures, fault)
 	return err
@@ -167,10 +172,11 @@ func (r *Registry) checkAt(fault *store.Finding, report *execute.Report) (cause 
 		last := report.Fault != nil && report.Fault.LastCheck != nil && report.Fault.LastCheck.Check == hit.Check
 		here := check.Pos.File == fault.File && check.Pos.Line == fault.Line
 		switch {
-		case (last || here) && fault.Kind == program.Abort && check.Kind == program.Abort,
-			(last || here) && fault.Kind == program.DivideByZero && (check.Operator == "/" || check.Operator == "%"):
+		case (last || here) && fault.Kind == program.Abort && finding.KindOf(check.Kind).Aborts,
+			(last || here) && fault.Kind == program.DivideByZero && (check.Operator == "/" || check.Operator == "%") && check.Kind != program.FloatDivideByZero:
 			return check
 		case !here || !finding.KindOf(fault.Kind).Corrupts || fault.Symptom == stackOverflow || finding.KindOf(check.Kind).Overflow:
+		case finding.KindOf(check.Kind).Harm != 0: // see joinAnnouncers and blameCheck
 		case check.Kind == program.ArrayBounds, last && cause == nil:
 			cause = check
 		}
@@ -187,7 +193,7 @@ func (ex *Examiner) describe(f *failure, proof finding.Proof) (*store.Finding, e
 	record.BuildID, record.Program, record.Arguments = r.build.BuildID, r.build.Name, finding.Arguments(ex.target.Args)
 	if f.hit != nil {
 		record.Message = finding.CheckMessage(&r.build.Checks[f.hit.Check], f.hit.Left, f.hit.Right, r.Line(f.Position))
-		if f.Fault != "" && f.Kind != program.Abort {
+		if f.Fault != "" && !finding.KindOf(f.Kind).Aborts {
 			record.Message += ", then " + f.Fault
 		}
 		if len(f.FaultStack) > 0 {

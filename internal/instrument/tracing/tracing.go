@@ -55,6 +55,7 @@ func Instrument(module llvm.Module, manifest *program.Manifest, runtime Runtime)
 	if err := linkLibrary(module, runtime); err != nil {
 		return nil, err
 	}
+	instrument.DropTypeTests(module)
 	c := module.Context()
 	p := &pass{
 		module: module, context: c, layout: module.Layout(), builder: c.NewBuilder(),
