@@ -24,6 +24,9 @@ enum {
   LURCHER_MAX_OPERAND = 32,
   LURCHER_MAX_CHILDREN = 64,
   LURCHER_MAX_SURVIVED = 256,
+  LURCHER_MAX_SUSPICIONS = 32,
+  LURCHER_SUSPICION_KEYS = 1 << 18,
+  LURCHER_MAX_PASSED = 8,
   LURCHER_HISTORY_HALF = 2 << 20,
   // The longest input, after the longest history.
   LURCHER_MAX_SEQUENCE = LURCHER_MAX_INPUT + 3 * LURCHER_HISTORY_HALF,
@@ -33,22 +36,32 @@ enum {
 enum { LURCHER_EXITED, LURCHER_CRASHED, LURCHER_TIMED_OUT, LURCHER_OUT_OF_MEMORY };
 
 // What was new in a run.
-enum { LURCHER_NEW_EDGE = 1, LURCHER_NEW_COUNT = 2, LURCHER_NEW_FAILURE = 4 };
+enum {
+  LURCHER_NEW_EDGE = 1,
+  LURCHER_NEW_COUNT = 2,
+  LURCHER_NEW_FAILURE = 4,
+  LURCHER_NEW_SUSPICION = 8
+};
+
+// What the fuzz program suspects a run of.
+enum { LURCHER_BAD_ACCESS };
 
 // Options of a request.
 enum {
-  LURCHER_USE_FILE = 1,        // the program reads the input file
-  LURCHER_USE_STDIN = 2,       // ... as its standard input
-  LURCHER_FRESH = 4,           // each run gets a process that has run nothing
-  LURCHER_REWIND = 8,          // a child may undo a run of main and do another
-  LURCHER_COMPARE = 16,        // log the operands of comparisons
-  LURCHER_KEEP_STDERR = 32,    // the driver reads standard error
-  LURCHER_REPORT = 64,         // record stacks, and whether the input is read
-  LURCHER_WHOLE_HISTORY = 128, // replace a persistent child before its history overflows
-  LURCHER_FORK_EARLY = 256,    // fork before the constructors, so that each child runs them
-  LURCHER_WARM_UP = 512,       // a harness takes the first slot's input before its fork point
-  LURCHER_FIND_LEAKS = 1024,   // the sanitize program ends the run with a leak check
-  LURCHER_WATCH_INPUT = 2048,  // ... finds the code that changes a harness's input
+  LURCHER_USE_FILE = 1,         // the program reads the input file
+  LURCHER_USE_STDIN = 2,        // ... as its standard input
+  LURCHER_FRESH = 4,            // each run gets a process that has run nothing
+  LURCHER_REWIND = 8,           // a child may undo a run of main and do another
+  LURCHER_COMPARE = 16,         // log the operands of comparisons
+  LURCHER_KEEP_STDERR = 32,     // the driver reads standard error
+  LURCHER_REPORT = 64,          // record stacks, and whether the input is read
+  LURCHER_WHOLE_HISTORY = 128,  // replace a persistent child before its history overflows
+  LURCHER_FORK_EARLY = 256,     // fork before the constructors, so that each child runs them
+  LURCHER_WARM_UP = 512,        // a harness takes the first slot's input before its fork point
+  LURCHER_FIND_LEAKS = 1024,    // the sanitize program ends the run with a leak check
+  LURCHER_WATCH_INPUT = 2048,   // ... finds the code that changes a harness's input
+  LURCHER_PLAIN_HEAP = 1 << 14, // a fresh child uses the C library's allocator, unchecked
+  LURCHER_RECOVER = 1 << 15,    // the run goes on after an ASan report
 };
 
 // How the process of the latest run is used.
@@ -64,6 +77,13 @@ struct lurcher_slot {
 // The first failure of a check in a run.
 struct lurcher_hit {
   uint64_t check, left, right;
+};
+
+// The key tells one suspicion from others. The context is its site with the calls that
+// led there, whatever the object.
+struct lurcher_suspicion {
+  uint32_t kind, key;
+  uint64_t context, site;
 };
 
 // A frame is a module's index in the top byte and an address in its file.
@@ -88,7 +108,8 @@ struct lurcher_fault {
   char description[64];
   uint64_t address, size;
   uint32_t write;
-  uint32_t last_hit; // 1 + the index of the hit that had just failed, or 0
+  uint32_t last_hit;  // 1 + the index of the hit that had just failed, or 0
+  uint64_t hit_count; // at the time
   struct lurcher_stack stack;
   struct lurcher_object object;
 };
@@ -173,6 +194,7 @@ struct lurcher_control {
 
   uint32_t status, code; // code is the exit status or the signal
   uint32_t novelty, hit_count, compare_count, module_count;
+  uint32_t suspicion_count, passed_count;
   uint32_t error; // errno of a failure in the server itself
   char failed_step[60];
 };
@@ -186,11 +208,14 @@ struct lurcher_shared {
   uint8_t data[LURCHER_MAX_INPUT + LURCHER_MAX_SEQUENCE]; // a batch, then a sequence
   struct lurcher_control control;
   struct lurcher_slot slots[LURCHER_MAX_BATCH + 1];
+  struct lurcher_suspicion suspicions[LURCHER_MAX_SUSPICIONS];
+  uint8_t known_suspicions[LURCHER_SUSPICION_KEYS];
   struct lurcher_hit hits[LURCHER_MAX_HITS];
   struct lurcher_stack hit_stacks[LURCHER_MAX_HITS];
   struct lurcher_fault fault;
   struct lurcher_survived survived[LURCHER_MAX_SURVIVED];
-  struct lurcher_stack interrupted; // where a run was when it met a limit
+  struct lurcher_fault passed[LURCHER_MAX_PASSED]; // those that the run recovered from
+  struct lurcher_stack interrupted;                // where a run was when it met a limit
   char modules[LURCHER_MAX_MODULES][1024];
   struct lurcher_compare compares[LURCHER_MAX_COMPARES];
   struct lurcher_history history;

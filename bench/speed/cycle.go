@@ -62,6 +62,9 @@ func cycleInputs(fuzzer *execute.Fuzzer, dir string, limit time.Duration) (float
 				failed = append(failed, hit.Check)
 			}
 			fuzzer.MarkSeen(run.Counts(), failed)
+			for _, suspicion := range run.Suspicions {
+				fuzzer.MarkKnown(suspicion.Key)
+			}
 			return nil
 		})
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -235,7 +236,12 @@ func (j *job) fuzzProgram(ctx context.Context, numbering *instrument.Numbering) 
 	if err := numbering.Module.RunPasses("strip-nonlinetable-debuginfo"); err != nil {
 		return err
 	}
+	plan, checked, err := j.memoryPlan(ctx, numbering.Module)
+	if err != nil {
+		return err
+	}
 	numbering.ProbeCompares(j.manifest)
+	numbering.CheckMemory(checked)
 	numbering.Cover()
 	objects, err := j.generate(ctx, "fuzz", numbering.Module, llvm.DefaultEffort)
 	if err != nil {
@@ -245,7 +251,8 @@ func (j *job) fuzzProgram(ctx context.Context, numbering *instrument.Numbering) 
 	if err != nil {
 		return err
 	}
-	return j.link(ctx, linkPlan{output: "fuzz", objects: append(objects, runtime...), static: true})
+	plan.output, plan.objects, plan.static = "fuzz", slices.Concat(objects, runtime, plan.objects), true
+	return j.link(ctx, plan)
 }
 
 func (j *job) sanitizeProgram(ctx context.Context, module llvm.Module) error {

@@ -105,6 +105,7 @@ func probePasses(bitcode []byte) (err error) {
 			}
 		}
 		numbered = module.Bitcode()
+		numbering.CheckMemory(nil)
 		numbering.Cover()
 		return module.Verify()
 	})
@@ -132,7 +133,7 @@ func probeSanitizing(module llvm.Module, units instrument.Units) error {
 	if err := instrument.Sanitize(module, units); err != nil {
 		return err
 	}
-	if len(module.Calls("__asan_report_load4"))+len(module.Calls("__asan_load4")) == 0 {
+	if len(module.Calls("__asan_report_load4_noabort"))+len(module.Calls("__asan_load4")) == 0 {
 		return errors.New("it gave no check of a memory access")
 	}
 	return module.Verify()

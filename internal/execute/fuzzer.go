@@ -101,9 +101,12 @@ func (f *Fuzzer) RunBatch(visit func(*Run) error) error {
 
 // Diagnose runs inputs in order in one new process, and reports on the one that
 // ends it or else the last. It serves for a failure that the sanitize program does
-// not repeat. The report has no Stderr and no Object. The time-out is for each input,
+// not repeat, so the process uses the C library's allocator and checks no access.
+// The report has no Stderr and no Object. The time-out is for each input,
 // and zero means the target's.
 func (f *Fuzzer) Diagnose(inputs [][]byte, timeout time.Duration) (*Report, error) {
+	f.server.options |= optionPlainHeap
+	defer func() { f.server.options &^= optionPlainHeap }()
 	return f.server.report(inputs, timeout)
 }
 
@@ -138,12 +141,13 @@ func (f *Fuzzer) runSlots(first, end int) (int, Outcome, error) {
 func (f *Fuzzer) collect(index int, outcome Outcome) *Run {
 	memory, edges := f.server.memory, len(f.server.target.Build.Edges)
 	f.run = Run{
-		Outcome:  outcome,
-		Index:    index % single,
-		Counters: memory.counters[:edges:edges],
-		Failed:   f.server.hits(f.run.Failed[:0], nil),
-		Novelty:  Novelty(memory.control.novelty),
-		PathHash: memory.slots[index].pathHash,
+		Outcome:    outcome,
+		Index:      index % single,
+		Counters:   memory.counters[:edges:edges],
+		Failed:     f.server.hits(f.run.Failed[:0], nil),
+		Suspicions: memory.appendSuspicions(f.run.Suspicions[:0]),
+		Novelty:    Novelty(memory.control.novelty),
+		PathHash:   memory.slots[index].pathHash,
 	}
 	return &f.run
 }

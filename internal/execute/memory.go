@@ -20,18 +20,20 @@ const (
 	traceDescriptor  = 196
 	sharedDescriptor = 197
 
-	maxEdges    = 8 << 20
-	maxChecks   = 8 << 20
-	maxBatch    = 1024
-	maxHits     = 4096
-	maxFrames   = 64
-	maxModules  = 64
-	maxCompares = 16384
-	maxOperand  = 32
-	maxChildren = 64
-	maxSurvived = 256
-	historyHalf = 2 << 20
-	maxSequence = MaxInput + 3*historyHalf
+	maxEdges      = 8 << 20
+	maxChecks     = 8 << 20
+	maxBatch      = 1024
+	maxHits       = 4096
+	maxFrames     = 64
+	maxModules    = 64
+	maxCompares   = 16384
+	maxOperand    = 32
+	maxChildren   = 64
+	maxSurvived   = 256
+	historyHalf   = 2 << 20
+	maxSequence   = MaxInput + 3*historyHalf
+	maxSuspicions = 32
+	maxPassed     = 8
 )
 
 const (
@@ -47,6 +49,11 @@ const (
 	optionWarmUp
 	optionFindLeaks
 	optionWatchInput
+)
+
+const (
+	optionPlainHeap uint32 = 1 << (14 + iota)
+	optionRecover
 )
 
 type slot struct {
@@ -78,6 +85,7 @@ type sharedFault struct {
 	description    [64]byte
 	address, size  uint64
 	write, lastHit uint32
+	hitCount       uint64
 	stack          sharedStack
 	object         sharedObject
 }
@@ -126,6 +134,7 @@ type control struct {
 
 	status, code                                 uint32
 	novelty, hitCount, compareCount, moduleCount uint32
+	suspicionCount, passedCount                  uint32
 	errno                                        uint32
 	failedStep                                   [60]byte
 }
@@ -136,10 +145,13 @@ type shared struct {
 	data               [MaxInput + maxSequence]byte
 	control            control
 	slots              [maxBatch + 1]slot
+	suspicions         [maxSuspicions]Suspicion
+	knownSuspicions    [SuspicionKeys]byte
 	hits               [maxHits]sharedHit
 	hitStacks          [maxHits]sharedStack
 	fault              sharedFault
 	survived           [maxSurvived]sharedSurvived
+	passed             [maxPassed]sharedFault
 	interrupted        sharedStack
 	modules            [maxModules][1024]byte
 	compares           [maxCompares]sharedCompare

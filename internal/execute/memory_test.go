@@ -28,6 +28,8 @@ func TestLayoutMatchesTheHeader(t *testing.T) {
 		"offsetof(struct lurcher_control, spent_ns)":   unsafe.Offsetof(s.control.spent),
 		"LURCHER_FORK_EARLY":                           uintptr(optionForkEarly),
 		"LURCHER_WATCH_INPUT":                          uintptr(optionWatchInput),
+		"LURCHER_RECOVER":                              uintptr(optionRecover),
+		"LURCHER_NEW_SUSPICION":                        uintptr(NewSuspicion),
 		"LURCHER_GLOBAL":                               uintptr(Global),
 		"LURCHER_PROTOCOL":                             protocol,
 		"LURCHER_KEEP_STDERR":                          uintptr(optionKeepStderr),

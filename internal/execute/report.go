@@ -67,6 +67,8 @@ type Fault struct {
 	// LastCheck is the check that failed last, repeats included, if its function
 	// is on Stack.
 	LastCheck *FailedCheck
+	// ChecksBefore is how many of the report's failed checks came earlier.
+	ChecksBefore int
 	// Object is nil unless ASan knows of one at or beside Address.
 	Object *Object
 }
@@ -98,6 +100,8 @@ type Report struct {
 	// LeakCheckTime is zero if no leak check was tried.
 	LeakCheckTime   time.Duration
 	LeakCheckFailed bool
+	// Passed are the faults before that one, if the run recovered from them.
+	Passed []*Fault
 	// Interrupted is the stack of a run that timed out or ran out of memory.
 	Interrupted []Frame
 	// Stderr is the end of the program's standard error.
@@ -156,19 +160,27 @@ func (s *Server) reportWith(options uint32, inputs [][]byte, timeout time.Durati
 		report.Failed = append(report.Failed, FailedCheck{hit, s.frames(&memory.hitStacks[places[i]])})
 	}
 	if fault := &memory.fault; outcome.Status == Crashed && fault.description[0] != 0 {
-		report.Fault = &Fault{
-			Description: cString(fault.description[:]),
-			Write:       fault.write != 0,
-			Size:        int(fault.size),
-			Address:     fault.address,
-			Stack:       s.frames(&fault.stack),
-			Object:      s.object(&fault.object),
-		}
-		if i := slices.Index(places, int(fault.lastHit)-1); i >= 0 {
-			report.Fault.LastCheck = &report.Failed[i]
-		}
+		report.Fault = s.fault(fault, report, places)
 	}
+	s.addPassed(report, places)
 	return report, nil
+}
+
+// fault takes the places in the shared memory of the report's failed checks.
+func (s *Server) fault(shared *sharedFault, report *Report, places []int) *Fault {
+	fault := &Fault{
+		Description:  cString(shared.description[:]),
+		Write:        shared.write != 0,
+		Size:         int(shared.size),
+		Address:      shared.address,
+		Stack:        s.frames(&shared.stack),
+		ChecksBefore: int(min(shared.hitCount, uint64(len(places)))),
+		Object:       s.object(&shared.object),
+	}
+	if i := slices.Index(places, int(shared.lastHit)-1); i >= 0 {
+		fault.LastCheck = &report.Failed[i]
+	}
+	return fault
 }
 
 func (s *Server) object(object *sharedObject) *Object {

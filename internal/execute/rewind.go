@@ -109,7 +109,8 @@ func (f *Fuzzer) verdictOf(index int, outcome Outcome) verdict {
 func (f *Fuzzer) confirm(index int, rewound Outcome) (Outcome, error) {
 	r, c := &f.rewinding, &f.server.memory.control
 	audit := f.runs >= r.nextAudit && rewound.Status == Exited
-	if !r.doubts(rewound, Novelty(c.novelty)) && !audit {
+	// What a bad access finds may differ in any two processes, and triage replays it anyway.
+	if f.server.memory.hadBadAccess() || !r.doubts(rewound, Novelty(c.novelty)) && !audit {
 		return rewound, nil
 	}
 	if audit {

@@ -18,6 +18,8 @@ const (
 	NewCount
 	// NewFailure is the failure of a check that never failed.
 	NewFailure
+	// NewSuspicion is a suspicion that MarkKnown was not told of.
+	NewSuspicion
 )
 
 // Run is one run of the fuzz program. It and its slices are valid until the
@@ -29,7 +31,9 @@ type Run struct {
 	// Counters holds each edge's count.
 	Counters []byte
 	Failed   []Hit
-	Novelty  Novelty
+	// Suspicions are in order, the known ones too.
+	Suspicions []Suspicion
+	Novelty    Novelty
 	// PathHash is equal for runs with the same edges in the same buckets.
 	PathHash uint64
 }

@@ -131,7 +131,7 @@ func (f *Fuzzer) discountSetUp(index int, run *Run) (*Run, error) {
 		return run, nil
 	}
 	first := *run
-	first.Counters, first.Failed = slices.Clone(run.Counters), slices.Clone(run.Failed)
+	first.Counters, first.Failed, first.Suspicions = slices.Clone(run.Counters), slices.Clone(run.Failed), slices.Clone(run.Suspicions)
 	_, second, err := f.server.runSlots(index, index+1, f.options(), f.timeout)
 	if err != nil {
 		return nil, err

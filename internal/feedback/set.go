@@ -37,6 +37,7 @@ type Domain interface {
 // Fuzzer is a fuzz program, which judges its own runs by what it was told has been seen.
 type Fuzzer interface {
 	MarkSeen(edges []execute.Count, failed []program.CheckID)
+	MarkKnown(key uint32)
 }
 
 // Set holds the features that have been seen. It numbers the sites of all domains
@@ -51,11 +52,13 @@ type Set struct {
 	log []Feature // only grows
 }
 
-// NewSet starts with nothing seen. settled tells the checks whose failures need no replay.
-func NewSet(manifest *program.Manifest, settled func(program.CheckID) bool) *Set {
+// NewSet starts with nothing seen. settled tells the checks whose failures need no replay,
+// and known the suspicions.
+func NewSet(manifest *program.Manifest, settled func(program.CheckID) bool, known func(execute.Suspicion) bool) *Set {
 	s := &Set{starts: []Feature{0}, domains: []Domain{
 		edgeCounts{len(manifest.Edges)},
 		failedChecks{len(manifest.Checks), settled},
+		suspicions{known},
 	}}
 	for i, domain := range s.domains {
 		s.starts = append(s.starts, s.starts[i]+At(uint32(domain.Sites()), 0))

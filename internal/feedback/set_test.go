@@ -10,7 +10,7 @@ import (
 
 func newSet(settled program.CheckID) *Set {
 	manifest := &program.Manifest{Edges: make([]program.Edge, 4), Checks: make([]program.Check, 3)}
-	return NewSet(manifest, func(id program.CheckID) bool { return id == settled })
+	return NewSet(manifest, func(id program.CheckID) bool { return id == settled }, func(s execute.Suspicion) bool { return s.Key == 7 })
 }
 
 func counts(s *Set, counters ...byte) []Feature {
@@ -40,7 +40,10 @@ func TestNewsIsANewSiteOrAStableNewLevel(t *testing.T) {
 type fuzzer struct {
 	edges  []execute.Count
 	failed []program.CheckID
+	known  []uint32
 }
+
+func (f *fuzzer) MarkKnown(key uint32) { f.known = append(f.known, key) }
 
 func (f *fuzzer) MarkSeen(edges []execute.Count, failed []program.CheckID) {
 	f.edges, f.failed = append(f.edges, edges...), append(f.failed, failed...)
@@ -56,5 +59,13 @@ func TestAFuzzerIsToldOnceOfEdgesAndOfSettledChecksOnly(t *testing.T) {
 	}
 	if sites := Sites(features); !slices.Equal(sites, []uint32{3, 4}) {
 		t.Errorf("sites = %v, want the edge's id and then the first site after the edges", sites)
+	}
+}
+
+func TestAFuzzerIsToldOfSettledSuspicionsOnly(t *testing.T) {
+	s, f := newSet(0), new(fuzzer)
+	features := s.Features(&execute.Run{Suspicions: []execute.Suspicion{{Key: 9}, {Key: 7}}})
+	if !s.Add(features, features) || s.Tell(f, 0) != 1 || !slices.Equal(f.known, []uint32{7}) {
+		t.Errorf("told of %+v", f)
 	}
 }

@@ -19,6 +19,8 @@ type Proof struct {
 	Unsanitized bool
 	// Leaks ends the run with a leak check.
 	Leaks bool
+	// Behind makes the sanitize program go on after memory errors.
+	Behind bool
 }
 
 // Record is one state of a finding in a Registry. It never changes.
@@ -146,11 +148,11 @@ func (r *Registry) Findings() []*store.Finding {
 	return findings
 }
 
-// Covers reports whether a failure has a finding that ends as badly, and if so
+// Covers reports whether a failure has a finding that ends as badly and shows as soon, and if so
 // counts its check as triggered.
 func (r *Registry) Covers(f *store.Finding) bool {
 	covered := r.Find(func(known *Record) bool {
-		return known.Live && Same(known.Finding, f) && (f.Fault == "" || known.Fault != "")
+		return known.Live && Same(known.Finding, f) && (f.Fault == "" || known.Fault != "") && (f.Behind || !known.Behind || f.Fault == "")
 	}) != nil
 	if covered {
 		r.trigger(f)
@@ -259,6 +261,6 @@ func (r *Registry) Proof(record *Record) (proof Proof, err error) {
 	} else if proof.Input, err = r.folder.FindingInput(record.ID); err == nil {
 		proof.Earlier, err = r.folder.EarlierInputs(record.Finding)
 	}
-	proof.Unsanitized, proof.Leaks = record.Unsanitized, record.Kind == program.Leak
+	proof.Unsanitized, proof.Leaks, proof.Behind = record.Unsanitized, record.Kind == program.Leak, record.Behind
 	return proof, err
 }

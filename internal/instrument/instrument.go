@@ -3,7 +3,7 @@
 //
 //	MarkChecks, MarkSelectiveCoverage, InsertStart
 //	sanitize program: Sanitize
-//	the other two:    Optimise, Number; then Cover, or the tracing package
+//	the other two:    Optimise, Number; then CheckMemory and Cover, or the tracing package
 package instrument
 
 import (

@@ -43,7 +43,6 @@ func Optimise(module llvm.Module, units Units, checks []program.Check) error {
 		}
 	}
 	for _, function := range module.Definitions() {
-		function.RemoveAttribute(llvm.OnFunction, "sanitize_address")
 		// Without this, conditions melt into selects and vanish from coverage.
 		function.AddAttribute(llvm.OnFunction, "optforfuzzing")
 		// Without this, a path that stores through a null pointer is deleted.
@@ -56,6 +55,10 @@ func Optimise(module llvm.Module, units Units, checks []program.Check) error {
 			keepRiskyAccesses(instructions)
 		}
 	}
+	if err := module.RunPasses("function(mem2reg)"); err != nil {
+		return err
+	}
+	retainAccesses(module, units)
 	if err := runMainPipeline(module, checks); err != nil {
 		return err
 	}
@@ -68,6 +71,7 @@ func Optimise(module llvm.Module, units Units, checks []program.Check) error {
 	if err := module.RunPasses(lastCleanup); err != nil {
 		return err
 	}
+	removePins(module)
 	dropHarmless(module)
 	for _, marker := range Markers(module) {
 		checks[checkOf(marker)].Removed = program.Kept
@@ -135,7 +139,8 @@ func isConstantTable(address llvm.Value) bool {
 }
 
 // defineSanitizerInterface gives empty bodies to the functions by which a
-// program talks to ASan, which it believes to be there.
+// program talks to ASan, which it believes to be there. Those that poison are weak, so
+// that their calls stay, and the fuzz program's runtime can replace them.
 func defineSanitizerInterface(module llvm.Module) {
 	builder := module.Context().NewBuilder()
 	defer builder.Dispose()
@@ -144,7 +149,16 @@ func defineSanitizerInterface(module llvm.Module) {
 		if !function.IsDeclaration() || !IsSanitizerSymbol(name) {
 			continue
 		}
+		// A declaration's debug information would not do for a definition.
+		declaration := function
+		declaration.SetName("")
+		function = module.AddFunction(name, declaration.ValueType())
+		declaration.ReplaceUses(function)
+		declaration.Erase()
 		function.SetLinkage(llvm.Internal)
+		if strings.Contains(name, "poison") || name == "__sanitizer_annotate_contiguous_container" {
+			function.SetLinkage(llvm.Weak)
+		}
 		builder.AtEnd(function.AddBlock())
 		switch result := function.ValueType().Result(); {
 		case result.Kind() == llvm.VoidType:

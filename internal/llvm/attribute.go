@@ -45,6 +45,19 @@ func (v Value) AttributeType(at Place, name string) Type {
 	return 0
 }
 
+// NumberAttribute is the value of an attribute such as align, or zero.
+func (v Value) NumberAttribute(at Place, name string) uint64 {
+	if attribute := v.attribute(at, name); attribute != 0 {
+		return uint64(call("GetEnumAttributeValue", attribute))
+	}
+	return 0
+}
+
+// SetTypeAttribute gives a function or call a built-in attribute that names a type.
+func (v Value) SetTypeAttribute(at Place, name string, t Type) {
+	v.addAttribute(at, call("CreateTypeAttribute", uintptr(t.Context()), attributeKind(name), uintptr(t)))
+}
+
 // AddAttribute marks a function or call. A name that LLVM does not know is kept as text.
 func (v Value) AddAttribute(at Place, name string) {
 	if attributeKind(name) == 0 {

@@ -91,6 +91,11 @@ func (b Builder) Phi(t Type) Value { return b.build("BuildPhi", uintptr(t)) }
 // Alloca reserves stack memory.
 func (b Builder) Alloca(t Type) Value { return b.build("BuildAlloca", uintptr(t)) }
 
+// ArrayAlloca reserves stack memory for a number of elements.
+func (b Builder) ArrayAlloca(t Type, count Value) Value {
+	return b.build("BuildArrayAlloca", uintptr(t), uintptr(count))
+}
+
 // Load reads memory, at the type's own alignment.
 func (b Builder) Load(t Type, address Value) Value {
 	return b.build("BuildLoad2", uintptr(t), uintptr(address))
@@ -109,6 +114,11 @@ func (b Builder) GEP(t Type, base Value, indices ...Value) Value {
 // MemSet fills size bytes.
 func (b Builder) MemSet(address, fill, size Value, alignment int) Value {
 	return Value(call("BuildMemSet", uintptr(b), uintptr(address), uintptr(fill), uintptr(size), uintptr(alignment)))
+}
+
+// MemCopy copies size bytes.
+func (b Builder) MemCopy(to, from, size Value) Value {
+	return Value(call("BuildMemCpy", uintptr(b), uintptr(to), 1, uintptr(from), 1, uintptr(size)))
 }
 
 // ExtractValue reads one field of an aggregate.

@@ -69,6 +69,9 @@ func (v Value) Linkage() Linkage { return Linkage(number(call("GetLinkage", uint
 // SetLinkage changes a symbol's linkage.
 func (v Value) SetLinkage(l Linkage) { call("SetLinkage", uintptr(v), uintptr(l)) }
 
+// Visibility is a symbol's visibility.
+func (v Value) Visibility() Visibility { return Visibility(number(call("GetVisibility", uintptr(v)))) }
+
 // SetVisibility changes a symbol's visibility. A hidden symbol is reached
 // without the global offset table.
 func (v Value) SetVisibility(to Visibility) { call("SetVisibility", uintptr(v), uintptr(to)) }
@@ -100,6 +103,9 @@ func (v Value) IsThreadLocal() bool { return truth(call("IsThreadLocal", uintptr
 // SetTLSModel makes a global thread-local.
 func (v Value) SetTLSModel(model TLSModel) { call("SetThreadLocalMode", uintptr(v), uintptr(model)) }
 
+// Alignment is that of a global, alloca or access, or zero if a global names none.
+func (v Value) Alignment() int { return number(call("GetAlignment", uintptr(v))) }
+
 // SetAlignment changes the alignment of a global, alloca, load or store.
 func (v Value) SetAlignment(bytes int) { call("SetAlignment", uintptr(v), uintptr(bytes)) }
 
@@ -110,6 +116,9 @@ func (v Value) Aliasee() Value { return Value(call("AliasGetAliasee", uintptr(v)
 func (v Value) Params() []Value {
 	return filled[Value]("GetParams", uintptr(v), number(call("CountParams", uintptr(v))))
 }
+
+// ParamFunction is the function that an argument belongs to.
+func (v Value) ParamFunction() Value { return Value(call("GetParamParent", uintptr(v))) }
 
 // Blocks lists a function's blocks, the entry first.
 func (v Value) Blocks() []Block {

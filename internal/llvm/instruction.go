@@ -159,6 +159,9 @@ func (v Value) Mask() []int {
 	return mask
 }
 
+// IsVolatile tells whether a Load or Store is.
+func (v Value) IsVolatile() bool { return truth(call("GetVolatile", uintptr(v))) }
+
 // SetVolatile keeps a Load or Store from being merged or dropped.
 func (v Value) SetVolatile(on bool) { call("SetVolatile", uintptr(v), flag(on)) }
 

@@ -58,6 +58,9 @@ func Open(path string) error {
 	for _, part := range []string{"TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"} {
 		call("InitializeX86" + part)
 	}
+	// A pipeline cannot give the asan pass these options in every version.
+	options := []unsafe.Pointer{cString("lurcher"), cString("-asan-use-after-scope"), cString("-asan-recover")}
+	call("ParseCommandLineOptions", uintptr(len(options)), uintptr(array(options)), 0)
 	return nil
 }
 

@@ -90,6 +90,11 @@ func (m Module) AddGlobal(name string, t Type) Value {
 	return Value(call("AddGlobal", uintptr(m), uintptr(t), uintptr(cString(name))))
 }
 
+// AddAlias gives a public name to an address that holds a value of some type.
+func (m Module) AddAlias(name string, t Type, address Value) Value {
+	return Value(call("AddAlias2", uintptr(m), uintptr(t), 0, uintptr(address), uintptr(cString(name))))
+}
+
 // Intrinsic declares an intrinsic, such as "llvm.umax", for its overloaded types.
 func (m Module) Intrinsic(name string, overloads ...Type) Value {
 	id := uint32(call("LookupIntrinsicID", uintptr(cString(name)), uintptr(len(name))))

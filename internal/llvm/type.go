@@ -86,6 +86,9 @@ func (t Type) Params() []Type {
 	return filled[Type]("GetParamTypes", uintptr(t), number(call("CountParamTypes", uintptr(t))))
 }
 
+// IsVariadic tells whether a signature takes more arguments than it lists.
+func (t Type) IsVariadic() bool { return truth(call("IsFunctionVarArg", uintptr(t))) }
+
 // IsSized tells whether Layout can measure the type.
 func (t Type) IsSized() bool { return truth(call("TypeIsSized", uintptr(t))) }
 

@@ -31,9 +31,11 @@ func (c *crashes) offer(w *Worker, run *execute.Run, crash suspect) error {
 		return nil
 	}
 	claimed := c.edges.claim(run)
-	if len(claimed) == 0 && len(w.openFailures(run)) == 0 {
+	if len(claimed) == 0 && !w.needsReplay(run) {
 		if hasRoom(&c.repeats, crash.input, 64) && c.paths.add(run.PathHash) || c.repeats.len() == 0 && crash.from != FromImport {
-			c.repeats.push(newSuspect(crash.input, crash.from, run.Outcome))
+			repeat := newSuspect(crash.input, crash.from, run.Outcome)
+			repeat.badAccesses = run.BadAccesses()
+			c.repeats.push(repeat)
 		}
 		return nil
 	}

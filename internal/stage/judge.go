@@ -80,11 +80,15 @@ func (w *Worker) fail(input []byte, run *execute.Run, from Origin) error {
 	return nil
 }
 
-// probe runs an input to measure it. Even so, a crash counts.
+// probe runs an input to measure it. Even so, a crash or a suspicion counts.
 func (w *Worker) probe(input []byte, from Origin) (*execute.Run, error) {
 	run, err := w.Fuzzer.Run(input)
-	if err == nil && run.Status == execute.Crashed {
+	switch {
+	case err != nil:
+	case run.Status == execute.Crashed:
 		err = w.fail(input, run, from)
+	case len(w.session.suspicions.open(run)) > 0:
+		_, err = w.examine(input, run, from)
 	}
 	return run, err
 }
@@ -104,8 +108,13 @@ func (w *Worker) openFailures(run *execute.Run) []execute.Hit {
 	return slices.DeleteFunc(slices.Clone(run.Failed), func(hit execute.Hit) bool { return w.session.isSettled(hit.Check) })
 }
 
+// needsReplay tells whether a run has a failed check or a suspicion that is not settled.
+func (w *Worker) needsReplay(run *execute.Run) bool {
+	return len(w.openFailures(run))+len(w.session.suspicions.open(run)) > 0
+}
+
 func (w *Worker) confirmChecks(input []byte, run *execute.Run, from Origin) (err error) {
-	if len(w.openFailures(run)) > 0 {
+	if w.needsReplay(run) {
 		_, err = w.examine(input, run, from)
 	}
 	return err
@@ -168,6 +177,7 @@ func (w *Worker) examine(input []byte, run *execute.Run, from Origin) (triage.Re
 	replay := w.forTriage(suspect{input: input, from: from})
 	if run != nil {
 		replay.Outcome, replay.Failed, replay.History = run.Outcome, w.openFailures(run), w.Fuzzer.History
+		replay.Suspicions, replay.BadAccesses = w.session.suspicions.open(run), run.BadAccesses()
 	}
 	return w.replay(w.Examiner.Examine, replay)
 }
@@ -178,6 +188,7 @@ func (w *Worker) replay(examine func(triage.Suspect) (triage.Result, error), rep
 	if w.gain += gainFinding * float64(len(result.Findings)); result.Slow {
 		w.session.confirmHangLater(newSuspect(replay.Input, Origin(replay.FoundBy), replay.Outcome))
 	}
+	w.session.suspicions.replayed(replay, result)
 	for _, hit := range replay.Failed {
 		if w.session.Engine.IsOpen(hit.Check) {
 			w.session.unconfirmed[hit.Check].Add(1)
@@ -188,5 +199,5 @@ func (w *Worker) replay(examine func(triage.Suspect) (triage.Result, error), rep
 
 func (w *Worker) forTriage(s suspect) triage.Suspect {
 	guess := s.from == FromMutation || s.from == FromSolver
-	return triage.Suspect{Input: s.input, FoundBy: string(s.from), Seconds: w.session.Age().Seconds(), Outcome: s.outcome, Guess: guess}
+	return triage.Suspect{Input: s.input, FoundBy: string(s.from), Seconds: w.session.Age().Seconds(), Outcome: s.outcome, BadAccesses: s.badAccesses, Guess: guess}
 }

@@ -57,6 +57,8 @@ type suspect struct {
 	input   []byte
 	from    Origin
 	outcome execute.Outcome
+	// badAccesses are those that came before a crash.
+	badAccesses []uint64
 	// limit is the time-out that stopped it, and claimed the edges that only it has timed out on.
 	limit   time.Duration
 	claimed []uint32

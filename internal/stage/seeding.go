@@ -114,7 +114,7 @@ func (g *seeding) run(w *Worker, next seed) error {
 		return err
 	}
 	_, passed := g.sanitized.Load(next.hash)
-	if !passed || run.Status != execute.Exited || len(w.openFailures(run)) > 0 {
+	if !passed || run.Status != execute.Exited || w.needsReplay(run) {
 		result, err := w.examine(next.input, run, FromSeed)
 		if err != nil {
 			return err

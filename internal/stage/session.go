@@ -64,6 +64,7 @@ type Session struct {
 	events
 	// unconfirmed counts, by check, the failures that the sanitize program did not repeat.
 	unconfirmed []atomic.Uint32
+	suspicions  suspicions
 	// usualLimit is the time-out of ordinary runs, which seeding sets.
 	usualLimit time.Duration
 	// lastFind is the age at which mutation last added to the corpus.
@@ -97,7 +98,7 @@ func (s *Session) Open(options triage.Options, progress store.Progress, stats st
 	s.Engine = concolic.NewEngine(manifest, s.Registry, s.Options.Options)
 	s.Engine.Restore(progress, stats.Solver)
 	s.unconfirmed = make([]atomic.Uint32, len(manifest.Checks))
-	s.features = feedback.NewSet(manifest, s.isSettled)
+	s.features = feedback.NewSet(manifest, s.isSettled, s.suspicions.isSettled)
 	s.Corpus = corpus.New(s.Folder, corpusBudget, s.features.Sites(), s.Engine.Frontier.Worth)
 	s.usualLimit = s.Target.Timeout
 	s.lastFind.Store(int64(s.Age()))

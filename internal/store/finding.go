@@ -38,6 +38,8 @@ type Finding struct {
 	Group string `json:"group,omitempty"`
 	// Unsanitized is set if the input fails only without AddressSanitizer.
 	Unsanitized bool `json:"unsanitized,omitempty"`
+	// Behind is set if the input fails here only after another memory error.
+	Behind bool `json:"behind,omitempty"`
 	// Object is the memory that the fault misused, if it is known.
 	Object *Object `json:"object,omitempty"`
 	// Earlier counts the inputs that must run before this one in the same process.

@@ -32,7 +32,7 @@ type specimen struct {
 // NewDistiller judges inputs on fuzzer.
 func NewDistiller(fuzzer *execute.Fuzzer, manifest *program.Manifest) *Distiller {
 	return &Distiller{
-		fuzzer: fuzzer, edges: len(manifest.Edges), feedback: feedback.NewSet(manifest, func(program.CheckID) bool { return true }),
+		fuzzer: fuzzer, edges: len(manifest.Edges), feedback: feedback.NewSet(manifest, func(program.CheckID) bool { return true }, execute.Suspicion.IsBadAccess),
 		smallest: map[feedback.Feature]*specimen{}, owners: map[feedback.Feature]int{},
 	}
 }

@@ -31,6 +31,9 @@ type Suspect struct {
 	// Outcome and Failed are those of the fuzz program, if it ran the input.
 	Outcome execute.Outcome
 	Failed  []execute.Hit
+	// Suspicions are its new ones, and BadAccesses the sites of all of that kind.
+	Suspicions  []execute.Suspicion
+	BadAccesses []uint64
 	// Guess marks one input of many, which gets a long run only if a new failure waits on that.
 	Guess bool
 	// History, which may be nil, gives the inputs that ran earlier in the same process.
@@ -90,7 +93,7 @@ func (r *Registry) open(hits []execute.Hit) []execute.Hit {
 // Examine replays a suspect. Of one that ran out of time or memory it confirms only
 // the failed checks; see ExamineSlow.
 func (ex *Examiner) Examine(suspect Suspect) (Result, error) {
-	failed := suspect.Outcome.Status == execute.Crashed || len(ex.registry.open(suspect.Failed)) > 0
+	failed := suspect.Outcome.Status == execute.Crashed || suspect.misusedMemory() || len(ex.registry.open(suspect.Failed)) > 0
 	if exhausted(suspect.Outcome) && !failed {
 		return Result{}, nil
 	}
@@ -117,9 +120,10 @@ func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) (result Resul
 	result.Findings, err = ex.confirm(first, suspect, limit)
 	switch crashed := suspect.Outcome.Status == execute.Crashed; {
 	case err != nil, exhausted(suspect.Outcome):
-	case first.Status == execute.Crashed: // whatever else there is hides behind this fault
-	case crashed && first.find(func(f *failure) bool { return f.Kind == program.ArrayBounds }) != nil:
-		// A wild index may jump ASan's red zones, and yet kill the fuzz program.
+	case first.Status == execute.Crashed:
+		err = ex.examineBehind(first, suspect, &result)
+	case (crashed || suspect.misusedMemory()) && first.find(func(f *failure) bool { return f.Kind == program.ArrayBounds }) != nil:
+		// A wild index may jump ASan's red zones, and yet not get past the fuzz program.
 	case crashed || result.Passed:
 		err = ex.reproduce(suspect, &result)
 	default:
@@ -138,7 +142,7 @@ func (ex *Examiner) missedNews(stopped *run, suspect *Suspect) (bool, error) {
 		}
 	}
 	if suspect.Outcome.Status != execute.Crashed {
-		return false, nil
+		return suspect.misusedMemory(), nil
 	}
 	seen, err := ex.run(finding.Proof{Input: suspect.Input, Unsanitized: true}, ex.patience())
 	return err == nil && len(ex.registry.news(seen)) > 0, err
@@ -221,6 +225,9 @@ func (ex *Examiner) SetApart(suspect Suspect, why string) error {
 	case execute.OutOfMemory:
 		left.Kind, left.Fault = program.OutOfMemory, "a run took too much memory"
 	case execute.Exited:
+		if suspect.misusedMemory() {
+			left.Kind, left.Fault = program.Memory, "a run seemed to misuse memory while fuzzing"
+		}
 	}
 	return ex.setApart(&failure{Finding: left}, &suspect, why)
 }

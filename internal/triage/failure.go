@@ -15,7 +15,10 @@ import (
 	"lurcher/internal/store"
 )
 
-const stackOverflow = "stack-overflow"
+const (
+	stackOverflow = "stack-overflow"
+	nullPage      = 4096
+)
 
 // run is one replay, with what went wrong in its last input.
 type run struct {
@@ -54,7 +57,9 @@ func (seen *run) like(known *store.Finding) *failure {
 func (ex *Examiner) run(proof finding.Proof, limit time.Duration) (seen *run, err error) {
 	seen = &run{proof: proof}
 	inputs := append(slices.Clip(proof.Earlier), proof.Input)
-	if proof.Leaks && !proof.Unsanitized {
+	if proof.Behind && !proof.Unsanitized {
+		seen.Report, err = ex.runRecovering(inputs, limit)
+	} else if proof.Leaks && !proof.Unsanitized {
 		seen.Report, err = ex.sanitizer.FindLeaks(inputs, limit)
 	} else if !proof.Unsanitized {
 		seen.Report, err = ex.sanitizer.RunSequence(inputs, limit)
@@ -87,15 +92,23 @@ func (ex *Examiner) listFailures(seen *run) error {
 		}
 	}
 	r.joinRepeats(seen)
-	if seen.Status != execute.Crashed {
+	switch {
+	case seen.Status != execute.Crashed:
 		return nil
+	case seen.proof.Behind && seen.Fault != nil:
+		return ex.listBehind(seen)
 	}
-	fault, err := r.faultOf(seen.Report)
+	return ex.listFault(seen, seen.Report)
+}
+
+func (ex *Examiner) listFault(seen *run, report *execute.Report) error {
+	r := ex.registry
+	fault, err := r.faultOf(report)
 	if err != nil {
 		return err
 	}
 	r.joinAnnouncers(seen, fault)
-	if check := r.checkAt(fault.Finding, seen.Report); check != nil {
+	if check := r.checkAt(fault.Finding, report); check != nil {
 		place := finding.PlaceOf(finding.OfCheck(check))
 		if f := seen.find(func(f *failure) bool { return finding.PlaceOf(f.Finding) == place }); f != nil {
 			f.endIn(fault)
@@ -125,7 +138,6 @@ func (f *failure) endIn(fault *failure) {
 }
 
 func (r *Registry) faultOf(report *execute.Report) (*failure, error) {
-	const nullPage = 4096
 	fault := report.Fault
 	if fault == nil {
 		fault = &execute.Fault{Description: strings.TrimPrefix(unix.SignalName(report.Signal), "SIG"), Address: math.MaxUint64}
@@ -211,6 +223,9 @@ func (ex *Examiner) describe(f *failure, proof finding.Proof) (*store.Finding, e
 		record.Stack = stack
 	}
 	record.Message += circumstances(proof)
+	if record.Behind {
+		record.Message += ", behind a memory error in the same run"
+	}
 	record.Stack = append([]store.Frame{}, record.Stack[:min(len(record.Stack), deepestStack)]...)
 	return &record, nil
 }

@@ -82,10 +82,11 @@ type Examiner struct {
 	registry *Registry
 	target   execute.Target
 	// All but the first start when they are needed.
-	sanitizer *execute.Sanitizer
-	fuzzer    *execute.Fuzzer
-	tracer    *trace.Tracer
-	solver    *solve.Solver
+	sanitizer  *execute.Sanitizer
+	recovering *execute.Sanitizer
+	fuzzer     *execute.Fuzzer
+	tracer     *trace.Tracer
+	solver     *solve.Solver
 	// usualTime follows the time of most runs that end on the sanitize program.
 	usualTime time.Duration
 	// leakCheckTime is that of the latest leak check.
@@ -135,6 +136,9 @@ func (ex *Examiner) Interrupt() { ex.halt() }
 func (ex *Examiner) Close() error {
 	defer ex.halt()
 	err := ex.sanitizer.Close()
+	if ex.recovering != nil {
+		err = errors.Join(err, ex.recovering.Close())
+	}
 	if ex.fuzzer != nil {
 		err = errors.Join(err, ex.fuzzer.Close())
 	}

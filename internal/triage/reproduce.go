@@ -33,7 +33,7 @@ func (ex *Examiner) reproduce(suspect *Suspect, result *Result) error {
 	serious := slices.DeleteFunc(slices.Clone(lost), func(hit execute.Hit) bool {
 		return finding.KindOf(r.build.Checks[hit.Check].Kind).Severity == program.Low
 	})
-	if crashed || len(serious) > 0 {
+	if crashed || suspect.misusedMemory() || len(serious) > 0 {
 		shows := func(seen *run) bool {
 			return seen.Status == execute.Crashed ||
 				!crashed && slices.ContainsFunc(seen.Failed, func(failed execute.FailedCheck) bool { return hasFailed(serious, failed.Check) })
@@ -47,8 +47,10 @@ func (ex *Examiner) reproduce(suspect *Suspect, result *Result) error {
 		}
 		r.unrepeated.Add(1)
 		result.Unrepeated = true
+	} else if err := ex.examinePlain(suspect, result); err != nil {
+		return err
 	}
-	if crashed {
+	if crashed || suspect.misusedMemory() {
 		return ex.SetApart(*suspect, "not when replayed")
 	}
 	for _, hit := range lost {
@@ -62,6 +64,18 @@ func (ex *Examiner) reproduce(suspect *Suspect, result *Result) error {
 
 // Unrepeated counts this session's failures that did not happen again, even after their history.
 func (r *Registry) Unrepeated() int { return int(r.unrepeated.Load()) }
+
+// examinePlain looks for a crash that needs the C library's allocator, which hands out
+// the block that was last freed. Neither the fuzz nor the sanitize program's does.
+func (ex *Examiner) examinePlain(suspect *Suspect, result *Result) error {
+	seen, err := ex.run(finding.Proof{Input: suspect.Input, Unsanitized: true}, ex.briefTime())
+	if err != nil || seen.Status != execute.Crashed {
+		return err
+	}
+	found, err := ex.confirm(seen, suspect, ex.patience())
+	result.Findings = append(result.Findings, found...)
+	return err
+}
 
 // repeat returns the first run that shows the failure, trying the simplest ways first.
 func (ex *Examiner) repeat(suspect *Suspect, shows func(*run) bool) (*run, error) {

@@ -24,8 +24,8 @@ const (
 // ExamineSequences runs the corpus in random orders, many inputs to a process, for about
 // the allowance, and returns the new findings.
 //
-// A block that one input frees and the next uses shows only here: the
-// fuzz program has no ASan, and every other replay has a process to itself.
+// The fuzz program soon reuses a block that an earlier input has freed, so it may miss
+// a later use, and every other replay has a process to itself.
 func (ex *Examiner) ExamineSequences(ctx context.Context, allowance time.Duration, seconds float64) (found []*store.Finding, err error) {
 	var pool [][]byte
 	size := 0

@@ -38,9 +38,14 @@ void __lurcher_coverage_setup(void) {
   used = (uint32_t *)result;
 }
 
+static void clear_failures(void) {
+  __lurcher_clear_hits();
+  __lurcher_shared->control.suspicion_count = 0;
+}
+
 void __lurcher_coverage_clear(void) {
   memset(__lurcher_map, 0, lines * LINE);
-  __lurcher_clear_hits();
+  clear_failures();
 }
 
 // AFL's buckets: 1, 2, 3, 4-7, 8-15, 16-31, 32-127, 128-255. The first table
@@ -128,9 +133,9 @@ static uint32_t judge_hits(void) {
 }
 
 uint32_t __lurcher_coverage_judge(bool keep) {
-  uint32_t novelty = judge_hits();
+  uint32_t novelty = judge_hits() | __lurcher_judge_suspicions();
   if (has_avx2 && !keep && !novelty && dismiss()) {
-    __lurcher_clear_hits();
+    clear_failures();
     return 0;
   }
   novelty |= judge_counters();

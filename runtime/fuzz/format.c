@@ -1,17 +1,17 @@
 // Quicker stand-ins for the printf family, where tools that dump a file spend most
 // of their time. They write the same bytes, and leave to the C library whatever
-// is unusual or does not fit. internal/instrument/format.go redirects the calls.
+// is unusual, is poisoned or does not fit. internal/instrument/format.go redirects the calls.
 #define _GNU_SOURCE
+#include "memory/memory.h"
+
 #include <limits.h>
-#include <stdarg.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
 __attribute__((weak)) extern char __libc_single_threaded;
 
-enum { MAX_WIDTH = 1 << 16, MAX_DIGITS = 22 };
+// The longest number is in octal, with the zero of the alternate form.
+enum { MAX_WIDTH = 1 << 16, MAX_DIGITS = 23 };
 
 struct field {
   bool left, zeros, alternate;
@@ -143,8 +143,11 @@ static char *put_field(char *to, const char *end, const char **format, va_list l
     const char *text = field.unused_bits ? va_arg(list, const char *) : NULL;
     if (!text)
       return NULL;
-    size_t size = field.precision < 0 ? strlen(text) : strnlen(text, (size_t)field.precision);
-    return put_text(to, end, &field, text, (long)size);
+    size_t limit = field.precision < 0 ? SIZE_MAX : (size_t)field.precision;
+    size_t size = field.precision < 0 ? strlen(text) : strnlen(text, limit);
+    return is_unpoisoned(text, through_end(size, limit))
+               ? put_text(to, end, &field, text, (long)size)
+               : NULL;
   }
   case 'c':
     return field.unused_bits ? put_text(to, end, &field, &(char){(char)va_arg(list, int)}, 1)
@@ -161,6 +164,7 @@ static int put_all(char *start, size_t room, const char *format, va_list argumen
   if (!start || !format)
     return -1;
   char *to = start, *end = start + (room < INT_MAX ? room : INT_MAX);
+  const char *first = format;
   va_list list;
   va_copy(list, arguments);
   for (; to && *format; format++) {
@@ -172,53 +176,55 @@ static int put_all(char *start, size_t room, const char *format, va_list argumen
       to = NULL;
   }
   va_end(list);
-  return to ? (int)(to - start) : -1;
+  return to && is_unpoisoned(first, (size_t)(format - first) + 1) ? (int)(to - start) : -1;
 }
 
-static int put_string(char *text, size_t room, const char *format, va_list list) {
+// A short buffer's end is found first, so that the text can stop there and the run go on
+// unharmed. A limit of SIZE_MAX stands for none.
+static int put_string(char *text, size_t limit, const char *format, va_list list,
+                      struct call call) {
+  enum { SHORT = 512 };
+  size_t tested = limit < SHORT ? limit : SHORT, room = __lurcher_room(text, tested, call);
+  room = room < tested ? room : limit;
   int size = room ? put_all(text, room - 1, format, list) : -1;
-  if (size >= 0)
+  if (size >= 0) {
     text[size] = 0;
+  } else {
+    __lurcher_check_format(format, list, call);
+    size = room == SIZE_MAX ? vsprintf(text, format, list) : vsnprintf(text, room, format, list);
+  }
+  if (size >= 0)
+    check_range(text, through_end((size_t)size, limit), call);
   return size;
 }
 
 // This fills the stream's buffer as glibc's putc_unlocked macro does. A stream
 // that must be flushed sooner shows no room.
-int __lurcher_vfprintf(FILE *stream, const char *format, va_list list) {
+static int put_stream(FILE *stream, const char *format, va_list list, struct call call) {
   long room = stream->_IO_write_end - stream->_IO_write_ptr;
   if (room > 0 && stream->_mode < 0 && &__libc_single_threaded && __libc_single_threaded) {
     int size = put_all(stream->_IO_write_ptr, (size_t)room, format, list);
     if (size >= 0)
       return stream->_IO_write_ptr += size, size;
   }
+  __lurcher_check_format(format, list, call);
   return vfprintf(stream, format, list);
 }
 
-int __lurcher_vsprintf(char *text, const char *format, va_list list) {
-  int size = put_string(text, SIZE_MAX, format, list);
-  return size >= 0 ? size : vsprintf(text, format, list);
-}
-
-int __lurcher_vsnprintf(char *text, size_t limit, const char *format, va_list list) {
-  int size = put_string(text, limit, format, list);
-  return size >= 0 ? size : vsnprintf(text, limit, format, list);
-}
-
-int __lurcher_vprintf(const char *format, va_list list) {
-  return __lurcher_vfprintf(stdout, format, list);
-}
-
-// Defines a function whose last parameters are a format and its arguments.
-#define VARIADIC(name, call, ...)                                                                  \
+// Defines a function whose last parameters are a format and its arguments, and its v form.
+#define PRINTER(name, call, ...)                                                                   \
+  int __lurcher_v##name(__VA_ARGS__ __VA_OPT__(, ) const char *format, va_list list) {             \
+    return call;                                                                                   \
+  }                                                                                                \
   int __lurcher_##name(__VA_ARGS__ __VA_OPT__(, ) const char *format, ...) {                       \
     va_list list;                                                                                  \
     va_start(list, format);                                                                        \
-    int size = __lurcher_##call;                                                                   \
+    int size = call;                                                                               \
     va_end(list);                                                                                  \
     return size;                                                                                   \
   }
 
-VARIADIC(printf, vprintf(format, list))
-VARIADIC(fprintf, vfprintf(stream, format, list), FILE *stream)
-VARIADIC(sprintf, vsprintf(text, format, list), char *text)
-VARIADIC(snprintf, vsnprintf(text, limit, format, list), char *text, size_t limit)
+PRINTER(printf, put_stream(stdout, format, list, CALLER))
+PRINTER(fprintf, put_stream(stream, format, list, CALLER), FILE *stream)
+PRINTER(sprintf, put_string(text, SIZE_MAX, format, list, CALLER), char *text)
+PRINTER(snprintf, put_string(text, limit, format, list, CALLER), char *text, size_t limit)

@@ -6,12 +6,21 @@
 
 #include <sys/mman.h>
 
+struct range {
+  uintptr_t start, end;
+};
+
 #pragma GCC visibility push(hidden)
 
 // coverage.c
 void __lurcher_coverage_setup(void);
 void __lurcher_coverage_clear(void);
 uint32_t __lurcher_coverage_judge(bool keep);
+
+// suspicions.c. Each of the first two returns whether the driver knows of it already.
+bool __lurcher_suspect(uint32_t kind, uintptr_t site, uint32_t detail);
+bool __lurcher_add_suspicion(uint32_t kind, uintptr_t site, uint32_t context, uint32_t detail);
+uint32_t __lurcher_judge_suspicions(void);
 
 // afl.c: the same roles under AFL++'s fork server protocol.
 void __lurcher_afl_serve(void);
@@ -31,6 +40,11 @@ void __lurcher_rewind_refuse(long call);
 void __lurcher_rewind_crash(int number);
 
 #pragma GCC visibility pop
+
+static inline uint32_t mix(uint32_t hash, uint32_t value) {
+  hash = (hash ^ value) * 0x9e3779b1;
+  return hash ^ hash >> 15;
+}
 
 static inline size_t whole_pages(size_t size) {
   return (size + LURCHER_PAGE - 1) & ~(size_t)(LURCHER_PAGE - 1);

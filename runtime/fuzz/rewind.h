@@ -17,10 +17,6 @@ enum {
   PAGE_MAP,
 };
 
-struct range {
-  uintptr_t start, end;
-};
-
 // Lists the process's mappings; those made later are left out of the snapshot.
 bool __lurcher_snapshot_plan(void);
 // Copies the listed memory, and the stack from the address given upwards.

@@ -1,14 +1,12 @@
 // The fuzz program's part in the fork server.
 #define _GNU_SOURCE
-#include "fuzz/fuzz.h"
+#include "memory/heap.h"
 
 #include <errno.h>
 #include <locale.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
-
-#pragma weak mallopt
+#include <sys/resource.h>
 
 __attribute__((weak)) size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity,
                                                      unsigned seed);
@@ -32,21 +30,31 @@ static void economise(void) {
     newlocale(LC_ALL_MASK, "", (locale_t)0);
     tzset();
   }
-  // Memory that goes back to the kernel costs a page fault to get again.
-  if (mallopt) {
-    mallopt(M_MMAP_THRESHOLD, 16 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  }
 }
 
 static void setup(void) {
   __lurcher_coverage_setup();
   failed = __lurcher_shared->failed;
+  __lurcher_shared->control.suspicion_count = 0; // those of the start-up
+}
+
+// Red zones make frames larger, and a stack that only they overflow is no bug.
+static void become_plain(void) {
+  enum { GROWTH = 4 };
+  __lurcher_is_plain = true;
+  struct rlimit stack = {0};
+  SYS(SYS_getrlimit, RLIMIT_STACK, &stack);
+  stack.rlim_cur =
+      stack.rlim_cur > stack.rlim_max / GROWTH ? stack.rlim_max : GROWTH * stack.rlim_cur;
+  SYS(SYS_setrlimit, RLIMIT_STACK, &stack);
 }
 
 static void child(void) {
   struct lurcher_control *control = &__lurcher_shared->control;
-  if (control->options & LURCHER_COMPARE)
+  __lurcher_heap_begin_run();
+  if (control->options & LURCHER_PLAIN_HEAP)
+    become_plain();
+  else if (control->options & LURCHER_COMPARE)
     __lurcher_log_compares();
   else if (control->refusing)
     control->refusing = false;
@@ -76,6 +84,7 @@ static bool next_input(uint64_t pass, uint64_t limit) {
 
 static bool loop(uint64_t pass, uint64_t limit) {
   bool more = next_input(pass, limit);
+  __lurcher_heap_begin_run();
   if (__lurcher_shared)
     __lurcher_history_add();
   return more;
@@ -94,13 +103,22 @@ static void mutate(struct lurcher_slot *slot, uint8_t *work) {
   __lurcher_coverage_clear();
 }
 
+// The harness gets a block of the input's exact size, which is freed when it returns.
+static void test_copy(int (*test)(const uint8_t *, size_t), const uint8_t *input, size_t size) {
+  uint8_t *block = __lurcher_allocate(size, 1, BY_MALLOC, CALLER);
+  if (!block)
+    __lurcher_fail("copy the input", -ENOMEM);
+  uint8_t *copy = size ? memcpy(block, input, size) : block + 1;
+  test(copy, size);
+  __lurcher_release(block, 0, BY_MALLOC, CALLER);
+}
+
 static void feed(int (*test)(const uint8_t *, size_t)) {
   uint32_t size;
   if (!__lurcher_shared && !__lurcher_afl_input(&size))
     return;
-  // The harness gets a copy, since some write to their input.
-  uint8_t *copy = reserve(LURCHER_MAX_INPUT + LURCHER_PAGE);
-  if (!copy)
+  uint8_t *work = LLVMFuzzerCustomMutator ? reserve(LURCHER_MAX_INPUT + LURCHER_PAGE) : NULL;
+  if (!work && LLVMFuzzerCustomMutator)
     __lurcher_fail("reserve memory", -ENOMEM);
   // AFL++ does not watch a child's memory, so leaks end only with the child.
   uint64_t limit = __lurcher_shared ? UINT64_MAX : 100000;
@@ -109,16 +127,15 @@ static void feed(int (*test)(const uint8_t *, size_t)) {
     if (__lurcher_shared) {
       struct lurcher_slot *slot = current_slot();
       if (slot->capacity && LLVMFuzzerCustomMutator)
-        mutate(slot, copy);
+        mutate(slot, work);
       __lurcher_history_add();
       input = __lurcher_shared->data + slot->offset;
       size = slot->size;
     } else {
       input = __lurcher_afl_input(&size);
     }
-    memcpy(copy, input, size);
-    memset(copy + size, 0, 32); // a short overread sees no earlier input
-    test(copy, size);
+    __lurcher_heap_begin_run();
+    test_copy(test, input, size);
   }
   exit_now(0);
 }

@@ -5,6 +5,7 @@
 // restored, and the map is read again only after a page fault.
 #define _GNU_SOURCE
 #include "fuzz/rewind.h"
+#include "memory/heap.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -78,10 +79,12 @@ void *__lurcher_snapshot_reserve(size_t size) {
 }
 
 static void add_region(struct range range, bool has_file) {
-  if (range.start < range.end)
+  if (range.start < range.end && snapshot->region_count < MAX_MAPPINGS)
     snapshot->regions[snapshot->region_count++] =
         (struct region){.range = range, .has_file = has_file};
 }
+
+static void add_heap_region(struct range range) { add_region(range, false); }
 
 // A line is: start-end permissions offset device inode name
 static void add_line(char *line) {
@@ -89,7 +92,7 @@ static void add_line(char *line) {
   range.start = strtoull(line, &line, 16);
   range.end = strtoull(line + 1, &line, 16);
   add_mapping(range.start, range.end - range.start);
-  if (line[2] != 'w' || line[4] != 'p')
+  if (line[2] != 'w' || line[4] != 'p' || __lurcher_memory_owns(range.start))
     return;
   uintptr_t own = (uintptr_t)snapshot, here = (uintptr_t)&range;
   if (range.start <= here && here < range.end) {
@@ -138,7 +141,10 @@ static bool reserve_copies(void) {
 }
 
 bool __lurcher_snapshot_plan(void) {
-  if (!(snapshot = reserve(sizeof *snapshot)) || !read_mappings() || !reserve_copies())
+  if (!(snapshot = reserve(sizeof *snapshot)) || !read_mappings())
+    return false;
+  __lurcher_heap_plan(add_heap_region);
+  if (snapshot->region_count == MAX_MAPPINGS || !reserve_copies() || !__lurcher_pools_plan())
     return false;
   SYS(SYS_prctl, PR_SET_THP_DISABLE, 1); // or one changed byte would cost 2 MiB a run
   snapshot->first_break = snapshot->seen_break = snapshot->real_break = (uintptr_t)SYS(SYS_brk, 0);
@@ -221,18 +227,25 @@ static void find_changes(void) {
     each_page(&snapshot->regions[i], note_page);
   struct range added = {whole_pages(snapshot->first_break), whole_pages(snapshot->real_break)};
   each_page(&(struct region){.range = added}, note_page);
+  each_page(&(struct region){.range = __lurcher_heap_added()}, note_page);
+}
+
+static struct piece without(struct piece piece, struct range unused) {
+  uintptr_t start = (uintptr_t)piece.start;
+  if (start < unused.end && start + piece.size > unused.start)
+    piece.size = start < unused.start ? unused.start - start : 0;
+  return piece;
 }
 
 bool __lurcher_snapshot_restore(void) {
-  find_changes();
-  // The heap beyond this run's end is still zero from the last restore.
+  bool undone = __lurcher_pools_rewind();
+  // Each heap beyond this run's end is still zero from the last restore.
+  struct range large = __lurcher_heap_added(), unused_large = {__lurcher_heap_rewind(), large.end};
   struct range unused = {whole_pages(snapshot->seen_break), snapshot->first_break + MAX_HEAP};
+  find_changes();
   size_t pages = 0;
   for (size_t i = 0; i < snapshot->piece_count; i++) {
-    struct piece piece = snapshot->pieces[i];
-    uintptr_t start = (uintptr_t)piece.start;
-    if (start < unused.end && start + piece.size > unused.start)
-      piece.size = start < unused.start ? unused.start - start : 0;
+    struct piece piece = without(without(snapshot->pieces[i], unused), unused_large);
     if (piece.copy)
       memcpy(piece.start, piece.copy, piece.size);
     else
@@ -248,7 +261,7 @@ bool __lurcher_snapshot_restore(void) {
     snapshot->first_pages = pages;
   if (pages > 2 * snapshot->first_pages)
     snapshot->waste += pages - 2 * snapshot->first_pages;
-  return snapshot->waste < MAX_WASTE;
+  return undone && snapshot->waste < MAX_WASTE && large.end - large.start < MAX_HEAP;
 }
 
 uintptr_t __lurcher_snapshot_set_break(uintptr_t wanted) {

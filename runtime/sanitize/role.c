@@ -48,6 +48,8 @@ static void after_report(const char *text) {
     if (!fault->address && is_about_a_free(fault->description))
       fault->address = (uintptr_t)last_freed;
     __lurcher_describe_object(fault);
+    if (has_option(LURCHER_RECOVER) && __lurcher_pass_fault())
+      return;
   }
   __lurcher_die(SIGABRT);
 }

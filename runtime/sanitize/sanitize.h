@@ -16,6 +16,7 @@ const char *__asan_locate_address(void *address, char *name, size_t capacity, vo
 size_t __asan_get_alloc_stack(void *address, void **frames, size_t capacity, int *thread);
 size_t __asan_get_free_stack(void *address, void **frames, size_t capacity, int *thread);
 int __asan_address_is_poisoned(const volatile void *address);
+void __asan_unpoison_memory_region(const volatile void *address, size_t size);
 int __sanitizer_install_malloc_and_free_hooks(void (*on_allocation)(const volatile void *, size_t),
                                               void (*on_free)(const volatile void *));
 int __sanitizer_get_ownership(const volatile void *block);
@@ -56,5 +57,8 @@ void __lurcher_test_input(lurcher_harness *test, uint8_t *copy, const uint8_t *i
 static inline bool leaks_are_sought(void) {
   return __lurcher_is_runner && has_option(LURCHER_FIND_LEAKS);
 }
+
+// recover.c: sets the fault aside, or returns false if the run has had too many.
+__attribute__((visibility("hidden"))) bool __lurcher_pass_fault(void);
 
 #endif

@@ -20,6 +20,7 @@ void __lurcher_record_fault(const char *description, uintptr_t top, uintptr_t ad
   struct lurcher_shared *shared = __lurcher_shared;
   struct lurcher_fault *fault = &shared->fault;
   *fault = (struct lurcher_fault){.address = address, .size = size, .write = write};
+  fault->hit_count = shared->control.hit_count;
   strncpy(fault->description, description, sizeof fault->description - 1);
   if (!__lurcher_record_stack(&fault->stack, top, __lurcher_last_check_address))
     return;

@@ -53,6 +53,7 @@ static void begin_report(void) {
   shared->interrupted.depth = 0;
   shared->control.leak_check_ns = shared->control.leak_check_failed =
       shared->control.survived_count = 0;
+  shared->control.passed_count = 0;
 }
 
 static void start_clock(void) {

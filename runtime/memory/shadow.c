@@ -1,0 +1,85 @@
+// Maps the shadow, poisons the red zones of the globals, and reads ranges of it.
+#define _GNU_SOURCE
+#include "memory/heap.h"
+
+// Mirrored by internal/instrument/globals.go.
+struct global {
+  uintptr_t start, before, size, after;
+};
+extern const struct global __lurcher_globals[];
+
+static void map(uintptr_t start, uintptr_t end, int protection) {
+  long address = SYS(SYS_mmap, start, end - start, protection,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+  if (address != (long)start) {
+    static const char message[] = "lurcher: cannot reserve the address space for memory checks: "
+                                  "lift 'ulimit -v', and allow overcommitting\n";
+    SYS(SYS_write, 2, message, sizeof message - 1);
+    exit_now(125);
+  }
+  // One byte must not cost a huge page, nor a core dump take terabytes.
+  SYS(SYS_madvise, start, end - start, MADV_NOHUGEPAGE);
+  SYS(SYS_madvise, start, end - start, MADV_DONTDUMP);
+}
+
+// This runs before the C library is ready, so it calls nothing and has no canary.
+__attribute__((no_stack_protector)) void __lurcher_map_shadow(void) {
+  static bool mapped;
+  if (mapped)
+    return;
+  mapped = true;
+  // The shadow has no shadow, so a wild pointer into it crashes.
+  uintptr_t end = (uintptr_t)shadow_of(ADDRESS_END);
+  uintptr_t gap = (uintptr_t)shadow_of(SHADOW_OFFSET), gap_end = (uintptr_t)shadow_of(end);
+  map(SHADOW_OFFSET, gap, PROT_READ | PROT_WRITE);
+  map(gap, gap_end, PROT_NONE);
+  map(gap_end, end, PROT_READ | PROT_WRITE);
+  map(HEAP_START, HEAP_TABLES, PROT_NONE);
+  map(HEAP_TABLES, HEAP_END, PROT_READ | PROT_WRITE);
+}
+
+__attribute__((naked)) void __lurcher_entry(void) { __asm__(ENTRY_CODE); }
+
+bool __lurcher_memory_owns(uintptr_t address) {
+  return (address >= SHADOW_OFFSET && address < (uintptr_t)shadow_of(ADDRESS_END)) ||
+         (address >= HEAP_START && address < HEAP_END);
+}
+
+void __lurcher_unpoison(uintptr_t start, size_t size) {
+  set_shadow(start, size, 0);
+  if (size % GRANULE)
+    *shadow_of(start + size) = (int8_t)(size % GRANULE);
+}
+
+size_t __lurcher_unpoisoned(uintptr_t address, size_t size) {
+  // A length that has wrapped round must not take minutes to scan.
+  enum { FARTHEST = 1 << 30 };
+  if (!size)
+    return 0;
+  const int8_t *at = shadow_of(address);
+  const int8_t *last = shadow_of(address + (size < FARTHEST ? size : FARTHEST) - 1);
+  while (last - at >= 32 &&
+         !(shadow_word(at) | shadow_word(at + 8) | shadow_word(at + 16) | shadow_word(at + 24)))
+    at += 32;
+  while (last - at >= 8 && !shadow_word(at))
+    at += 8;
+  while (at < last && !*at)
+    at++;
+  if (!*at)
+    return size;
+  uintptr_t bad = ((uintptr_t)at - SHADOW_OFFSET) * GRANULE + (uintptr_t)(*at > 0 ? *at : 0);
+  return bad <= address ? 0 : bad - address < size ? bad - address : size;
+}
+
+static void start(void) {
+  __lurcher_map_shadow();
+  for (const struct global *global = __lurcher_globals; global->start; global++) {
+    uintptr_t body = global->start + global->before, tail = global->size % GRANULE;
+    set_shadow(global->start, global->before, POISON_AROUND);
+    set_shadow(body + global->size - tail, tail + global->after, POISON_AROUND);
+    __lurcher_unpoison(body + global->size - tail, tail);
+  }
+  __lurcher_heap_start();
+}
+
+__attribute__((used, section(".preinit_array"))) static void (*const start_early)(void) = start;
