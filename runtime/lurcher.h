@@ -27,6 +27,8 @@ enum {
   LURCHER_MAX_SUSPICIONS = 32,
   LURCHER_SUSPICION_KEYS = 1 << 18,
   LURCHER_MAX_PASSED = 8,
+  LURCHER_MAX_USES = 512,
+  LURCHER_SITE_MARKS = 1 << 16,
   LURCHER_HISTORY_HALF = 2 << 20,
   // The longest input, after the longest history.
   LURCHER_MAX_SEQUENCE = LURCHER_MAX_INPUT + 3 * LURCHER_HISTORY_HALF,
@@ -120,6 +122,22 @@ struct lurcher_survived {
   char description[24];
   uint64_t size, count;
   struct lurcher_stack stack;
+};
+
+// A use of an undefined value. Key and site are hashes, of the whole and of the calls that
+// made the object. Position tells the bytes that one site has made apart.
+struct lurcher_use {
+  uint32_t key, site, position, input;
+  char callee[48];
+  struct lurcher_stack stack;
+  struct lurcher_object object;
+};
+
+// What the uninit program records. The driver empties the list.
+struct lurcher_uses {
+  uint32_t count;
+  struct lurcher_use list[LURCHER_MAX_USES];
+  uint8_t overwritten[LURCHER_SITE_MARKS]; // the sites whose objects a library has written to
 };
 
 // The inputs that the persistent child has begun. Each is a 32-bit size and then
@@ -219,6 +237,7 @@ struct lurcher_shared {
   char modules[LURCHER_MAX_MODULES][1024];
   struct lurcher_compare compares[LURCHER_MAX_COMPARES];
   struct lurcher_history history;
+  struct lurcher_uses uses;
 };
 
 // Defined by the passes. Only the fuzz program has the map.

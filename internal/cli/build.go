@@ -19,6 +19,7 @@ type buildSummary struct {
 	Fuzz           string   `json:"fuzz"`
 	Trace          string   `json:"trace"`
 	Sanitize       string   `json:"sanitize"`
+	Uninit         string   `json:"uninit"`
 	Functions      int      `json:"functions"`
 	Edges          int      `json:"edges"`
 	Checks         int      `json:"checks"`
@@ -31,9 +32,9 @@ type buildSummary struct {
 func newBuildCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "build PROG -o DIR",
-		Short: "Export a program's derived fuzz, trace and sanitize programs",
-		Long: "Writes DIR/fuzz, DIR/trace, DIR/sanitize and their manifest. Other commands accept DIR in\n" +
-			"place of the program, and AFL++ can run DIR/fuzz.",
+		Short: "Export a program's derived programs",
+		Long: "Writes DIR/fuzz, DIR/trace, DIR/sanitize, DIR/uninit and their manifest. Other commands accept\n" +
+			"DIR in place of the program, and AFL++ can run DIR/fuzz.",
 		Example: "  lurcher build ./readelf -o derived\n  afl-fuzz -i seeds -o sync -- derived/fuzz -a @@",
 	}
 	output := cmd.Flags().StringP("output", "o", "", "the `folder` to write")
@@ -54,7 +55,7 @@ func newBuildCommand() *cobra.Command {
 			return printJSON(cmd, summary)
 		}
 		out := cmd.OutOrStdout()
-		fmt.Fprintf(out, "%s\n%s\n%s\n", summary.Fuzz, summary.Trace, summary.Sanitize)
+		fmt.Fprintf(out, "%s\n%s\n%s\n%s\n", summary.Fuzz, summary.Trace, summary.Sanitize, summary.Uninit)
 		fmt.Fprintf(out, "%d functions, %d edges, %d checks (%d more optimised away, %d pruned), %d tokens\n",
 			summary.Functions, summary.Edges, summary.Checks, summary.Optimised, summary.Pruned, summary.Tokens)
 		for _, name := range summary.Uninstrumented {
@@ -68,7 +69,7 @@ func newBuildCommand() *cobra.Command {
 func summariseBuild(build *program.Build) buildSummary {
 	removals := build.Removals()
 	return buildSummary{
-		BuildID: build.BuildID, Fuzz: build.Fuzz(), Trace: build.Trace(), Sanitize: build.Sanitize(),
+		BuildID: build.BuildID, Fuzz: build.Fuzz(), Trace: build.Trace(), Sanitize: build.Sanitize(), Uninit: build.Uninit(),
 		Functions: len(build.Funcs), Edges: len(build.Edges) - 1, Tokens: len(build.Tokens),
 		Checks: removals[program.Kept], Optimised: removals[program.Optimised], Pruned: removals[program.Pruned],
 		Uninstrumented: append([]string{}, build.Uninstrumented...),

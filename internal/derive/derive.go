@@ -1,4 +1,4 @@
-// Package derive makes the fuzz, trace and sanitize programs and their manifest
+// Package derive makes the fuzz, trace, sanitize and uninit programs and their manifest
 // from the bitcode in a program that `lurcher cc` built, and caches them.
 package derive
 
@@ -24,7 +24,7 @@ import (
 // Programs is a set of derived programs.
 type Programs uint8
 
-// The sets. The manifest comes with each, but its Sites only with Trace.
+// The sets. The manifest comes with each, but its Sites only with Trace. The uninit program comes with Sanitize.
 const (
 	ManifestOnly Programs = 1 << iota
 	Fuzz
@@ -83,7 +83,7 @@ func Derive(ctx context.Context, path string, options Options) (*program.Build, 
 	return build, nil
 }
 
-// job is one derivation. Its three programs are made at once, each in an LLVM
+// job is one derivation. Its programs are made at once, each in an LLVM
 // context of its own. Once they start, only the trace program's pass writes to
 // the manifest, and only to Sites and Branches.
 type job struct {
@@ -163,6 +163,7 @@ func (j *job) run(ctx context.Context) error {
 		}
 	}
 	branchOff(Sanitize, j.sanitizeProgram)
+	branchOff(Sanitize, j.uninitProgram)
 	group.Go(func() error {
 		numbering, err := j.number(ctx, module)
 		if err != nil {

@@ -18,7 +18,7 @@ import (
 // the manifest's Libraries.
 const exportedLibraries = "lib"
 
-// Export copies a build of all three programs to a folder, which Derive then
+// Export copies a build of all the programs to a folder, which Derive then
 // accepts in place of the user's program. It replaces only an earlier export's files.
 func Export(build *program.Build, dir string) error {
 	manifest := *build.Manifest
@@ -28,7 +28,7 @@ func Export(build *program.Build, dir string) error {
 	if err != nil {
 		return err
 	}
-	for _, source := range []string{build.Fuzz(), build.Trace(), build.Sanitize()} {
+	for _, source := range []string{build.Fuzz(), build.Trace(), build.Sanitize(), build.Uninit()} {
 		name := filepath.Base(source)
 		if path := filepath.Join(dir, name); isTaken(path) && !isDerivedProgram(path) {
 			return inTheWay(path)
@@ -144,7 +144,7 @@ func openExported(dir string) (*program.Build, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, path := range []string{build.Fuzz(), build.Trace(), build.Sanitize()} {
+	for _, path := range []string{build.Fuzz(), build.Trace(), build.Sanitize(), build.Uninit()} {
 		if _, err := exec.LookPath(path); err != nil {
 			return nil, fmt.Errorf("%s is missing or not executable: run 'lurcher build' again", path)
 		}

@@ -12,7 +12,7 @@ import (
 	"lurcher/internal/compile"
 )
 
-// linkPlan is what one derived program adds to the parts that all three share:
+// linkPlan is what one derived program adds to the parts that all share:
 // the fork server, the harness's main, the counts and the user's libraries.
 type linkPlan struct {
 	output  string

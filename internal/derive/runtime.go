@@ -29,6 +29,19 @@ func (j *job) runtimeObjects(ctx context.Context, folders ...string) ([]string, 
 	return objects, nil
 }
 
+// definedIn lists the public symbols that object files define.
+func definedIn(objects []string) (names []string, err error) {
+	for _, file := range objects {
+		object, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		defined, _ := symbolsOf(object)
+		names = append(names, defined...)
+	}
+	return names, nil
+}
+
 // runtimeBitcode compiles each source in a folder of the runtime to bitcode.
 func (j *job) runtimeBitcode(ctx context.Context, folder string, flags ...string) ([][]byte, error) {
 	files, err := j.compileRuntime(ctx, folder, append([]string{"-emit-llvm"}, flags...)...)

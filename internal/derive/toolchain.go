@@ -75,7 +75,7 @@ func probe(ctx context.Context, clang compile.Clang) error {
 		clang.Version, clang.Path, err, compile.PreferredVersion, compile.ClangVariable)
 }
 
-// probePasses takes the probe through the passes of all three programs, short of
+// probePasses takes the probe through the passes of all the programs, short of
 // generating code, which is what would take time.
 func probePasses(bitcode []byte) (err error) {
 	defer func() {
@@ -114,7 +114,8 @@ func probePasses(bitcode []byte) (err error) {
 	}
 	return errors.Join(
 		withModule(numbered, func(module llvm.Module) error { return probeTracing(module, manifest) }),
-		withModule(marked, func(module llvm.Module) error { return probeSanitizing(module, units) }))
+		withModule(marked, func(module llvm.Module) error { return probeSanitizing(module, units) }),
+		withModule(marked, func(module llvm.Module) error { return probeTracking(module, units) }))
 }
 
 func probeTracing(module llvm.Module, manifest *program.Manifest) error {
@@ -135,6 +136,16 @@ func probeSanitizing(module llvm.Module, units instrument.Units) error {
 	}
 	if len(module.Calls("__asan_report_load4_noabort"))+len(module.Calls("__asan_load4")) == 0 {
 		return errors.New("it gave no check of a memory access")
+	}
+	return module.Verify()
+}
+
+func probeTracking(module llvm.Module, units instrument.Units) error {
+	if err := instrument.TrackUninitialised(module, units, nil); err != nil {
+		return err
+	}
+	if len(module.Calls("__msan_warning")) == 0 || len(module.Calls("__lurcher_stored_undefined")) == 0 {
+		return errors.New("it gave no check of an undefined value")
 	}
 	return module.Verify()
 }

@@ -2,7 +2,6 @@ package derive
 
 import (
 	"context"
-	"os"
 
 	"lurcher/internal/instrument/tracing"
 	"lurcher/internal/llvm"
@@ -18,17 +17,11 @@ func (j *job) traceProgram(ctx context.Context, module llvm.Module) error {
 	if err != nil {
 		return err
 	}
-	runtime := tracing.Runtime{Natives: map[string]bool{}}
-	for _, path := range natives {
-		object, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		defined, _ := symbolsOf(object)
-		for _, name := range defined {
-			runtime.Natives[name] = true
-		}
+	defined, err := definedIn(natives)
+	if err != nil {
+		return err
 	}
+	runtime := tracing.Runtime{Natives: nameSet{}.add(defined)}
 	if runtime.Library, err = j.runtimeBitcode(ctx, "libc", libraryFlags...); err != nil {
 		return err
 	}

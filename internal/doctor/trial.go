@@ -15,19 +15,23 @@ import (
 	"lurcher/internal/trace"
 )
 
-// trialSource overflows an int on trialInput.
+// trialSource overflows an int on trialInput, and then tests a variable that it has not set.
 const (
 	trialSource = `#include <stdio.h>
 int main(void) {
-  int c = getchar();
+  int c = getchar(), unset;
   if (c == 'x')
     printf("%d\n", c * 100000000);
+  else
+    unset = c;
+  if (unset == 'y')
+    puts("yes");
 }
 `
 	trialInput = "x"
 )
 
-// trial builds a program and runs all three that are derived from it. That shows
+// trial builds a program and runs all that are derived from it. That shows
 // what no list of files can, such as a limit on address space or a cache on a
 // file system that runs nothing.
 func trial(ctx context.Context) (_ string, err error) {
@@ -51,7 +55,7 @@ func trial(ctx context.Context) (_ string, err error) {
 	if err != nil {
 		return "", err
 	}
-	for _, run := range []func(execute.Target) error{tryFuzz, tryTrace, trySanitize} {
+	for _, run := range []func(execute.Target) error{tryFuzz, tryTrace, trySanitize, tryUninit} {
 		if err := run(execute.Target{Build: build}); err != nil {
 			return "", fmt.Errorf("%w\ncheck that 'ulimit -v' is unlimited, and that programs in the cache may run", err)
 		}
@@ -93,4 +97,13 @@ func trySanitize(target execute.Target) error {
 		err = fmt.Errorf("the sanitize program %v and missed an overflow", run.Outcome)
 	}
 	return errors.Join(err, sanitizer.Close())
+}
+
+func tryUninit(target execute.Target) error {
+	tracker := execute.NewTracker(target)
+	run, uses, err := tracker.Suspect([][]byte{[]byte(trialInput)}, execute.DefaultTimeout)
+	if err == nil && len(uses) == 0 {
+		err = fmt.Errorf("the uninit program %v and missed an unset variable", run.Outcome)
+	}
+	return errors.Join(err, tracker.Close())
 }

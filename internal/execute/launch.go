@@ -16,7 +16,7 @@ const startLimit = time.Minute
 
 func (s *Server) command() *exec.Cmd {
 	input := s.scratch.InputPath()
-	// All three programs go by the user's name for it, in case they look.
+	// All the programs go by the user's name for it, in case they look.
 	args := []string{s.target.Build.Name}
 	for _, arg := range s.target.Args {
 		args = append(args, strings.ReplaceAll(arg, InputMarker, input))

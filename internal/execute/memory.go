@@ -156,6 +156,7 @@ type shared struct {
 	modules            [maxModules][1024]byte
 	compares           [maxCompares]sharedCompare
 	history            sharedHistory
+	uses               sharedUses
 }
 
 // memory is a mapping of shared. It has no name, so it cannot outlive its users.

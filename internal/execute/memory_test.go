@@ -26,6 +26,7 @@ func TestLayoutMatchesTheHeader(t *testing.T) {
 		"offsetof(struct lurcher_shared, history)":     unsafe.Offsetof(s.history),
 		"offsetof(struct lurcher_fault, object)":       unsafe.Offsetof(s.fault.object),
 		"offsetof(struct lurcher_control, spent_ns)":   unsafe.Offsetof(s.control.spent),
+		"offsetof(struct lurcher_use, object)":         unsafe.Offsetof(s.uses.list[0].object),
 		"LURCHER_FORK_EARLY":                           uintptr(optionForkEarly),
 		"LURCHER_WATCH_INPUT":                          uintptr(optionWatchInput),
 		"LURCHER_RECOVER":                              uintptr(optionRecover),

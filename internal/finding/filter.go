@@ -32,19 +32,24 @@ func NewFilter(kinds, files []string) (*Filter, error) {
 }
 
 func skippedKinds(names []string) (map[string]bool, error) {
-	skipped := map[string]bool{}
+	picked, skipped := map[string]bool{}, map[string]bool{}
 	for _, name := range names {
 		name, drop := strings.CutPrefix(strings.TrimSpace(name), "-")
-		if name != "all" && !slices.Contains(KindNames(), name) {
+		kinds := []string{name}
+		if name == "all" {
+			kinds = KindNames()
+		} else if !slices.Contains(KindNames(), kinds[0]) {
 			return nil, fmt.Errorf("unknown kind %q in --checks: use %s", name, strings.Join(KindNames(), ", "))
 		}
-		for _, kind := range KindNames() {
-			if kind == name || name == "all" {
-				skipped[kind] = drop
-			} else if _, named := skipped[kind]; !named && !drop {
-				skipped[kind] = true // once a kind is picked, the others are left out unless they are too
+		for _, kind := range kinds {
+			skipped[kind] = drop
+			if !drop {
+				picked[kind] = true
 			}
 		}
+	}
+	for _, kind := range KindNames() {
+		skipped[kind] = skipped[kind] || len(picked) > 0 && !picked[kind]
 	}
 	return skipped, nil
 }

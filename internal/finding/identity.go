@@ -87,7 +87,7 @@ func Same(a, b *store.Finding) bool {
 	if a.Group != "" && a.Group == b.Group {
 		return true
 	}
-	if a.Line != b.Line && !KindOf(a.Kind).Exhausts {
+	if a.Line != b.Line && !KindOf(a.Kind).Exhausts || sharesOnlyHelper(a, b) {
 		return false
 	}
 	if !KindOf(a.Kind).Corrupts || !KindOf(b.Kind).Corrupts || a.Kind == b.Kind && (a.Group == "" || b.Group == "") {

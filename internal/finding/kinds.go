@@ -70,6 +70,10 @@ var Kinds = []Kind{{
 	Summary:      "An object is used as one of a class that it does not have",
 	Suppressions: []string{"vptr_check", "undefined"}, Pointer: true, Harm: Causes, word: wordClass,
 }, {
+	Name: program.Uninitialised, Severity: program.Medium, CWE: 457,
+	Summary:      "Uninitialised memory decides a branch, an address or a system call",
+	Suppressions: []string{"uninitialized", "use-of-uninitialized-value"},
+}, {
 	Name: program.Abort, Severity: program.Medium, CWE: 617,
 	Summary: "An assertion fails or the program aborts",
 	Faults:  []string{"ABRT"}, Aborts: true, word: wordAbort,

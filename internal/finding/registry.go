@@ -21,6 +21,8 @@ type Proof struct {
 	Leaks bool
 	// Behind makes the sanitize program go on after memory errors.
 	Behind bool
+	// Uninitialised chooses the uninit program.
+	Uninitialised bool
 }
 
 // Record is one state of a finding in a Registry. It never changes.
@@ -262,5 +264,6 @@ func (r *Registry) Proof(record *Record) (proof Proof, err error) {
 		proof.Earlier, err = r.folder.EarlierInputs(record.Finding)
 	}
 	proof.Unsanitized, proof.Leaks, proof.Behind = record.Unsanitized, record.Kind == program.Leak, record.Behind
+	proof.Uninitialised = record.Kind == program.Uninitialised
 	return proof, err
 }

@@ -82,12 +82,12 @@ func (s *Sources) Line(pos program.Position) string {
 	return ""
 }
 
-// Holds reports whether a line with the anchor's text is in the function around pos,
-// or between it and the function before.
-func (s *Sources) Holds(pos program.Position, anchor store.Anchor) bool {
+// around returns the lines of the function that holds pos, with all that comes
+// after the function before. It is nil without the source.
+func (s *Sources) around(pos program.Position) []string {
 	lines := s.Lines(pos.File)
 	if pos.Line < 1 || pos.Line > len(lines) {
-		return false
+		return nil
 	}
 	first, last := pos.Line-1, pos.Line-1
 	for first > 0 && !strings.HasPrefix(lines[first-1], "}") {
@@ -96,7 +96,12 @@ func (s *Sources) Holds(pos program.Position, anchor store.Anchor) bool {
 	for last+1 < len(lines) && !strings.HasPrefix(lines[last], "}") {
 		last++
 	}
-	return slices.ContainsFunc(lines[first:last+1], func(line string) bool { return squeeze(line) == anchor.Text })
+	return lines[first : last+1]
+}
+
+// Holds reports whether the function around pos has a line with the anchor's text.
+func (s *Sources) Holds(pos program.Position, anchor store.Anchor) bool {
+	return slices.ContainsFunc(s.around(pos), func(line string) bool { return squeeze(line) == anchor.Text })
 }
 
 // MayBeIn is false only if pos is known to lie outside the named function.

@@ -3,6 +3,7 @@
 //
 //	MarkChecks, MarkSelectiveCoverage, InsertStart
 //	sanitize program: Sanitize
+//	uninit program:   TrackUninitialised
 //	the other two:    Optimise, Number; then CheckMemory and Cover, or the tracing package
 package instrument
 

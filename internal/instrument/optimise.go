@@ -55,6 +55,7 @@ func Optimise(module llvm.Module, units Units, checks []program.Check) error {
 			keepRiskyAccesses(instructions)
 		}
 	}
+	dropUnsetCopies := keepUnsetPaths(module)
 	if err := module.RunPasses("function(mem2reg)"); err != nil {
 		return err
 	}
@@ -72,6 +73,7 @@ func Optimise(module llvm.Module, units Units, checks []program.Check) error {
 		return err
 	}
 	removePins(module)
+	dropUnsetCopies()
 	dropHarmless(module)
 	for _, marker := range Markers(module) {
 		checks[checkOf(marker)].Removed = program.Kept

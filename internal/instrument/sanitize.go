@@ -28,11 +28,7 @@ func Sanitize(module llvm.Module, units Units) error {
 	optimised := false
 	var hidden []string
 	for _, function := range module.Definitions() {
-		// Stacks must be whole, and quick to walk.
-		function.SetTextAttribute(llvm.OnFunction, "frame-pointer", "all")
-		function.SetTextAttribute(llvm.OnFunction, "disable-tail-calls", "true")
-		const asynchronous = 2
-		function.SetNumberAttribute(llvm.OnFunction, "uwtable", asynchronous)
+		keepWholeStacks(function)
 		if units.unoptimised(function) {
 			forbidOptimising(function)
 		} else if units.of(function) != nil {
@@ -82,6 +78,14 @@ func nameVariables(module llvm.Module) {
 			variable.SetName(fmt.Sprintf(":%d:", first))
 		}
 	}
+}
+
+// keepWholeStacks also makes them quick to walk.
+func keepWholeStacks(function llvm.Value) {
+	function.SetTextAttribute(llvm.OnFunction, "frame-pointer", "all")
+	function.SetTextAttribute(llvm.OnFunction, "disable-tail-calls", "true")
+	const asynchronous = 2
+	function.SetNumberAttribute(llvm.OnFunction, "uwtable", asynchronous)
 }
 
 func forbidOptimising(function llvm.Value) {

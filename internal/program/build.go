@@ -27,6 +27,9 @@ func (b *Build) Trace() string { return filepath.Join(b.Dir, "trace") }
 // Sanitize is the path of the program that confirms findings.
 func (b *Build) Sanitize() string { return filepath.Join(b.Dir, "sanitize") }
 
+// Uninit is the path of the program that follows uninitialised memory.
+func (b *Build) Uninit() string { return filepath.Join(b.Dir, "uninit") }
+
 // Open reads the manifest in dir.
 func Open(dir string) (*Build, error) {
 	file, err := os.Open(filepath.Join(dir, ManifestName))

@@ -56,6 +56,7 @@ const (
 	Memory           Kind = "memory"
 	Crash            Kind = "crash"
 	ArrayBounds      Kind = "array-bounds"
+	Uninitialised    Kind = "uninitialised"
 	Abort            Kind = "abort"
 	DivideByZero     Kind = "divide-by-zero"
 	Shift            Kind = "shift"

@@ -73,6 +73,9 @@ func (h *havoc) Run(ctx context.Context, w *Worker) error {
 		}
 	}
 	state.total += time.Since(began)
+	for _, listen := range s.onRound {
+		listen(w)
+	}
 	// A new order of old edges can be a use after free.
 	for i := range w.batch.Len() {
 		if hash := w.batch.PathHash(i); hash != 0 && !h.paths.has(hash) {

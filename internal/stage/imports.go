@@ -112,6 +112,9 @@ func (m *imports) receive(w *Worker, next arrival) (err error) {
 	}
 	w.prepare(s.Target.Timeout)
 	entry, err := w.try(next.input, FromImport, nil)
+	if err == nil && entry == nil {
+		s.screenLater(next.input, FromImport)
+	}
 	// It may show a memory error that only the sanitize program sees.
 	if err == nil && entry == nil && !next.sanitized && !next.finding && !s.sanitizeLater(next.input, FromImport) {
 		_, err = w.examine(next.input, nil, FromImport)

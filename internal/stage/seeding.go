@@ -120,6 +120,9 @@ func (g *seeding) run(w *Worker, next seed) error {
 			return err
 		}
 		passed = result.Passed
+		if err := w.screenSeed(next, run); err != nil {
+			return err
+		}
 	}
 	w.countFailure(run)
 	g.failed[run.Status].Add(1)

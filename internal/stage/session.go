@@ -71,6 +71,8 @@ type Session struct {
 	lastFind atomic.Int64
 	// sanitized holds the hashes of the entries that have passed this build's sanitize program.
 	sanitized, noted sync.Map
+	// unscreened holds those of the entries that wait for the uninit program.
+	unscreened sync.Map
 	// counting guards totals.
 	counting sync.Mutex
 	totals   store.Stats
@@ -81,10 +83,13 @@ type events struct {
 	// onEntry hears of each new entry, and onPick of each that gets a round of mutation.
 	onEntry []func(entry *corpus.Entry, input []byte, from Origin) error
 	onPick  []func(*corpus.Entry)
+	// onRound hears that a round of mutation has ended, with its last inputs in the worker's batch.
+	onRound []func(*Worker)
 	// onFailure hears of each run of the fuzz program that does not exit.
 	onFailure []func(w *Worker, run *execute.Run, failed suspect) error
-	// sanitizeLater and confirmHangLater each queue an input that they may keep.
+	// sanitizeLater, screenLater and confirmHangLater each queue an input that they may keep.
 	sanitizeLater    func(input []byte, from Origin) (queued bool)
+	screenLater      func(input []byte, from Origin)
 	confirmHangLater func(suspect)
 }
 
@@ -119,10 +124,12 @@ func (s *Session) Count(change func(*store.Stats)) store.Stats {
 	return s.totals
 }
 
-// Sanitized lists the entries that have passed this build's sanitize program.
+// Sanitized lists the entries that have passed this build's sanitize program, and have been on its uninit program.
 func (s *Session) Sanitized() (hashes []string) {
 	for hash := range s.sanitized.Range {
-		hashes = append(hashes, hash.(string))
+		if _, waits := s.unscreened.Load(hash); !waits {
+			hashes = append(hashes, hash.(string))
+		}
 	}
 	return hashes
 }

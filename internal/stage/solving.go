@@ -168,6 +168,9 @@ func (a answers) Sanitize(input []byte) (bool, error) {
 	return slices.ContainsFunc(result.Findings, func(f *store.Finding) bool { return f.Fault != "" }), err
 }
 
-func (a answers) Suspect(input []byte) { a.session.sanitizeLater(input, FromSolver) }
+func (a answers) Suspect(input []byte) {
+	a.session.sanitizeLater(input, FromSolver)
+	a.session.screenLater(input, FromSolver)
+}
 
 func (a answers) Gain() float64 { return a.gain }

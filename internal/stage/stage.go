@@ -41,6 +41,7 @@ func (s *Session) Stages() []Stage {
 		newReplace(s),
 		newCrashes(s),
 		newSanitize(s),
+		newUninit(s),
 		newRetry(s, hangs),
 		hangs,
 		newPolish(s),

@@ -14,7 +14,7 @@ import (
 	"lurcher/internal/testprog/fixture"
 )
 
-// Build compiles a .c or .cc file with `lurcher cc` and derives all three programs.
+// Build compiles a .c or .cc file with `lurcher cc` and derives all the programs.
 func Build(t testing.TB, source string, flags ...string) *program.Build {
 	t.Helper()
 	return BuildOnly(t, derive.All, source, flags...)

@@ -54,12 +54,12 @@ func (ex *Examiner) doubt(old *store.Finding, seen *run) (string, error) {
 // passed reports whether a run got through a finding's place before it crashed elsewhere.
 func (ex *Examiner) passed(old *store.Finding, seen *run) (bool, error) {
 	r := ex.registry
-	crash := seen.find(func(f *failure) bool { return f.Fault != "" })
-	if seen.Status != execute.Crashed || !r.traceable || crash == nil {
+	if seen.Status != execute.Crashed || !r.traceable || len(seen.failures) == 0 {
 		return false, nil
 	}
+	crash := cmp.Or(seen.find(func(f *failure) bool { return f.Fault != "" }), seen.failures[0])
 	crashed, err := ex.describe(crash, seen.proof)
-	if err != nil {
+	if err != nil || crash.Fault == "" {
 		return false, err
 	}
 	tr, found, err := ex.findCause(crashed, seen.proof)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"lurcher/internal/concolic"
@@ -100,8 +101,8 @@ func (ex *Examiner) explain(f *store.Finding, proof finding.Proof) error {
 			explanation.Text = said + ", so " + f.Message
 		}
 		if found.sink != nil {
-			consequence, said := r.consequenceAt(tr, *found.sink)
-			explanation.Consequence, explanation.Text = consequence, explanation.Text+said
+			explanation.Consequence = consequenceAt(tr, *found.sink, r.build.Manifest)
+			explanation.Text += "; " + r.consequenceText(explanation.Consequence)
 		}
 	} else if f.Fault == "" && f.Earlier == 0 && tr.Truncated == "" {
 		explanation.Concrete = true
@@ -331,18 +332,18 @@ func guards(tr *trace.Trace, index int) []store.Span {
 	return spans[:min(len(spans), mostGuards)]
 }
 
-// consequenceAt tells where an overflow's value is used, and that in words.
-func (r *Registry) consequenceAt(tr *trace.Trace, sink trace.Event) (*store.Consequence, string) {
-	use, named := useIndex, "an index"
-	switch sink.Kind {
-	case trace.Alloc:
-		use, named = "allocation size", "an allocation size"
-	case trace.Copy:
-		use, named = "copy length", "a copy length"
+func consequenceAt(tr *trace.Trace, sink trace.Event, manifest *program.Manifest) *store.Consequence {
+	uses := map[trace.Kind]string{trace.Alloc: "allocation size", trace.Copy: "copy length", trace.Access: useIndex}
+	return &store.Consequence{Use: uses[sink.Kind], Position: userPosition(tr, sink, manifest)}
+}
+
+func (r *Registry) consequenceText(consequence *store.Consequence) string {
+	target := "an " + consequence.Use
+	if strings.HasPrefix(consequence.Use, "c") {
+		target = "a " + consequence.Use
 	}
-	consequence := &store.Consequence{Use: use, Position: userPosition(tr, sink, r.build.Manifest)}
-	if use != useIndex {
-		named = cmp.Or(finding.CalleeAt(r.Line(consequence.Position), consequence.Column), named)
+	if callee := finding.CalleeAt(r.Line(consequence.Position), consequence.Column); callee != "" && consequence.Use != useIndex {
+		target = callee
 	}
-	return consequence, "; it reaches " + named + " at " + shortPosition(consequence.Position)
+	return "it reaches " + target + " at " + shortPosition(consequence.Position)
 }

@@ -37,6 +37,8 @@ type failure struct {
 	hit *execute.FailedCheck
 	// cause is set on a failure that is no bug of its own, such as the harm done by an overflow.
 	cause *failure
+	// use is the execute.Use.Key of a use of uninitialised memory.
+	use uint32
 }
 
 func (seen *run) find(match func(*failure) bool) *failure {
@@ -55,6 +57,10 @@ func (seen *run) like(known *store.Finding) *failure {
 
 // run replays a proof in a new process.
 func (ex *Examiner) run(proof finding.Proof, limit time.Duration) (seen *run, err error) {
+	if proof.Uninitialised {
+		seen, _, err = ex.runTracked(proof, limit)
+		return seen, err
+	}
 	seen = &run{proof: proof}
 	inputs := append(slices.Clip(proof.Earlier), proof.Input)
 	if proof.Behind && !proof.Unsanitized {

@@ -54,7 +54,8 @@ func readFields(g *expr.Graph, input []byte, roots []expr.ID) *fields {
 		extents[id], order = reach, append(order, id)
 	}, roots...)
 
-	assembles, taken := integerTest(g, len(input)), map[int]bool{}
+	probes := newProbes(g, len(input))
+	taken := map[int]bool{}
 	size := func(id expr.ID) int { return extents[id].last - extents[id].first + 1 }
 	// The widest first, so that half of an integer is not taken for a whole.
 	slices.SortStableFunc(order, func(a, b expr.ID) int { return cmp.Compare(size(b), size(a)) })
@@ -64,7 +65,7 @@ func readFields(g *expr.Graph, input []byte, roots []expr.ID) *fields {
 			continue
 		}
 		for _, bigEndian := range []bool{false, true} {
-			if assembles(id, span, bigEndian) {
+			if probes.assembles(id, span, bigEndian) {
 				f.addInteger(id, input, span, bigEndian)
 				for i := range span.Size {
 					taken[span.Offset+i] = true
@@ -112,23 +113,29 @@ func integer(input []byte, span store.Span, bigEndian bool) (value uint64) {
 	return value
 }
 
-// integerTest returns a test of whether the low bytes of a node are the integer at a span.
-func integerTest(g *expr.Graph, length int) func(id expr.ID, span store.Span, bigEndian bool) bool {
-	random, probes := rand.NewChaCha8([32]byte{}), map[*expr.Evaluator][]byte{}
-	for range 3 {
-		evaluator, input := expr.NewEvaluator(g), make([]byte, length)
-		_, _ = random.Read(input) // it never fails
-		evaluator.SetInput(input)
-		probes[evaluator] = input
+type probe struct {
+	input     []byte
+	evaluator *expr.Evaluator
+}
+
+type probes []probe
+
+func newProbes(g *expr.Graph, length int) probes {
+	random := rand.NewChaCha8([32]byte{})
+	all := make(probes, 3)
+	for i := range all {
+		all[i] = probe{make([]byte, length), expr.NewEvaluator(g)}
+		_, _ = random.Read(all[i].input) // it never fails
+		all[i].evaluator.SetInput(all[i].input)
 	}
-	return func(id expr.ID, span store.Span, bigEndian bool) bool {
-		for evaluator, input := range probes {
-			if evaluator.Value(id)&expr.Mask(8*span.Size) != integer(input, span, bigEndian) {
-				return false
-			}
-		}
-		return true
-	}
+	return all
+}
+
+// assembles reports whether the low bytes of a node are the integer at span.
+func (all probes) assembles(id expr.ID, span store.Span, bigEndian bool) bool {
+	return !slices.ContainsFunc(all, func(p probe) bool {
+		return p.evaluator.Value(id)&expr.Mask(8*span.Size) != integer(p.input, span, bigEndian)
+	})
 }
 
 // runs joins ascending offsets below limit into spans.

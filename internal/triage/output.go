@@ -122,15 +122,12 @@ func (r *Registry) readable(output []byte) ([]byte, error) {
 	output, _, _ = bytes.Cut(output, []byte("SUMMARY: AddressSanitizer:"))
 	var out []byte
 	for line := range bytes.Lines(output) {
-		match := rawFrame().FindSubmatch(line)
-		if match == nil || !r.symbolizer.knows(string(match[2])) {
-			out = append(out, line...)
-			continue
-		}
-		offset, _ := strconv.ParseUint(string(match[3]), 16, 64) // too many digits give an address with no name
-		frames, err := r.symbolizer.frames(execute.Frame{Module: string(match[2]), Offset: offset})
+		number, frames, err := r.framesOf(line)
 		if err != nil {
 			return nil, err
+		}
+		if frames == nil {
+			out = append(out, line...)
 		}
 		for _, frame := range frames {
 			place := frame.Module
@@ -138,9 +135,20 @@ func (r *Registry) readable(output []byte) ([]byte, error) {
 				place = frame.String()
 			}
 			if !finding.IsOwnSource(frame.File) {
-				out = fmt.Appendf(out, "%s %s\n", match[1], strings.TrimSpace(frame.Function+" "+place))
+				out = fmt.Appendf(out, "%s %s\n", number, strings.TrimSpace(frame.Function+" "+place))
 			}
 		}
 	}
 	return out, nil
+}
+
+// framesOf symbolises a line of one of ASan's stacks. Any other line has no frames.
+func (r *Registry) framesOf(line []byte) (number []byte, frames []store.Frame, err error) {
+	match := rawFrame().FindSubmatch(line)
+	if match == nil || !r.symbolizer.knows(string(match[2])) {
+		return nil, nil, nil
+	}
+	offset, _ := strconv.ParseUint(string(match[3]), 16, 64) // too many digits give an address with no name
+	frames, err = r.symbolizer.frames(execute.Frame{Module: string(match[2]), Offset: offset})
+	return match[1], frames, err
 }

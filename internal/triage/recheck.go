@@ -129,7 +129,7 @@ func (ex *Examiner) judge(ctx context.Context, old *finding.Record) (v verdict, 
 func (ex *Examiner) runAs(ctx context.Context, kind program.Kind, proof finding.Proof) (*run, error) {
 	if !finding.KindOf(kind).Exhausts {
 		seen, err := ex.run(proof, ex.patience())
-		if err != nil || !exhausted(seen.Outcome) || len(seen.failures) > 0 || proof.Unsanitized || len(proof.Earlier) > 0 {
+		if err != nil || !exhausted(seen.Outcome) || len(seen.failures) > 0 || proof.Unsanitized || proof.Uninitialised || len(proof.Earlier) > 0 {
 			return seen, err
 		}
 	}

@@ -55,6 +55,8 @@ type Registry struct {
 	told              sync.Map // the kinds and ids that were set apart
 	causes            sync.Map // link -> bool
 	polishing         sync.Map // id -> *progress
+	knownUses         sync.Map // the execute.Use.Key of each use that has a finding
+	untrackable       atomic.Bool
 }
 
 // NewRegistry loads the folder's findings.
@@ -87,11 +89,12 @@ type Examiner struct {
 	fuzzer     *execute.Fuzzer
 	tracer     *trace.Tracer
 	solver     *solve.Solver
+	tracker    *execute.Tracker
 	// usualTime follows the time of most runs that end on the sanitize program.
 	usualTime time.Duration
 	// leakCheckTime is that of the latest leak check.
 	leakCheckTime time.Duration
-	// halted ends with Interrupt, and takes the three programs with it.
+	// halted ends with Interrupt, and takes the programs with it.
 	halted context.Context
 	halt   context.CancelFunc
 }
@@ -106,9 +109,10 @@ func (r *Registry) Start(ctx context.Context, target execute.Target) (*Examiner,
 	if err != nil {
 		return nil, err
 	}
-	ex := &Examiner{registry: r, target: target, sanitizer: sanitizer}
+	ex := &Examiner{registry: r, target: target, sanitizer: sanitizer, tracker: execute.NewTracker(target)}
 	ex.halted, ex.halt = context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ex.halted, sanitizer.Interrupt)
+	context.AfterFunc(ex.halted, ex.tracker.Interrupt)
 	r.examiners.Add(1)
 	if !r.options.ManualRecheck {
 		r.resume.Do(func() { err = ex.resume(ctx) })
@@ -135,7 +139,7 @@ func (ex *Examiner) Interrupt() { ex.halt() }
 // Close ends the Examiner's processes, and with the last Examiner the Registry's.
 func (ex *Examiner) Close() error {
 	defer ex.halt()
-	err := ex.sanitizer.Close()
+	err := errors.Join(ex.sanitizer.Close(), ex.tracker.Close())
 	if ex.recovering != nil {
 		err = errors.Join(err, ex.recovering.Close())
 	}

@@ -1,0 +1,161 @@
+package stage
+
+import (
+	"context"
+	"time"
+
+	"lurcher/internal/corpus"
+	"lurcher/internal/execute"
+	"lurcher/internal/schedule"
+	"lurcher/internal/triage"
+)
+
+const (
+	// A job of screening ends with the input that takes its estimated time or its bytes past these.
+	screenTime  = 10 * time.Millisecond
+	screenBytes = 1 << 20
+	// The estimate is trackedSlowdown times the run on the fuzz program, and what it costs to
+	// hand an input to a harness or to a new process.
+	trackedSlowdown        = 16
+	sequenceCost, forkCost = 20 * time.Microsecond, time.Millisecond
+	// mostSamples bounds the waiting inputs that the corpus did not keep, and samplesOfBatch
+	// how many of them one round of mutation adds.
+	mostSamples, samplesOfBatch = 512, 64
+)
+
+// uninit runs inputs on the uninit program: each crash in new code, each entry, the latest
+// first, and then samples of the rest.
+type uninit struct {
+	session             *Session
+	newEdges, newCounts queue[unscreened]
+	crashes, samples    queue[suspect]
+	// paths holds the path hashes that have been sampled, and crashEdges the edges of the crashes.
+	paths, crashEdges marks
+}
+
+type unscreened struct {
+	entry *corpus.Entry
+	from  Origin
+}
+
+func newUninit(s *Session) Stage {
+	u := &uninit{session: s, paths: newMarks(1 << 24), crashEdges: newMarks(len(s.Target.Build.Edges))}
+	s.onEntry = append(s.onEntry, func(entry *corpus.Entry, _ []byte, from Origin) error {
+		if from == FromSeed { // it has been there
+			return nil
+		}
+		s.unscreened.Store(entry.Hash, true)
+		if entry.NewEdge {
+			u.newEdges.push(unscreened{entry, from})
+		} else {
+			u.newCounts.push(unscreened{entry, from})
+		}
+		return nil
+	})
+	s.screenLater = func(input []byte, from Origin) { u.sample(input, from, 0) }
+	s.onRound = append(s.onRound, u.sampleBatch)
+	// An undefined pointer is likely to end the run, so that no entry shows it.
+	s.onFailure = append(s.onFailure, func(_ *Worker, run *execute.Run, failed suspect) error {
+		if run.Status == execute.Crashed && len(u.crashEdges.claim(run)) > 0 {
+			u.crashes.push(newSuspect(failed.input, failed.from, failed.outcome))
+		}
+		return nil
+	})
+	return u
+}
+
+func (u *uninit) sample(input []byte, from Origin, cost time.Duration) bool {
+	room := hasRoom(&u.samples, input, mostSamples)
+	if room {
+		u.samples.push(newSuspect(input, from, execute.Outcome{Duration: cost}))
+	}
+	return room
+}
+
+// sampleBatch prefers new paths: one old edge may skip the write, and another make the read.
+// With nothing else to do it takes any, since a shorter length need change no path.
+func (u *uninit) sampleBatch(w *Worker) {
+	idle := !u.Ready()
+	for i, taken := 0, 0; i < w.batch.Len() && taken < samplesOfBatch; i++ {
+		hash, cost := w.batch.PathHash(i), w.batch.Duration(i)
+		if hash == 0 || cost >= w.limit || u.paths.has(hash) && (!idle || i >= samplesOfBatch/2) {
+			continue
+		}
+		if !u.sample(w.batch.Input(i), FromMutation, cost) {
+			return
+		}
+		u.paths.add(hash)
+		taken++
+	}
+}
+
+func (*uninit) Budget() schedule.Budget { return schedule.Budget{Part: 0.03} }
+
+func (u *uninit) Ready() bool {
+	return u.crashes.len()+u.newEdges.len()+u.newCounts.len()+u.samples.len() > 0 && u.session.Registry.Screens()
+}
+
+func (u *uninit) Run(_ context.Context, w *Worker) error {
+	overhead := forkCost
+	if u.session.Target.Build.Harness {
+		overhead = sequenceCost
+	}
+	var suspects []triage.Suspect
+	var hashes []string
+	for estimate, size := time.Duration(0), 0; estimate < screenTime && size < screenBytes; {
+		next, hash, ok := u.take(w)
+		if !ok {
+			break
+		}
+		suspects, hashes = append(suspects, w.forTriage(next)), append(hashes, hash)
+		estimate, size = estimate+overhead+trackedSlowdown*next.outcome.Duration, size+len(next.input)
+	}
+	if err := w.screen(suspects...); err != nil || !u.session.Registry.Screens() {
+		return err
+	}
+	for _, hash := range hashes {
+		u.session.unscreened.Delete(hash)
+	}
+	return nil
+}
+
+// take returns the most urgent input, and its hash if it is an entry's.
+func (u *uninit) take(w *Worker) (next suspect, hash string, ok bool) {
+	if next, ok = u.crashes.oldest(); ok {
+		return next, "", true
+	}
+	for _, entries := range []*queue[unscreened]{&u.newEdges, &u.newCounts} {
+		for waiting, ok := entries.newest(); ok; waiting, ok = entries.newest() {
+			// The folder has the input as it was found, before trimming.
+			input, err := u.session.Folder.Input(waiting.entry.Hash)
+			if err == nil {
+				return suspect{input: input, from: waiting.from, outcome: execute.Outcome{Duration: waiting.entry.Cost()}}, waiting.entry.Hash, true
+			}
+			w.noteGone(err)
+		}
+	}
+	next, ok = u.samples.oldest()
+	return next, "", ok
+}
+
+// Finish leaves the entries that it does not get to for the start of the next session.
+func (u *uninit) Finish(ctx context.Context, w *Worker) error {
+	return drain(ctx, w, u, 500*time.Millisecond)
+}
+
+func (w *Worker) screen(suspects ...triage.Suspect) error {
+	findings, err := w.Examiner.Screen(suspects)
+	w.gain += gainFinding * float64(len(findings))
+	return err
+}
+
+// screenSeed gives a seed to the uninit program at once.
+func (w *Worker) screenSeed(next seed, run *execute.Run) (err error) {
+	if run.Status == execute.Exited || run.Status == execute.Crashed {
+		err = w.screen(w.forTriage(suspect{input: next.input, from: FromSeed, outcome: run.Outcome}))
+	}
+	if !w.session.Registry.Screens() {
+		w.session.unscreened.Store(next.hash, true)
+	}
+	return err
+}
