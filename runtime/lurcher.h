@@ -46,7 +46,7 @@ enum {
 };
 
 // What the fuzz program suspects a run of.
-enum { LURCHER_BAD_ACCESS };
+enum { LURCHER_BAD_ACCESS, LURCHER_LEAK, LURCHER_EXIT, LURCHER_OVERWRITE, LURCHER_HUGE_ALLOCATION };
 
 // Options of a request.
 enum {
@@ -62,6 +62,7 @@ enum {
   LURCHER_WARM_UP = 512,        // a harness takes the first slot's input before its fork point
   LURCHER_FIND_LEAKS = 1024,    // the sanitize program ends the run with a leak check
   LURCHER_WATCH_INPUT = 2048,   // ... finds the code that changes a harness's input
+  LURCHER_END_AT_HUGE = 4096,   // ... ends the run at a huge allocation
   LURCHER_PLAIN_HEAP = 1 << 14, // a fresh child uses the C library's allocator, unchecked
   LURCHER_RECOVER = 1 << 15,    // the run goes on after an ASan report
 };
@@ -209,6 +210,8 @@ struct lurcher_control {
 
   uint32_t survived_count, leak_check_failed;
   uint64_t leak_check_ns;
+  // The persistent child has jumped out of an exit, so a failure counts only in a new one.
+  uint64_t doubtful;
 
   uint32_t status, code; // code is the exit status or the signal
   uint32_t novelty, hit_count, compare_count, module_count;

@@ -30,7 +30,7 @@ type findingFlags struct {
 // addFilter gives a command --checks and --suppressions.
 func (f *findingFlags) addFilter(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.kinds, "checks", nil, "only these `kinds`, parted by commas; -kind drops one")
-	cmd.Flags().StringArrayVar(&f.suppressions, "suppressions", nil, "a UBSan suppression `file`; may be repeated")
+	cmd.Flags().StringArrayVar(&f.suppressions, "suppressions", nil, "a UBSan or LSan suppression `file`; may be repeated")
 	completeWith(cmd, "checks", finding.KindNames()...)
 }
 

@@ -248,9 +248,12 @@ func (j *job) fuzzProgram(ctx context.Context, numbering *instrument.Numbering) 
 	if err != nil {
 		return err
 	}
-	runtime, err := j.runtimeObjects(ctx, "fuzz")
+	runtime, err := j.runtimeObjects(ctx, "fuzz", "leaks")
 	if err != nil {
 		return err
+	}
+	if j.manifest.Harness {
+		plan.flags = append(plan.flags, "-Wl,--wrap=exit")
 	}
 	plan.output, plan.objects, plan.static = "fuzz", slices.Concat(objects, runtime, plan.objects), true
 	return j.link(ctx, plan)

@@ -49,6 +49,7 @@ const (
 	optionWarmUp
 	optionFindLeaks
 	optionWatchInput
+	optionEndAtHuge
 )
 
 const (
@@ -130,7 +131,7 @@ type control struct {
 	wastedUntil       uint64
 
 	survivedCount, leakCheckFailed uint32
-	leakCheckTime                  uint64
+	leakCheckTime, doubtful        uint64
 
 	status, code                                 uint32
 	novelty, hitCount, compareCount, moduleCount uint32

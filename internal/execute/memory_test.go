@@ -31,6 +31,7 @@ func TestLayoutMatchesTheHeader(t *testing.T) {
 		"LURCHER_WATCH_INPUT":                          uintptr(optionWatchInput),
 		"LURCHER_RECOVER":                              uintptr(optionRecover),
 		"LURCHER_NEW_SUSPICION":                        uintptr(NewSuspicion),
+		"LURCHER_HUGE_ALLOCATION":                      uintptr(HugeAllocation),
 		"LURCHER_GLOBAL":                               uintptr(Global),
 		"LURCHER_PROTOCOL":                             protocol,
 		"LURCHER_KEEP_STDERR":                          uintptr(optionKeepStderr),

@@ -55,6 +55,12 @@ func (s *Sanitizer) FindLeaks(inputs [][]byte, timeout time.Duration) (*Report, 
 	return s.run(optionFindLeaks, inputs, timeout)
 }
 
+// RunUntilHuge is RunSequence for a process that ends at its first huge allocation. ASan
+// takes a good part of a second over each.
+func (s *Sanitizer) RunUntilHuge(inputs [][]byte, timeout time.Duration) (*Report, error) {
+	return s.run(optionEndAtHuge, inputs, timeout)
+}
+
 func (s *Sanitizer) run(options uint32, inputs [][]byte, timeout time.Duration) (*Report, error) {
 	s.server.stderr.take() // what came before belongs to no run
 	report, err := s.server.reportWith(options, inputs, timeout)

@@ -9,6 +9,14 @@ type SuspicionKind uint32
 const (
 	// BadAccess is any use or free of memory that AddressSanitizer would report.
 	BadAccess SuspicionKind = iota
+	// Leaked is a block to which no pointer leads at the end of a run.
+	Leaked
+	// HarnessExited is a harness's call of exit or its like.
+	HarnessExited
+	// InputChanged is a harness's change to its constant input.
+	InputChanged
+	// HugeAllocation is a request for as much as the memory limit.
+	HugeAllocation
 )
 
 // SuspicionKeys bounds the keys of suspicions.
@@ -27,6 +35,14 @@ type Suspicion struct {
 
 // IsBadAccess tells a suspicion of that kind.
 func (s Suspicion) IsBadAccess() bool { return s.Kind == BadAccess }
+
+// Age is how many runs before this one a leaked block was allocated, and 0 for other kinds.
+func (s Suspicion) Age() int {
+	if s.Kind != Leaked {
+		return 0
+	}
+	return int(uint32(s.Site))
+}
 
 // BadAccesses lists the sites of the run's suspicions of that kind.
 func (r *Run) BadAccesses() (sites []uint64) {

@@ -19,6 +19,8 @@ type Proof struct {
 	Unsanitized bool
 	// Leaks ends the run with a leak check.
 	Leaks bool
+	// UntilHuge ends it at its first huge allocation.
+	UntilHuge bool
 	// Behind makes the sanitize program go on after memory errors.
 	Behind bool
 	// Uninitialised chooses the uninit program.

@@ -129,6 +129,9 @@ func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) (result Resul
 	default:
 		result.Slow = true
 	}
+	if err == nil && result.Passed {
+		err = ex.examineCarried(suspect, &result)
+	}
 	return result, err
 }
 
@@ -142,7 +145,7 @@ func (ex *Examiner) missedNews(stopped *run, suspect *Suspect) (bool, error) {
 		}
 	}
 	if suspect.Outcome.Status != execute.Crashed {
-		return suspect.misusedMemory(), nil
+		return suspect.misusedMemory() || suspect.leaked(), nil
 	}
 	seen, err := ex.run(finding.Proof{Input: suspect.Input, Unsanitized: true}, ex.patience())
 	return err == nil && len(ex.registry.news(seen)) > 0, err

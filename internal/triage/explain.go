@@ -135,6 +135,7 @@ func (ex *Examiner) findCause(f *store.Finding, proof finding.Proof) (*trace.Tra
 		if found := ex.hugeAllocation(tr, f); found != nil {
 			return tr, found, nil
 		}
+		proof.UntilHuge = true
 	} else if found := badAccess(tr, f); found != nil && f.Kind != program.Leak {
 		return tr, found, nil
 	}

@@ -63,14 +63,19 @@ func (ex *Examiner) run(proof finding.Proof, limit time.Duration) (seen *run, er
 	}
 	seen = &run{proof: proof}
 	inputs := append(slices.Clip(proof.Earlier), proof.Input)
-	if proof.Behind && !proof.Unsanitized {
+	switch {
+	case proof.Unsanitized:
+		if err = ex.startFuzzer(); err == nil {
+			seen.Report, err = ex.fuzzer.Diagnose(inputs, limit)
+		}
+	case proof.Behind:
 		seen.Report, err = ex.runRecovering(inputs, limit)
-	} else if proof.Leaks && !proof.Unsanitized {
+	case proof.Leaks:
 		seen.Report, err = ex.sanitizer.FindLeaks(inputs, limit)
-	} else if !proof.Unsanitized {
+	case proof.UntilHuge:
+		seen.Report, err = ex.sanitizer.RunUntilHuge(inputs, limit)
+	default:
 		seen.Report, err = ex.sanitizer.RunSequence(inputs, limit)
-	} else if err = ex.startFuzzer(); err == nil {
-		seen.Report, err = ex.fuzzer.Diagnose(inputs, limit)
 	}
 	if err != nil || seen.Index < len(proof.Earlier) {
 		return seen, err

@@ -44,9 +44,9 @@ func (ex *Examiner) oracle(f *store.Finding, proof finding.Proof) (func([]byte) 
 				return err == nil && shows(result), err
 			}
 		}
-		proof.Input = input
+		proof.Input, proof.UntilHuge = input, f.Kind == program.HugeAllocation
 		seen, err := ex.run(proof, sanitizerSlowdown*limit+reportTime)
-		if err != nil || seen.Status == execute.TimedOut && f.Kind != program.HugeAllocation { // ASan is slow to hand one out
+		if err != nil || seen.Status == execute.TimedOut {
 			return false, err
 		}
 		again := seen.like(f)

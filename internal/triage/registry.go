@@ -50,6 +50,8 @@ type Registry struct {
 	traceable  bool // the build has a trace program, which explaining needs
 	resume     sync.Once
 	examiners  atomic.Int32
+	// fruitlessHistories counts the replays of earlier inputs for a suspicion that showed nothing new.
+	fruitlessHistories atomic.Int32
 	// apart counts the failures that were set apart, and unrepeated this session's attempts.
 	apart, unrepeated atomic.Int32
 	told              sync.Map // the kinds and ids that were set apart

@@ -166,5 +166,5 @@ func (ex *Examiner) shorten(best *run, f *store.Finding) (*run, error) {
 			}
 		}
 	}
-	return best, nil
+	return ex.dropLater(best, f)
 }

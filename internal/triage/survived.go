@@ -15,10 +15,14 @@ import (
 	"lurcher/internal/trace"
 )
 
+func (s *Suspect) leaked() bool {
+	return slices.ContainsFunc(s.Suspicions, func(suspicion execute.Suspicion) bool { return suspicion.Kind == execute.Leaked })
+}
+
 // seeksLeaks decides whether a suspect's replay ends with a leak check. The fuzz program
 // looks for leaks itself, so a guess gets the check only in a program where that is cheap.
 func (ex *Examiner) seeksLeaks(suspect *Suspect) bool {
-	return !ex.registry.Silences(&store.Finding{Kind: program.Leak}) && (!suspect.Guess || ex.leakCheckTime <= ex.usualTime/2)
+	return !ex.registry.Silences(&store.Finding{Kind: program.Leak}) && (!suspect.Guess || suspect.leaked() || ex.leakCheckTime <= ex.usualTime/2)
 }
 
 // listSurvived adds the errors that did not end a run to its failures.
@@ -71,7 +75,7 @@ func withLibraries(f store.Finding, stack []execute.Frame) *store.Finding {
 	return &f
 }
 
-const leakCheckFailed = "a leak check could not be made: it needs /proc, a free descriptor, and a run with under 64 million allocations"
+const leakCheckFailed = "a leak check could not be made: it needs /proc, a free descriptor, and a run with under 67 million allocations"
 
 func survivedText(survived execute.Survived, f *store.Finding) string {
 	switch f.Kind {

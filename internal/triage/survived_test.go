@@ -16,6 +16,10 @@ func leakyHarness(t *testing.T) execute.Target {
 	return execute.Target{Build: testprog.Build(t, "testdata/leaky.c", "-O2", "-w", "-fsanitize=fuzzer")}
 }
 
+func leakyProgram(t *testing.T) execute.Target {
+	return execute.Target{Build: testprog.Build(t, "testdata/leaky.c", "-O0", "-w", "-DMAIN")}
+}
+
 // mistake is what one input of a leaky program must give.
 type mistake struct {
 	input   string
@@ -65,7 +69,7 @@ func TestMistakesOfAHarness(t *testing.T) {
 }
 
 func TestLeaksOfAProgramWithAMain(t *testing.T) {
-	s := startSession(t, t.TempDir(), execute.Target{Build: testprog.Build(t, "testdata/leaky.c", "-O0", "-w", "-DMAIN")}, Options{})
+	s := startSession(t, t.TempDir(), leakyProgram(t), Options{})
 	s.wantEach(program.Low,
 		mistake{input: "ccdfhikmsW"}, mistake{input: "E"}, mistake{input: "I"}, mistake{input: "AK"},
 		mistake{"M", program.Leak, "main's own", "64 bytes"},

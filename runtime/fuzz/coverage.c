@@ -29,13 +29,9 @@ void __lurcher_coverage_setup(void) {
   // An old size of zero makes a second mapping of the same shared pages.
   long result = SYS(SYS_mremap, __lurcher_shared->counters, 0, whole_pages(__lurcher_edge_count),
                     MREMAP_MAYMOVE | MREMAP_FIXED, __lurcher_map);
-  // Shared, so that neither a fork nor a rewind has to copy it.
-  if (result >= 0)
-    result = SYS(SYS_mmap, 0, (lines + 1) * sizeof *used, PROT_READ | PROT_WRITE,
-                 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (result < 0)
     __lurcher_fail("map the counters", result);
-  used = (uint32_t *)result;
+  used = share((lines + 1) * sizeof *used);
 }
 
 static void clear_failures(void) {

@@ -6,10 +6,6 @@
 
 #include <sys/mman.h>
 
-struct range {
-  uintptr_t start, end;
-};
-
 #pragma GCC visibility push(hidden)
 
 // coverage.c
@@ -21,6 +17,18 @@ uint32_t __lurcher_coverage_judge(bool keep);
 bool __lurcher_suspect(uint32_t kind, uintptr_t site, uint32_t detail);
 bool __lurcher_add_suspicion(uint32_t kind, uintptr_t site, uint32_t context, uint32_t detail);
 uint32_t __lurcher_judge_suspicions(void);
+
+// harness.c
+void __lurcher_harness_setup(void);
+void __lurcher_call_harness(lurcher_harness *test, const uint8_t *input, size_t size);
+void __lurcher_suspect_exit(const char *function, bool in_handler);
+
+// leaks.c
+void __lurcher_leaks_setup(void);
+// Ends a pass of a persistent loop. A run that ends in exit needs no call.
+void __lurcher_suspect_leaks(void);
+// Lets this run lose its blocks unsuspected.
+void __lurcher_excuse_run(void);
 
 // afl.c: the same roles under AFL++'s fork server protocol.
 void __lurcher_afl_serve(void);
@@ -44,6 +52,15 @@ void __lurcher_rewind_crash(int number);
 static inline uint32_t mix(uint32_t hash, uint32_t value) {
   hash = (hash ^ value) * 0x9e3779b1;
   return hash ^ hash >> 15;
+}
+
+// Returns zeroed memory that all children share, and that neither a fork nor a rewind copies.
+static inline void *share(size_t size) {
+  long address = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address < 0)
+    __lurcher_fail("map shared memory", address);
+  return (void *)address;
 }
 
 static inline size_t whole_pages(size_t size) {

@@ -27,13 +27,16 @@ static void economise(void) {
   setvbuf(stderr, buffers[1], _IOFBF, sizeof buffers[1]);
   // Locales and the time zone stay loaded, so no run has to read their files.
   if (!__lurcher_is_harness) {
-    newlocale(LC_ALL_MASK, "", (locale_t)0);
+    __attribute__((used)) static locale_t kept; // or it would be a leak
+    kept = newlocale(LC_ALL_MASK, "", (locale_t)0);
     tzset();
   }
 }
 
 static void setup(void) {
   __lurcher_coverage_setup();
+  __lurcher_harness_setup();
+  __lurcher_leaks_setup();
   failed = __lurcher_shared->failed;
   __lurcher_shared->control.suspicion_count = 0; // those of the start-up
 }
@@ -83,6 +86,8 @@ static bool next_input(uint64_t pass, uint64_t limit) {
 }
 
 static bool loop(uint64_t pass, uint64_t limit) {
+  if (pass > 0)
+    __lurcher_suspect_leaks();
   bool more = next_input(pass, limit);
   __lurcher_heap_begin_run();
   if (__lurcher_shared)
@@ -101,16 +106,6 @@ static void mutate(struct lurcher_slot *slot, uint8_t *work) {
   slot->size = size < capacity ? (uint32_t)size : capacity;
   memcpy(input, work, slot->size);
   __lurcher_coverage_clear();
-}
-
-// The harness gets a block of the input's exact size, which is freed when it returns.
-static void test_copy(int (*test)(const uint8_t *, size_t), const uint8_t *input, size_t size) {
-  uint8_t *block = __lurcher_allocate(size, 1, BY_MALLOC, CALLER);
-  if (!block)
-    __lurcher_fail("copy the input", -ENOMEM);
-  uint8_t *copy = size ? memcpy(block, input, size) : block + 1;
-  test(copy, size);
-  __lurcher_release(block, 0, BY_MALLOC, CALLER);
 }
 
 static void feed(int (*test)(const uint8_t *, size_t)) {
@@ -134,8 +129,7 @@ static void feed(int (*test)(const uint8_t *, size_t)) {
     } else {
       input = __lurcher_afl_input(&size);
     }
-    __lurcher_heap_begin_run();
-    test_copy(test, input, size);
+    __lurcher_call_harness(test, input, size);
   }
   exit_now(0);
 }
@@ -150,4 +144,5 @@ const struct lurcher_role __lurcher_role = {
     .judge = __lurcher_coverage_judge,
     .loop = loop,
     .feed = feed,
+    .harness_exits = __lurcher_suspect_exit,
 };

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 // A child of vfork shares __lurcher_is_runner with its parent.
-static void tell(const char *function) {
+static void tell(const char *function, bool in_handler) {
   if (__lurcher_role.harness_exits && SYS(SYS_getpid) == __lurcher_runner && !run_has_failed())
-    __lurcher_role.harness_exits(function);
+    __lurcher_role.harness_exits(function, in_handler);
 }
 
-static void on_usual_exit(void) { tell("exit"); }
-static void on_quick_exit(void) { tell("quick_exit"); }
+static void on_usual_exit(void) { tell("exit", true); }
+static void on_quick_exit(void) { tell("quick_exit", true); }
 
 // Handlers also see the C library's own calls, as in errx.
 void __lurcher_catch_exits(void) {
@@ -21,11 +21,11 @@ void __lurcher_catch_exits(void) {
 }
 
 void _exit(int status) {
-  tell("_exit");
+  tell("_exit", false);
   exit_now(status);
 }
 
 void _Exit(int status) {
-  tell("_Exit");
+  tell("_Exit", false);
   exit_now(status);
 }

@@ -4,20 +4,11 @@
 #ifndef LURCHER_LEAKS_H
 #define LURCHER_LEAKS_H
 
+#include "memory/block.h"
 #include "server/server.h"
 
-#pragma GCC visibility push(hidden)
-
-struct span {
-  uintptr_t start, end;
-};
-
-struct block {
-  uintptr_t start;
-  size_t size;
-  uint32_t age; // greater for an older block
-  uint32_t state;
-};
+// A block's mark only rises during a search.
+enum mark { UNREACHED, LOST, LOST_FIRST, COUNTED, REACHED };
 
 // A thread's stack is in use from stack upwards. The C library knows it by its descriptor.
 struct thread {
@@ -26,39 +17,40 @@ struct thread {
 };
 
 struct leak_search {
-  // list calls __lurcher_add_block for each live block, at most this many times.
-  size_t most_blocks;
-  void (*list)(void);
-  // No other thread may run. If they are not all known, every stack counts in full.
-  const struct thread *threads;
-  size_t thread_count;
-  bool threads_known;
-  // Tells the mappings of the runtime's own, by their first address.
-  bool (*skips)(uintptr_t mapping);
-  // More memory whose pointers do not count. is_stale may be NULL.
-  struct span skipped;
+  // Every live block lies in this, and __lurcher_block_at finds it.
+  struct range heap;
+  // Room for the blocks whose words have yet to be followed.
+  struct lurcher_block **pending;
+  size_t most_pending;
+  long page_map; // a descriptor, or an error
+  // Tells the roots that do not count. It may be NULL.
   bool (*is_stale)(uintptr_t location);
-  // Hears of each lost block to which no other leads, and of the oldest in a lost cycle.
-  // The totals include the blocks that are lost with it.
-  void (*found)(const struct block *block, uint64_t bytes, uint64_t blocks);
 };
 
-// graph.c. The search returns false if it could not be made. Of two blocks at one
-// address, the younger counts.
-bool __lurcher_find_leaks(const struct leak_search *search);
-void __lurcher_add_block(uintptr_t start, size_t size, uint32_t age);
-// Takes the blocks that these words point to as reachable.
-void __lurcher_reach_from(struct span words);
+#pragma GCC visibility push(hidden)
 
-// roots.c. Calls __lurcher_reach_from for the program's memory, but for the search's own.
-bool __lurcher_reach_from_roots(const struct leak_search *search, struct span own);
+// graph.c. Marks all that these words lead to as reached.
+void __lurcher_reach_from(const struct leak_search *search, struct range words);
+// Tells of each unreached block to which no other leads, and of the oldest in a lost cycle.
+// The totals include the blocks that are lost with it. All of them are then counted.
+void __lurcher_find_lost(const struct leak_search *search, struct lurcher_block *newest,
+                         void (*found)(const struct lurcher_block *, uint64_t bytes,
+                                       uint64_t blocks));
+
+// roots.c
+long __lurcher_open_page_map(void);
+// Visits the pages that may have been written to, until the visitor returns other than 0.
+uintptr_t __lurcher_visit_pages(const struct leak_search *search, struct range range,
+                                uintptr_t (*visit)(void *data, struct range page), void *data);
+void __lurcher_reach_from_pages(const struct leak_search *search, struct range range);
+void __lurcher_reach_from_registers(const struct leak_search *search, const struct thread *thread);
 // Describes the thread that is inside exit, as it was when it called that.
 struct thread __lurcher_exiting_thread(void);
 
 #pragma GCC visibility pop
 
-static inline bool holds(struct span span, uintptr_t address) {
-  return address - span.start < span.end - span.start;
+static inline bool holds(struct range range, uintptr_t address) {
+  return address - range.start < range.end - range.start;
 }
 
 static inline struct thread this_thread_from(const void *stack) {

@@ -37,26 +37,26 @@ static const uint64_t canary = 0xc3a596e1d287b4f5;
 struct lurcher_heap __lurcher_heap;
 static bool locked;
 
-static void lock(void) {
+void __lurcher_heap_lock(void) {
   if (&__libc_single_threaded && __libc_single_threaded)
     return;
   while (__atomic_exchange_n(&locked, true, __ATOMIC_ACQUIRE))
     SYS(SYS_sched_yield);
 }
 
-static void unlock(void) { __atomic_store_n(&locked, false, __ATOMIC_RELEASE); }
+void __lurcher_heap_unlock(void) { __atomic_store_n(&locked, false, __ATOMIC_RELEASE); }
 
 void __lurcher_heap_start(void) {
   __lurcher_map_area(SMALL, FIRST_MAPPING);
   __lurcher_map_area(LARGE, FIRST_MAPPING);
-  pthread_atfork(lock, unlock, unlock);
+  pthread_atfork(__lurcher_heap_lock, __lurcher_heap_unlock, __lurcher_heap_unlock);
 }
 
 void __lurcher_heap_begin_run(void) {
-  lock();
+  __lurcher_heap_lock();
   __lurcher_heap.run++;
   __lurcher_heap.live_in_run = 0;
-  unlock();
+  __lurcher_heap_unlock();
 }
 
 // The red zone grows with the block, and so with its elements.
@@ -112,7 +112,10 @@ static struct lurcher_block *take(size_t size, size_t alignment, uint8_t family,
   struct lurcher_heap *heap = &__lurcher_heap;
   struct lurcher_block *block;
   size += !size; // as under ASan
-  lock();
+  if (size >= LEAST_HUGE && __lurcher_runner && size >= __lurcher_shared->control.memory_limit &&
+      !run_misused_memory())
+    __lurcher_suspect(LURCHER_HUGE_ALLOCATION, site_of(call), 0);
+  __lurcher_heap_lock();
   if (size >= LEAST_HUGE || alignment >= LEAST_HUGE / 4) {
     block = __lurcher_map_huge(size, alignment);
     *fresh = true;
@@ -143,7 +146,7 @@ static struct lurcher_block *take(size_t size, size_t alignment, uint8_t family,
   } else {
     errno = ENOMEM;
   }
-  unlock();
+  __lurcher_heap_unlock();
   return block;
 }
 
@@ -207,7 +210,7 @@ void __lurcher_release(void *pointer, size_t size, uint8_t family, struct call c
     return;
   if (__lurcher_is_plain && !__lurcher_memory_owns((uintptr_t)pointer))
     return __libc_free(pointer);
-  lock();
+  __lurcher_heap_lock();
   struct lurcher_block *block = live_block(pointer);
   if (!block || block->family != family || (size && size != block->size))
     __lurcher_bad_access(pointer, call);
@@ -215,7 +218,7 @@ void __lurcher_release(void *pointer, size_t size, uint8_t family, struct call c
     check_canary(block, call);
     give_back(block, call);
   }
-  unlock();
+  __lurcher_heap_unlock();
 }
 
 static bool resize_in_place(struct lurcher_block *block, size_t size, struct call call) {

@@ -3,6 +3,7 @@
 #ifndef LURCHER_HEAP_H
 #define LURCHER_HEAP_H
 
+#include "memory/block.h"
 #include "memory/memory.h"
 
 // A block lies in a slot, between red zones. Small slots of one size share a span, a large
@@ -15,19 +16,6 @@ enum { RED_ZONE = 16, LARGE_RED_ZONE = 2048 };
 #define AREA_START(area) (HEAP_START + (area) * HEAP_STRIDE)
 #define HEAP_TABLES (AREA_START(HUGE) + HUGE_AREA_SIZE + HEAP_STRIDE)
 #define HEAP_END (HEAP_TABLES + 2 * AREA_SIZE)
-
-struct lurcher_block {
-  char *start;
-  size_t size;
-  // Live blocks are in the order of allocation, and freed ones wait by newer.
-  struct lurcher_block *older, *newer;
-  uint32_t site, freed_site; // by site_of
-  uint32_t run;              // that allocated it, or freed it
-  uint32_t padding;          // before start, for its alignment
-  uint8_t live, family, size_class;
-  uint8_t moves; // by realloc
-  uint8_t mark;  // free for a search for leaks
-};
 
 struct span {
   struct lurcher_block *blocks;
@@ -68,10 +56,10 @@ extern struct lurcher_heap __lurcher_heap;
 // heap.c
 void __lurcher_heap_start(void);
 void __lurcher_heap_begin_run(void);
+void __lurcher_heap_lock(void);
+void __lurcher_heap_unlock(void);
 
 // slots.c
-// The block, live or freed, whose slot holds the address, or NULL.
-struct lurcher_block *__lurcher_block_at(uintptr_t address);
 bool __lurcher_map_area(int area, size_t end);
 // A slot that was never used, with start at the first place that a block may have.
 struct lurcher_block *__lurcher_new_slot(unsigned size_class);
@@ -94,6 +82,10 @@ static inline size_t slot_size(unsigned size_class) {
 }
 
 static inline size_t round_up(size_t size, size_t unit) { return (size + unit - 1) & -unit; }
+
+static inline bool run_misused_memory(void) {
+  return __lurcher_heap.last_bad_run > __lurcher_heap.run;
+}
 
 static inline bool is_huge(const struct lurcher_block *block) {
   return (uintptr_t)block->start >= AREA_START(HUGE);

@@ -30,6 +30,8 @@ __attribute__((noinline)) static void __lurcher_record_huge(size_t size) {
   struct lurcher_stack stack;
   __lurcher_record_stack(&stack, 0, 0);
   __lurcher_add_survived("huge-allocation", &stack, size, 1);
+  if (has_option(LURCHER_END_AT_HUGE))
+    exit_now(0);
 }
 
 void __lurcher_note_request(size_t size) {

@@ -16,7 +16,7 @@ enum {
 static const char description[] = "overwrite-input";
 
 static struct {
-  struct span input;
+  struct range input;
   // For each byte, 1 + the index of the last writer that began there.
   uint8_t *writer_at;
   struct writer {
@@ -71,7 +71,7 @@ static void test_watched(lurcher_harness *test, const uint8_t *input, size_t siz
   if (!copy || !(watch.writer_at = reserve(size)))
     return;
   memcpy(copy, input, size);
-  watch.input = (struct span){(uintptr_t)copy, (uintptr_t)copy + size};
+  watch.input = (struct range){(uintptr_t)copy, (uintptr_t)copy + size};
   struct sigaction action = {.sa_sigaction = on_signal,
                              .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
   __sigaction(SIGSEGV, &action, NULL);

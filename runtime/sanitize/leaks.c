@@ -8,23 +8,7 @@ static struct reported {
 } reported[LURCHER_MAX_SURVIVED];
 static size_t reported_count;
 
-static size_t listed;
-static const struct thread *checking;
-
-static void list_blocks(void) {
-  for (size_t i = 0; i < listed; i++) {
-    const void *start = (const void *)__lurcher_allocations.starts[i];
-    if (start && __sanitizer_get_ownership(start))
-      __lurcher_add_block((uintptr_t)start, __sanitizer_get_allocated_size(start),
-                          (uint32_t)(listed - i));
-  }
-}
-
-static bool is_shadow(uintptr_t address) {
-  size_t scale, offset;
-  __asan_get_shadow_mapping(&scale, &offset);
-  return holds((struct span){offset, offset + (((uintptr_t)1 << 47) >> scale)}, address);
-}
+static struct threads threads;
 
 // Freed blocks are poisoned, and so are the variables of a function that has returned.
 // Those of one that was left by a jump or an exception are not.
@@ -34,17 +18,17 @@ static bool is_stale(uintptr_t location) {
     return true;
   uintptr_t frame = (uintptr_t)__asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(),
                                                             (void *)location, NULL, NULL);
-  return holds((struct span){checking->stack - STACK_REACH, checking->stack - CALL_REACH}, frame) &&
+  return holds((struct range){threads.list->stack - STACK_REACH, threads.list->stack - CALL_REACH},
+               frame) &&
          __lurcher_is_harness;
 }
 
 // A recursion makes stacks without end. So that they leave room for other leaks, the
 // second half of the reports tells stacks apart by their first frames alone.
-static void report(const struct block *block, uint64_t bytes, uint64_t blocks) {
+static void report(const struct lurcher_block *block, uint64_t bytes, uint64_t blocks) {
   enum { TOP_FRAMES = 4 };
   void *frames[LURCHER_MAX_FRAMES];
-  size_t depth =
-      __asan_get_alloc_stack((void *)block->start, frames, LURCHER_MAX_FRAMES, &(int){0});
+  size_t depth = __asan_get_alloc_stack(block->start, frames, LURCHER_MAX_FRAMES, &(int){0});
   struct reported next = {0};
   for (size_t i = 0; i < depth; i++) {
     next.whole = (next.whole ^ (uintptr_t)frames[i]) * 0x9e3779b97f4a7c15;
@@ -65,24 +49,28 @@ static void report(const struct block *block, uint64_t bytes, uint64_t blocks) {
     reported[reported_count++] = next;
 }
 
+static bool search_heap(void) {
+  struct leak_search search = {.is_stale = is_stale};
+  struct range own;
+  struct lurcher_block *newest;
+  if (!__lurcher_list_blocks(&search, &own, &newest))
+    return false;
+  if (!newest)
+    return true;
+  search.page_map = __lurcher_open_page_map();
+  if (!__lurcher_reach_from_roots(&search, &threads, own))
+    return false;
+  __lurcher_find_lost(&search, newest, report);
+  return true;
+}
+
 static void check(struct thread self) {
   struct lurcher_control *control = &__lurcher_shared->control;
-  const struct allocations *all = &__lurcher_allocations;
-  if (run_has_failed())
+  if (run_has_failed() || control->passed_count)
     return;
   uint64_t began = now();
-  struct leak_search search = {
-      .list = list_blocks,
-      .skips = is_shadow,
-      .skipped = {(uintptr_t)all->starts, (uintptr_t)(all->starts + MAX_ALLOCATIONS)},
-      .is_stale = is_stale,
-      .found = report,
-  };
-  __lurcher_stop_threads(&search, self);
-  checking = search.threads;
-  search.most_blocks = listed = all->count;
-  control->leak_check_failed =
-      all->incomplete || listed > MAX_ALLOCATIONS || !__lurcher_find_leaks(&search);
+  threads = __lurcher_stop_threads(self);
+  control->leak_check_failed = !search_heap();
   control->leak_check_ns = now() - began;
 }
 

@@ -80,7 +80,9 @@ static void watch_heap(void) {
 
 __attribute__((used, section(".preinit_array"))) static void (*const run_early)(void) = watch_heap;
 
-__attribute__((noinline)) static void __lurcher_fail_by_exit(const char *function) {
+__attribute__((noinline)) static void __lurcher_fail_by_exit(const char *function,
+                                                             bool in_handler) {
+  (void)in_handler;
   if (__lurcher_claim_failure(SIGABRT))
     __lurcher_record_fault(function, 0, 0, 0, false);
   __lurcher_die(SIGABRT);

@@ -46,8 +46,22 @@ void __lurcher_note_request(size_t size);
 void __lurcher_check_harness_leaks(void);
 void __lurcher_check_leaks_at_exit(void);
 
-// threads.c: stops the others for good, and lists them in the search after the caller's own.
-void __lurcher_stop_threads(struct leak_search *search, struct thread self);
+// blocks.c: lists the live blocks for a search, in a mapping of their own. Returns false if it
+// cannot.
+bool __lurcher_list_blocks(struct leak_search *search, struct range *own,
+                           struct lurcher_block **newest);
+
+// threads.c: stops the others for good, and lists them after the caller's own.
+struct threads {
+  const struct thread *list;
+  size_t count;
+  bool are_all; // otherwise every stack counts in full
+};
+struct threads __lurcher_stop_threads(struct thread self);
+
+// roots.c. Returns false if the process's mappings cannot be read.
+bool __lurcher_reach_from_roots(const struct leak_search *search, const struct threads *threads,
+                                struct range own);
 
 // input.c
 void __lurcher_test_input(lurcher_harness *test, uint8_t *copy, const uint8_t *input, size_t size);

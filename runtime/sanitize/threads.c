@@ -39,18 +39,17 @@ static bool ask_to_stop(long tasks, const char *name) {
   return thread != SYS(SYS_gettid) && SYS(SYS_tgkill, __lurcher_runner, thread, SIGTRAP) == 0;
 }
 
-void __lurcher_stop_threads(struct leak_search *search, struct thread self) {
+struct threads __lurcher_stop_threads(struct thread self) {
   threads[0] = self;
-  search->threads = threads;
-  search->thread_count = 1;
-  search->threads_known = !__lurcher_has_threads();
-  if (search->threads_known)
-    return;
+  struct threads known = {threads, 1, !__lurcher_has_threads()};
+  if (known.are_all)
+    return known;
   __sigaction(SIGTRAP, &(struct sigaction){.sa_handler = stop, .sa_mask.__val = {~0ul}}, NULL);
-  for (uint64_t began = now(); !search->threads_known && now() - began < PATIENCE_NS;) {
-    search->thread_count = __atomic_load_n(&stopped, __ATOMIC_ACQUIRE);
+  for (uint64_t began = now(); !known.are_all && now() - began < PATIENCE_NS;) {
+    known.count = __atomic_load_n(&stopped, __ATOMIC_ACQUIRE);
     size_t others = (size_t)__lurcher_count_threads("/proc/self/task", ask_to_stop);
-    if (!(search->threads_known = others < search->thread_count))
+    if (!(known.are_all = others < known.count))
       SYS(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS});
   }
+  return known;
 }

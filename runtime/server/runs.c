@@ -136,6 +136,12 @@ void __lurcher_finish_run(uint32_t status, uint32_t code) {
     control->input_read = input_was_read();
   bool stop = status != LURCHER_EXITED || control->cursor + 1 >= control->end;
   uint32_t novelty = __lurcher_role.judge ? __lurcher_role.judge(stop) : 0;
+  if (control->doubtful && !(control->options & LURCHER_FRESH) &&
+      (status != LURCHER_EXITED || (novelty & LURCHER_NEW_FAILURE))) {
+    if (__lurcher_is_runner)
+      __lurcher_repeat_run();
+    return;
+  }
   if (!stop && !novelty) {
     control->dirty = !__lurcher_role.judge;
     control->cursor++;
@@ -145,6 +151,11 @@ void __lurcher_finish_run(uint32_t status, uint32_t code) {
   control->code = code;
   control->novelty = novelty;
   __lurcher_reply();
+}
+
+void __lurcher_repeat_run(void) {
+  __lurcher_shared->control.started = 0;
+  exit_now(0);
 }
 
 void __lurcher_refuse_run(long call) {

@@ -9,6 +9,10 @@
 #include <signal.h>
 #include <stdbool.h>
 
+struct range {
+  uintptr_t start, end;
+};
+
 #pragma GCC visibility push(hidden)
 
 // Tells the server that its driver has gone or that time has passed, and a
@@ -49,6 +53,8 @@ void __lurcher_begin_run(void);
 void __lurcher_finish_run(uint32_t status, uint32_t code);
 // Abandons a rewound run for its system call; a plain child will repeat it.
 void __lurcher_refuse_run(long call);
+// Ends the child, and leaves its run to the next.
+_Noreturn void __lurcher_repeat_run(void);
 void __lurcher_reply(void);
 // In a child: finishes the run and begins the next, or ends the process.
 void __lurcher_next_run(uint32_t status, uint32_t code, bool last);
@@ -161,8 +167,9 @@ struct lurcher_role {
   void (*test)(lurcher_harness *test, uint8_t *copy, const uint8_t *input, size_t size);
   // and hears that the last input has run.
   void (*tested)(void);
-  // Hears that a harness is ending its process by the function named.
-  void (*harness_exits)(const char *function);
+  // Hears that a harness is ending its process by the function named, whose
+  // handlers may have begun to run.
+  void (*harness_exits)(const char *function, bool in_handler);
 };
 extern const struct lurcher_role __lurcher_role;
 

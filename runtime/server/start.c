@@ -112,7 +112,7 @@ static void serve(void) {
     if (!(control->options & LURCHER_FRESH)) {
       if (__lurcher_watch_parked())
         continue;
-      control->retire = false;
+      control->retire = control->doubtful = false;
     }
     control->mode = LURCHER_FORKED;
     control->starting = has_option(LURCHER_FORK_EARLY);

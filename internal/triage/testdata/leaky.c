@@ -28,6 +28,7 @@ static _Thread_local char *own;
 static char *inside, *from_start, *latest;
 static jmp_buf escape;
 static int calls;
+static volatile int busy, broken;
 
 __attribute__((constructor)) static void start(void) { from_start = malloc(7); } // from the start
 
@@ -58,6 +59,13 @@ static void lose_cycle(void) {
   root->next->parent = root;
   root->next->name = strdup("leaf");
   use(root);
+}
+
+static void keep_if(int wanted) {
+  struct node *node = new_node(cache); // kept or lost
+  use(node);
+  if (wanted)
+    cache = node;
 }
 
 static void *lose_in_thread(void *unused) {
@@ -136,10 +144,22 @@ static void make_mistake(char *at, size_t left) {
   case 'O':
     latest = strdup("overwritten by the next"); // second time
     break;
+  case 'P':
+  case 'p':
+    keep_if(*at == 'p');
+    break;
   case 'T':
     in_thread(lose_in_thread);
     break;
+  case 'U':
+    busy = 1;
+    exit(1);
+  case 'V':
+    broken = 1;
+    exit(2);
   case 'W':
+    if (broken)
+      abort();
     *at = 0; // store
     break;
   case 'X':
@@ -200,7 +220,7 @@ static void look_wrong(char *at) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  for (size_t i = 0; i < size; i++) {
+  for (size_t i = 0; i < size && !busy; i++) {
     make_mistake((char *)data + i, size - i);
     look_wrong((char *)data + i);
   }
