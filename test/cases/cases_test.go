@@ -61,7 +61,7 @@ func (c *testCase) solve(t *testing.T, lurcher, level string) {
 	args := []string{
 		"fuzz", "--no-mutate", "--fail-on", "low", "-j", "1", "--time", campaignLimit,
 		"--random-seed", "1", "--smt-timeout", "500ms",
-		"--checks=-uninitialised", // the reference build cannot judge those
+		"--checks=-uninitialised,-leak,-huge-allocation", // the reference build cannot judge those
 		"-i", filepath.Join(c.dir, "seed"), "-o", j.dir, "--", c.compile(t, level, lurcher, compiler),
 	}
 	if c.Input == "file" {
