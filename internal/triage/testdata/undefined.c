@@ -110,7 +110,8 @@ APART void optional(int which, int key) {
   int distance = key - '!';
   switch (which) {
   case 'A':
-    sink = *(int *)(bytes + (key & 1)); // alignment
+    kept = bytes + (key & 1);
+    sink = *(int *)kept; // alignment
     break;
   case 'C':
     sink = (int)(1e10 / (distance * distance * 1000 + 1)); // cast

@@ -13,6 +13,7 @@
 #endif
 
 static volatile int sink;
+static void *volatile kept;
 
 enum Colour { Red, Green, Blue };
 
@@ -59,9 +60,9 @@ APART Counter *counter(int key) {
 }
 
 template <class Right, class Wrong> APART Shape *make(int key) {
-  if (key == '!')
-    return new Wrong;
-  return new Right;
+  Shape *shape = key == '!' ? static_cast<Shape *>(new Wrong) : new Right;
+  kept = shape;
+  return shape;
 }
 
 APART int paint(const Colour *colour) {
@@ -128,7 +129,7 @@ int main() {
     break;
   }
   case 'f': {
-    Shape *shape = new Circle;
+    Shape *shape = make<Circle, Circle>(key);
     if (key == '!')
       delete shape;
     measure(shape);
