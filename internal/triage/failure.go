@@ -118,7 +118,7 @@ func (ex *Examiner) listFault(seen *run, report *execute.Report) error {
 	if err != nil {
 		return err
 	}
-	r.joinAnnouncers(seen, fault)
+	r.joinAnnouncers(seen, fault, report.Failed)
 	if check := r.checkAt(fault.Finding, report); check != nil {
 		place := finding.PlaceOf(finding.OfCheck(check))
 		if f := seen.find(func(f *failure) bool { return finding.PlaceOf(f.Finding) == place }); f != nil {
@@ -134,7 +134,7 @@ func (ex *Examiner) listFault(seen *run, report *execute.Report) error {
 		fault.cause.FaultStack = fault.Stack
 	}
 	if fault.cause == nil && err == nil {
-		err = r.blameCheck(seen, fault)
+		err = r.blameCheck(seen, fault, report.Failed)
 	}
 	seen.failures = append(seen.failures, fault)
 	return err

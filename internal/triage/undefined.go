@@ -3,6 +3,7 @@ package triage
 import (
 	"slices"
 
+	"lurcher/internal/execute"
 	"lurcher/internal/expr"
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
@@ -52,14 +53,18 @@ func (r *Registry) repeats(first, later *failure) bool {
 
 // joinAnnouncers charges to a fault the checks that only told of it. So an access through
 // a null pointer is a crash, and a call on a freed object is a use after free.
-func (r *Registry) joinAnnouncers(seen *run, fault *failure) {
+func (r *Registry) joinAnnouncers(seen *run, fault *failure, before []execute.FailedCheck) {
 	if !finding.KindOf(fault.Kind).Corrupts || r.Skips(fault.Kind) {
 		return
 	}
 	for _, f := range seen.failures {
 		harm, here := finding.KindOf(f.Kind).Harm, isOnLine(f, fault.Position)
-		announces := harm == finding.Announces || finding.IsFreed(fault.Finding) || here && isAboutNull(f.Kind)
-		if harm != 0 && announces && (here || isNear(f, f.Function, fault)) {
+		if harm == 0 {
+			continue
+		}
+		// In a run that goes on, a bad read gives its line a value of any sort.
+		announces := harm == finding.Announces || finding.IsFreed(fault.Finding) || here && (isAboutNull(f.Kind) || !isAmong(f, before))
+		if announces && (here || isNear(f, f.Function, fault)) {
 			if f.cause = fault; here {
 				r.Account(f.Finding)
 			}
@@ -69,12 +74,12 @@ func (r *Registry) joinAnnouncers(seen *run, fault *failure) {
 
 // blameCheck makes a fault the consequence of the failed check that led to it, if any. A
 // finding takes in one fault only, so that a harmless failure cannot hide the bugs after it.
-func (r *Registry) blameCheck(seen *run, fault *failure) error {
+func (r *Registry) blameCheck(seen *run, fault *failure, before []execute.FailedCheck) error {
 	if !finding.KindOf(fault.Kind).Corrupts {
 		return nil
 	}
 	for _, f := range slices.Backward(seen.failures) {
-		if f.cause != nil || finding.KindOf(f.Kind).Harm != finding.Causes {
+		if f.cause != nil || f.Fault != "" || finding.KindOf(f.Kind).Harm != finding.Causes || !isAmong(f, before) {
 			continue
 		}
 		user := f.Function
@@ -101,6 +106,10 @@ func (r *Registry) endsElsewhere(f, fault *failure) bool {
 	return r.Find(func(known *finding.Record) bool {
 		return known.Live && len(known.FaultStack) > 0 && finding.Same(known.Finding, f.Finding) && culprit(known.FaultStack).Function != fault.Function
 	}) != nil
+}
+
+func isAmong(f *failure, failed []execute.FailedCheck) bool {
+	return slices.ContainsFunc(failed, func(hit execute.FailedCheck) bool { return hit.Check == f.hit.Check })
 }
 
 func isAboutNull(kind program.Kind) bool {

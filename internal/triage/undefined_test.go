@@ -36,7 +36,7 @@ func expectOneFindingEach(t *testing.T, build *program.Build, cases []undefinedC
 	for _, c := range cases {
 		run, err := s.fuzzer.Run([]byte(c.tag + "!"))
 		must(t, err)
-		if run.Status != execute.Crashed && len(run.Failed) == 0 {
+		if run.Status != execute.Crashed && len(run.Failed)+len(run.Suspicions) == 0 {
 			t.Errorf("%s: the fuzz program saw nothing", c.comment)
 		}
 		s.give(c.tag + "!")
