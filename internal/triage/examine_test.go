@@ -64,6 +64,7 @@ func (s *session) give(inputs ...string) {
 		run, err := s.fuzzer.Run([]byte(input))
 		must(s.t, err)
 		suspect := Suspect{Input: []byte(input), FoundBy: "mutation", Outcome: run.Outcome, Failed: run.Failed, History: s.fuzzer.History}
+		suspect.Suspicions, suspect.BadAccesses = run.Suspicions, run.BadAccesses()
 		result, err := s.Examine(suspect)
 		must(s.t, err)
 		if exhausted(run.Outcome) || result.Slow {

@@ -27,8 +27,6 @@ enum {
   MOST_MOVES = 32,
   // Mapped before the fork point, so that most children need not.
   FIRST_MAPPING = 512 << 10,
-  // The bytes whose shadow is one word.
-  STRETCH = 8 * GRANULE,
 };
 
 // Follows each block, and shows at its free that unchecked code has written past it.
@@ -70,7 +68,7 @@ static unsigned class_of(size_t size, size_t alignment) {
   return 2 * (power - 6) + ((need - 1) >> (power - 1) & 1) + 1;
 }
 
-static struct lurcher_block *reuse_slot(unsigned size_class) {
+static inline struct lurcher_block *reuse_slot(unsigned size_class) {
   struct size_class *freed = &__lurcher_heap.classes[size_class];
   size_t slot = slot_size(size_class);
   struct lurcher_block *block;
@@ -95,20 +93,23 @@ static void quarantine(struct lurcher_block *block) {
   freed->waiting += slot_size(block->size_class);
 }
 
-// The last word of shadow may reach into the next slot, but only into its red zone.
 static void open_block(const struct lurcher_block *block) {
   size_t rest = block->size % STRETCH, shift = rest / GRANULE * 8;
   uint64_t tail = EVERY_BYTE * (uint8_t)POISON_HEAP << shift;
   if (rest % GRANULE)
     tail = tail << 8 | (uint64_t)(rest % GRANULE) << shift;
-  if (block->size >= STRETCH)
-    set_shadow((uintptr_t)block->start, block->size - rest, 0);
+  set_stretches((uintptr_t)block->start, block->size / STRETCH, 0);
   memcpy(shadow_of((uintptr_t)block->start + block->size - rest), &tail, sizeof tail);
 }
 
+static void *add_canary(const struct lurcher_block *block) {
+  memcpy(block->start + block->size, &canary, sizeof canary);
+  return block->start;
+}
+
 // Sets fresh if the block's memory was never used.
-static struct lurcher_block *take(size_t size, size_t alignment, uint8_t family, struct call call,
-                                  bool *fresh) {
+__attribute__((always_inline)) static inline struct lurcher_block *
+take(size_t size, size_t alignment, uint8_t family, struct call call, bool *fresh) {
   struct lurcher_heap *heap = &__lurcher_heap;
   struct lurcher_block *block;
   size += !size; // as under ASan
@@ -142,7 +143,6 @@ static struct lurcher_block *take(size_t size, size_t alignment, uint8_t family,
       block->older->newer = block;
     heap->newest = block;
     heap->live_in_run++;
-    memcpy(block->start + size, &canary, sizeof canary);
   } else {
     errno = ENOMEM;
   }
@@ -154,7 +154,13 @@ void *__lurcher_allocate(size_t size, size_t alignment, uint8_t family, struct c
   if (__lurcher_is_plain)
     return alignment > RED_ZONE ? __libc_memalign(alignment, size) : __libc_malloc(size);
   struct lurcher_block *block = take(size, alignment, family, call, &(bool){0});
-  return block ? memset(block->start, FILL, size < MOST_FILLED ? size : MOST_FILLED) : NULL;
+  if (!block)
+    return NULL;
+  if (size <= 2 * RED_ZONE) // every slot has room for that
+    memset(block->start, FILL, 2 * RED_ZONE);
+  else
+    memset(block->start, FILL, size < MOST_FILLED ? size : MOST_FILLED);
+  return add_canary(block);
 }
 
 void *__lurcher_allocate_zeroed(size_t size, struct call call) {
@@ -165,7 +171,7 @@ void *__lurcher_allocate_zeroed(size_t size, struct call call) {
   // A bad write may have reached memory that was never handed out.
   if (block && !is_huge(block) && (!fresh || __lurcher_heap.last_bad_run))
     memset(block->start, 0, size);
-  return block ? block->start : NULL;
+  return block ? add_canary(block) : NULL;
 }
 
 static struct lurcher_block *live_block(const void *pointer) {
@@ -231,7 +237,7 @@ static bool resize_in_place(struct lurcher_block *block, size_t size, struct cal
   set_shadow(rest, block->size - kept + GRANULE - 1, POISON_HEAP);
   block->size = size;
   __lurcher_unpoison(rest, size - kept);
-  memcpy(block->start + size, &canary, sizeof canary);
+  add_canary(block);
   return true;
 }
 

@@ -91,8 +91,23 @@ static inline bool is_huge(const struct lurcher_block *block) {
   return (uintptr_t)block->start >= AREA_START(HUGE);
 }
 
+// The bytes whose shadow is one word.
+enum { STRETCH = 8 * GRANULE };
+
+// For most blocks a call of memset would cost more than the stores.
+static inline void set_stretches(uintptr_t start, size_t count, int8_t value) {
+  uint64_t word = EVERY_BYTE * (uint8_t)value;
+  if (count > 2) {
+    set_shadow(start, count * STRETCH, value);
+  } else if (count) {
+    __builtin_memcpy(shadow_of(start), &word, sizeof word);
+    __builtin_memcpy(shadow_of(start + (count - 1) * STRETCH), &word, sizeof word);
+  }
+}
+
+// A block's last stretch may reach into the next slot, but only into its red zone.
 static inline void poison_block(const struct lurcher_block *block) {
-  set_shadow((uintptr_t)block->start, block->size + GRANULE - 1, POISON_HEAP);
+  set_stretches((uintptr_t)block->start, (block->size + STRETCH - 1) / STRETCH, POISON_HEAP);
 }
 
 #endif
