@@ -14,11 +14,11 @@ import (
 const (
 	shadowOffset = 0x7fff8000
 	granule      = 8
-	// testCode tests the shadow of one granule. As assembly it needs no block of its own
+	// testCode tests the shadow of a few granules. As assembly it needs no block of its own
 	// and no saved registers, so the code around it is generated as if it were not there.
 	testCode = `leaq %[1]s,%%r11
 shrq $$3,%%r11
-cmpb $$0,%[2]d(%%r11)
+cmp%[4]s $$0,%[2]d(%%r11)
 jne 2f
 1:
 .pushsection .text.lurcher_poison,"ax?",@progbits
@@ -30,6 +30,9 @@ call __lurcher_met_poison
 .popsection`
 	testClobbers = ",~{r11},~{flags}"
 )
+
+// wideTests gives the comparison's suffix for each size of several granules that one can test.
+var wideTests = map[int64]string{2 * granule: "w", 4 * granule: "l", 8 * granule: "q"}
 
 // narrowestGap is the least that lies between two blocks of the heap. If two bytes that
 // are no farther apart may be used, so may those between.
@@ -57,11 +60,21 @@ type test struct {
 }
 
 // segment is a part of a block that runs to its end once it has begun. The call that
-// ends it may free memory, which voids all earlier tests.
+// ends it may poison memory, which voids earlier tests.
 type segment struct {
-	tests []test
-	frees bool
+	tests   []test
+	poisons poisoning
 }
+
+// poisoning is the memory that a call may poison.
+type poisoning int
+
+const (
+	poisonsNothing poisoning = iota
+	// poisonsLocals is the end of a scope, which no argument or global points into.
+	poisonsLocals
+	poisonsAnything
+)
 
 // tester leaves out the tests that others imply.
 type tester struct {
@@ -71,7 +84,9 @@ type tester struct {
 	// facts numbers the stretches, and byBase lists them.
 	facts  map[stretch]int
 	byBase map[base][]stretch
-	reach  int64
+	// notLocal has the facts that the end of a scope leaves true.
+	notLocal big.Int
+	reach    int64
 	// hasThreadLocals is set if an address may be relative to a segment register.
 	hasThreadLocals bool
 }
@@ -95,8 +110,8 @@ func (c *memoryChecker) testAccesses(b *body, risky map[llvm.Value][]access) (re
 				}
 			}
 			t.hasThreadLocals = t.hasThreadLocals || isThreadLocal(instruction)
-			if leaves, frees := effectOf(instruction); leaves {
-				last.frees, segments = frees, append(segments, segment{})
+			if leaves, poisons := effectOf(instruction); leaves {
+				last.poisons, segments = poisons, append(segments, segment{})
 			}
 		}
 		t.segments = append(t.segments, segments)
@@ -111,21 +126,22 @@ func (c *memoryChecker) testAccesses(b *body, risky map[llvm.Value][]access) (re
 	return slices.DeleteFunc(long, func(instruction llvm.Value) bool { return copierOf(instruction) == "" })
 }
 
-// effectOf tells whether an instruction may not be followed by the next, or may poison memory.
-func effectOf(instruction llvm.Value) (leaves, frees bool) {
+// effectOf tells whether an instruction ends a segment, and what it may poison.
+func effectOf(instruction llvm.Value) (leaves bool, poisons poisoning) {
 	if !instruction.IsCall() || instruction.Callee().Kind() == llvm.AsmValue {
-		return false, false
+		return false, poisonsNothing
 	}
-	callee, name := instruction.CalledFunction(), calleeName(instruction)
-	switch {
-	case strings.HasPrefix(name, "llvm.lifetime.end"), strings.HasPrefix(name, "llvm.stackrestore"):
-		return true, true
-	case strings.HasPrefix(name, "llvm.lifetime.start"): // a test must not move above it
-		return true, false
+	switch callee, name := instruction.CalledFunction(), calleeName(instruction); {
+	case scopeMarkerOf(instruction) == scopeEnd, strings.HasPrefix(name, "llvm.stackrestore"):
+		return true, poisonsLocals
+	case scopeMarkerOf(instruction) == scopeStart: // a test must not move above it
+		return true, poisonsNothing
 	case strings.HasPrefix(name, "llvm."), name == CheckMarker:
-		return false, false
+		return false, poisonsNothing
+	case callee != 0 && callee.HasAttribute(llvm.OnFunction, "nofree") && !returnsTwice(instruction):
+		return true, poisonsNothing
 	}
-	return true, callee == 0 || !callee.HasAttribute(llvm.OnFunction, "nofree") || returnsTwice(instruction)
+	return true, poisonsAnything
 }
 
 // testsOf covers an access as ASan does: by its first granule if it is aligned, or else by both ends.
@@ -145,6 +161,9 @@ func (t *tester) testsOf(a access) (tests []test) {
 		s := stretch{from, offset + int64(at), int64(size)}
 		if _, known := t.facts[s]; !known {
 			t.facts[s], t.byBase[from] = len(t.facts), append(t.byBase[from], s)
+			if kind := root.Kind(); kind == llvm.ArgumentValue || kind == llvm.GlobalValue {
+				t.notLocal.SetBit(&t.notLocal, t.facts[s], 1)
+			}
 		}
 		tests = append(tests, test{s, a.instruction, a.address, offset})
 	}
@@ -162,7 +181,7 @@ func (t *tester) testsOf(a access) (tests []test) {
 }
 
 // hoistFromLoops repeats, just before a loop, the tests at its head whose address it does
-// not change. Unless the loop may free memory, they then imply those inside.
+// not change. Unless the loop may poison memory, they then imply those inside.
 func (t *tester) hoistFromLoops() {
 	positions := map[llvm.Block]int{}
 	for i, block := range t.blocks {
@@ -191,8 +210,12 @@ func (t *tester) pass(block int, facts *big.Int, emit bool) {
 			}
 			facts.SetBit(facts, t.facts[first.stretch], 1)
 		}
-		if s.frees {
+		switch s.poisons {
+		case poisonsLocals:
+			facts.And(facts, &t.notLocal)
+		case poisonsAnything:
 			facts.SetInt64(0)
+		case poisonsNothing:
 		}
 	}
 }
@@ -232,10 +255,23 @@ func (t *tester) emitGroup(tests []test, facts *big.Int) {
 				}
 			}
 		}
+		// A stretch of a whole granule is aligned, so the granules up to it are known.
+		size := chosen.size
+		for _, later := range group[i:] {
+			wide := later.offset + later.size - group[i].offset
+			if later.size == granule && wideTests[wide] != "" && later.offset >= chosen.offset && (!t.poisons || wide == 2*granule) {
+				chosen, size = later, wide
+			}
+		}
+		start := chosen.offset + chosen.size - size
 		t.Before(first.access)
 		t.SetLocation(chosen.access.Location())
-		t.emit(t.offset(first.address, chosen.offset-first.addressOffset), chosen.size)
-		facts.SetBit(facts, t.facts[chosen.stretch], 1)
+		t.emit(t.offset(first.address, start-first.addressOffset), size)
+		for _, covered := range group[i:] {
+			if covered.offset >= start && covered.offset+covered.size <= start+size {
+				facts.SetBit(facts, t.facts[covered.stretch], 1)
+			}
+		}
 	}
 }
 
@@ -244,8 +280,9 @@ func (t *tester) emit(address llvm.Value, size int64) {
 	if t.hasThreadLocals { // lea would ignore the segment
 		operand, constraint = "($0)", "r"
 	}
+	code := fmt.Sprintf(testCode, operand, shadowOffset, size, cmp.Or(wideTests[size], "b"))
 	signature := llvm.FunctionOf(t.context.Void(), address.Type())
-	call := t.CallAs(signature, llvm.InlineAsm(signature, fmt.Sprintf(testCode, operand, shadowOffset, size), constraint+testClobbers, true), address)
+	call := t.CallAs(signature, llvm.InlineAsm(signature, code, constraint+testClobbers, true), address)
 	call.AddAttribute(llvm.OnFunction, "nounwind")
 	if !t.hasThreadLocals {
 		call.SetTypeAttribute(llvm.OnParam(0), "elementtype", t.byte)

@@ -40,6 +40,9 @@ func Optimise(module llvm.Module, units Units, checks []program.Check) error {
 				call.Callee().RemoveAttribute(llvm.OnFunction, effect)
 			}
 			call.Callee().AddAttribute(llvm.OnFunction, "nobuiltin")
+			if call.Callee().IsDeclaration() && name != "realloc" && call.Type().Kind() == llvm.PointerType {
+				call.Callee().AddAttribute(llvm.OnFunction, "nofree") // so a test of memory holds after the call
+			}
 		}
 	}
 	for _, function := range module.Definitions() {
@@ -141,7 +144,7 @@ func isConstantTable(address llvm.Value) bool {
 }
 
 // defineSanitizerInterface gives empty bodies to the functions by which a
-// program talks to ASan, which it believes to be there. Those that poison are weak, so
+// program talks to ASan, which it believes to be there. Those about poison are weak, so
 // that their calls stay, and the fuzz program's runtime can replace them.
 func defineSanitizerInterface(module llvm.Module) {
 	builder := module.Context().NewBuilder()
@@ -158,13 +161,15 @@ func defineSanitizerInterface(module llvm.Module) {
 		declaration.ReplaceUses(function)
 		declaration.Erase()
 		function.SetLinkage(llvm.Internal)
-		if strings.Contains(name, "poison") || name == "__sanitizer_annotate_contiguous_container" {
+		if strings.Contains(name, "poison") || strings.HasSuffix(name, "_cookie") || name == "__sanitizer_annotate_contiguous_container" {
 			function.SetLinkage(llvm.Weak)
 		}
 		builder.AtEnd(function.AddBlock())
 		switch result := function.ValueType().Result(); {
 		case result.Kind() == llvm.VoidType:
 			builder.Ret(0)
+		case name == "__asan_load_cxx_array_cookie": // the number of elements that delete[] destroys
+			builder.Ret(builder.Load(result, function.Params()[0]))
 		case strings.Contains(name, "_verify_") && result.Kind() == llvm.IntType:
 			builder.Ret(llvm.ConstInt(result, 1))
 		default:

@@ -68,19 +68,23 @@ static unsigned class_of(size_t size, size_t alignment) {
   return 2 * (power - 6) + ((need - 1) >> (power - 1) & 1) + 1;
 }
 
-static inline struct lurcher_block *reuse_slot(unsigned size_class) {
-  struct size_class *freed = &__lurcher_heap.classes[size_class];
-  size_t slot = slot_size(size_class);
-  struct lurcher_block *block;
-  while ((block = freed->oldest) &&
-         freed->waiting >
-             slot + (block->run == __lurcher_heap.run ? KEPT_IN_RUN : KEPT_AFTER_RUN)) {
+static void end_quarantine(struct size_class *freed, size_t slot) {
+  for (struct lurcher_block *block; (block = freed->oldest);) {
+    if (freed->waiting <= slot + (block->run == __lurcher_heap.run ? KEPT_IN_RUN : KEPT_AFTER_RUN))
+      return;
     freed->oldest = block->newer;
     freed->waiting -= slot;
     block->newer = freed->spare;
     freed->spare = block;
   }
-  if ((block = freed->spare))
+}
+
+static inline struct lurcher_block *reuse_slot(unsigned size_class) {
+  struct size_class *freed = &__lurcher_heap.classes[size_class];
+  if (!freed->spare)
+    end_quarantine(freed, slot_size(size_class));
+  struct lurcher_block *block = freed->spare;
+  if (block)
     freed->spare = block->newer;
   return block;
 }

@@ -98,6 +98,12 @@ int __asan_address_is_poisoned(const volatile void *address) {
   return __lurcher_room((const void *)address, 1, CALLER) == 0;
 }
 
+// new[] keeps the number of elements just before them.
+void __asan_poison_cxx_array_cookie(uintptr_t address) {
+  if (__lurcher_block_at(address))
+    *shadow_of(address) = POISON_HEAP;
+}
+
 // A container's elements end at middle, and its capacity at end.
 void __sanitizer_annotate_contiguous_container(const char *start, const char *end,
                                                const char *old_middle, const char *middle) {

@@ -3,13 +3,15 @@
 // that start with 's' are slow, and end.
 #include <stdint.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static volatile int sink;
 
+// Only the sanitize program checks what gmtime reads.
 __attribute__((noinline)) static void overread(int index) {
-  char *volatile block = calloc(9, 1);
-  sink = block[index];
+  time_t *volatile block = calloc(9, sizeof *block);
+  sink = !gmtime(block + index);
   free(block);
 }
 

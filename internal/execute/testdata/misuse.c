@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "misuse.h"
@@ -85,6 +86,15 @@ static void *churn(void *bad) {
   return 0;
 }
 
+static ucontext_t outside, inside;
+static void switch_away(void) {
+  char local[13];
+  leave_poison();
+  poke(local);
+  swapcontext(&inside, &outside);
+  poke(local + 12);
+}
+
 #define BLOCK(...)                                                                                 \
   do {                                                                                             \
     char *block = text(0);                                                                         \
@@ -114,6 +124,11 @@ CASE(heap_fields) {
   for (int i = 0; i < 2; i++)
     sink = words[0] + words[2] + words[5] + words[3];
   free(words);
+}
+CASE(heap_pair) {
+  volatile long *words = calloc(4 - bad, 8);
+  sink = words[1] + words[0] + words[3];
+  free((long *)words);
 }
 CASE(large) {
   char *block = malloc(thirteen << 14);
@@ -217,6 +232,18 @@ CASE(called_back) {
   fprintf(out, "%900f", 1.5);
   fclose(out);
   BLOCK(peek(block - bad));
+}
+CASE(other_stack) {
+  char *stack = malloc(1 << 18);
+  getcontext(&inside);
+  inside.uc_stack = (stack_t){.ss_sp = stack, .ss_size = 1 << 18};
+  inside.uc_link = &outside;
+  makecontext(&inside, switch_away, 0);
+  swapcontext(&outside, &inside);
+  swapcontext(&outside, &inside);
+  memset(stack, 0, (1 << 18) + bad);
+  peek(stack);
+  free(stack);
 }
 CASE(thread_local) {
   per_thread[bad] = 1;

@@ -1,5 +1,6 @@
-// Misuses of memory in C++.
+// Misuses of memory in C++, in a program that needs shared libraries.
 #include <cstdlib>
+#include <dlfcn.h>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -29,6 +30,14 @@ CASE(array) {
   char *block = new char[thirteen];
   poke(block + 12 + bad);
   delete[] block;
+}
+CASE(counted_array) {
+  auto *texts = new std::string[thirteen];
+  texts[12].assign(100, 'a');
+  const char *last = texts[12].data();
+  peek(reinterpret_cast<char *>(texts));
+  delete[] texts;
+  peek(pick(bad, const_cast<char *>(""), const_cast<char *>(last)));
 }
 CASE(aligned) {
   auto *block = new Aligned;
@@ -62,6 +71,11 @@ CASE(appended) {
   std::vector<char> bytes(thirteen);
   std::string text(100, 'a');
   sink = text.append(bytes.data(), 13 + bad).size();
+}
+CASE(unchecked_write) {
+  auto *fill = reinterpret_cast<void *(*)(void *, int, size_t)>(dlsym(RTLD_DEFAULT, "memset"));
+  std::vector<char> bytes(thirteen);
+  fill(bytes.data(), 0, 13 + bad);
 }
 CASE(thrown) {
   char local[13];
