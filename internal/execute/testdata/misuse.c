@@ -241,9 +241,10 @@ CASE(other_stack) {
   makecontext(&inside, switch_away, 0);
   swapcontext(&outside, &inside);
   swapcontext(&outside, &inside);
-  memset(stack, 0, (1 << 18) + bad);
+  memset(stack, 0, 1 << 18);
   peek(stack);
   free(stack);
+  BLOCK(peek(block - bad));
 }
 CASE(thread_local) {
   per_thread[bad] = 1;
