@@ -2,6 +2,7 @@ package stage
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"lurcher/internal/corpus"
@@ -11,13 +12,9 @@ import (
 )
 
 const (
-	// A job of screening ends with the input that takes its estimated time or its bytes past these.
+	// A job gives a harness as many inputs as lately took screenTime, up to screenBytes.
 	screenTime  = 10 * time.Millisecond
 	screenBytes = 1 << 20
-	// The estimate is trackedSlowdown times the run on the fuzz program, and what it costs to
-	// hand an input to a harness or to a new process.
-	trackedSlowdown        = 16
-	sequenceCost, forkCost = 20 * time.Microsecond, time.Millisecond
 	// mostSamples bounds the waiting inputs that the corpus did not keep, and samplesOfBatch
 	// how many of them one round of mutation adds.
 	mostSamples, samplesOfBatch = 512, 64
@@ -28,9 +25,19 @@ const (
 type uninit struct {
 	session             *Session
 	newEdges, newCounts queue[unscreened]
-	crashes, samples    queue[suspect]
+	samples             queue[suspect]
+	// urgent are the crashes, and what an earlier job did not get to.
+	urgent queue[screenable]
+	// further is how many inputs a job takes after its first.
+	further atomic.Int64
 	// paths holds the path hashes that have been sampled, and crashEdges the edges of the crashes.
 	paths, crashEdges marks
+}
+
+// screenable is an input, with its hash if it is an entry's.
+type screenable struct {
+	suspect
+	hash string
 }
 
 type unscreened struct {
@@ -57,7 +64,7 @@ func newUninit(s *Session) Stage {
 	// An undefined pointer is likely to end the run, so that no entry shows it.
 	s.onFailure = append(s.onFailure, func(_ *Worker, run *execute.Run, failed suspect) error {
 		if run.Status == execute.Crashed && len(u.crashEdges.claim(run)) > 0 {
-			u.crashes.push(newSuspect(failed.input, failed.from, failed.outcome))
+			u.urgent.push(screenable{suspect: newSuspect(failed.input, failed.from, failed.outcome)})
 		}
 		return nil
 	})
@@ -92,50 +99,55 @@ func (u *uninit) sampleBatch(w *Worker) {
 func (*uninit) Budget() schedule.Budget { return schedule.Budget{Part: 0.03} }
 
 func (u *uninit) Ready() bool {
-	return u.crashes.len()+u.newEdges.len()+u.newCounts.len()+u.samples.len() > 0 && u.session.Registry.Screens()
+	return u.urgent.len()+u.newEdges.len()+u.newCounts.len()+u.samples.len() > 0 && u.session.Registry.Screens()
 }
 
 func (u *uninit) Run(_ context.Context, w *Worker) error {
-	overhead := forkCost
-	if u.session.Target.Build.Harness {
-		overhead = sequenceCost
-	}
+	var taken []screenable
 	var suspects []triage.Suspect
-	var hashes []string
-	for estimate, size := time.Duration(0), 0; estimate < screenTime && size < screenBytes; {
-		next, hash, ok := u.take(w)
+	for size := 0; len(taken) <= int(u.further.Load()) && size < screenBytes; {
+		next, ok := u.take(w)
 		if !ok {
 			break
 		}
-		suspects, hashes = append(suspects, w.forTriage(next)), append(hashes, hash)
-		estimate, size = estimate+overhead+trackedSlowdown*next.outcome.Duration, size+len(next.input)
+		taken, suspects, size = append(taken, next), append(suspects, w.forTriage(next.suspect)), size+len(next.input)
 	}
-	if err := w.screen(suspects...); err != nil || !u.session.Registry.Screens() {
+	if len(taken) == 0 {
+		return nil
+	}
+	began := time.Now()
+	done, err := w.screen(suspects...)
+	if err != nil || !u.session.Registry.Screens() {
 		return err
 	}
-	for _, hash := range hashes {
-		u.session.unscreened.Delete(hash)
+	if u.session.Target.Build.Harness {
+		u.further.Store(min(int64(done)*int64(screenTime)/int64(time.Since(began)), 4*int64(done), mostSamples))
+	}
+	for _, next := range taken[:done] {
+		u.session.unscreened.Delete(next.hash)
+	}
+	for _, next := range taken[done:] {
+		u.urgent.push(next)
 	}
 	return nil
 }
 
-// take returns the most urgent input, and its hash if it is an entry's.
-func (u *uninit) take(w *Worker) (next suspect, hash string, ok bool) {
-	if next, ok = u.crashes.oldest(); ok {
-		return next, "", true
+func (u *uninit) take(w *Worker) (next screenable, ok bool) {
+	if next, ok = u.urgent.oldest(); ok {
+		return next, true
 	}
 	for _, entries := range []*queue[unscreened]{&u.newEdges, &u.newCounts} {
 		for waiting, ok := entries.newest(); ok; waiting, ok = entries.newest() {
 			// The folder has the input as it was found, before trimming.
 			input, err := u.session.Folder.Input(waiting.entry.Hash)
 			if err == nil {
-				return suspect{input: input, from: waiting.from, outcome: execute.Outcome{Duration: waiting.entry.Cost()}}, waiting.entry.Hash, true
+				return screenable{suspect{input: input, from: waiting.from, outcome: execute.Outcome{Duration: waiting.entry.Cost()}}, waiting.entry.Hash}, true
 			}
 			w.noteGone(err)
 		}
 	}
-	next, ok = u.samples.oldest()
-	return next, "", ok
+	next.suspect, ok = u.samples.oldest()
+	return next, ok
 }
 
 // Finish leaves the entries that it does not get to for the start of the next session.
@@ -143,16 +155,16 @@ func (u *uninit) Finish(ctx context.Context, w *Worker) error {
 	return drain(ctx, w, u, 500*time.Millisecond)
 }
 
-func (w *Worker) screen(suspects ...triage.Suspect) error {
-	findings, err := w.Examiner.Screen(suspects)
-	w.gain += gainFinding * float64(len(findings))
-	return err
+func (w *Worker) screen(suspects ...triage.Suspect) (done int, err error) {
+	result, err := w.Examiner.Screen(suspects)
+	w.gain += gainFinding * float64(len(result.Findings))
+	return result.Done, err
 }
 
 // screenSeed gives a seed to the uninit program at once.
 func (w *Worker) screenSeed(next seed, run *execute.Run) (err error) {
 	if run.Status == execute.Exited || run.Status == execute.Crashed {
-		err = w.screen(w.forTriage(suspect{input: next.input, from: FromSeed, outcome: run.Outcome}))
+		_, err = w.screen(w.forTriage(suspect{input: next.input, from: FromSeed, outcome: run.Outcome}))
 	}
 	if !w.session.Registry.Screens() {
 		w.session.unscreened.Store(next.hash, true)

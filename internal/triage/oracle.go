@@ -46,7 +46,7 @@ func (ex *Examiner) oracle(f *store.Finding, proof finding.Proof) (func([]byte) 
 		}
 		proof.Input, proof.UntilHuge = input, f.Kind == program.HugeAllocation
 		seen, err := ex.run(proof, sanitizerSlowdown*limit+reportTime)
-		if err != nil || seen.Status == execute.TimedOut {
+		if err != nil || seen.Status == execute.TimedOut && !proof.Uninitialised { // an undefined value may make a loop endless
 			return false, err
 		}
 		again := seen.like(f)

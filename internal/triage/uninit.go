@@ -20,38 +20,35 @@ func (r *Registry) Screens() bool {
 	return !r.untrackable.Load() && !r.Silences(&store.Finding{Kind: program.Uninitialised})
 }
 
-// Screen runs inputs on the uninit program, and returns the findings that are new.
-// A harness takes them all in one process.
-func (ex *Examiner) Screen(suspects []Suspect) (found []*store.Finding, err error) {
-	r, together := ex.registry, ex.registry.build.Harness
-	for len(suspects) > 0 && err == nil && r.Screens() {
-		next := suspects
-		if !together {
-			next = suspects[:1]
-		}
-		var result screening
-		result, err = ex.screen(next)
-		found, suspects, together = append(found, result.found...), suspects[result.done:], together && !result.misled
+// Screening is what one process of the uninit program came to.
+type Screening struct {
+	// Findings are the new ones.
+	Findings []*store.Finding
+	// Done counts the leading inputs that need no further run. It is at least one.
+	Done int
+}
+
+// Screen runs inputs in one process of the uninit program, as far as that gets.
+// Only a harness takes more than the first.
+func (ex *Examiner) Screen(suspects []Suspect) (Screening, error) {
+	r := ex.registry
+	if !r.Screens() {
+		return Screening{Done: len(suspects)}, nil
 	}
+	if !r.build.Harness {
+		suspects = suspects[:1]
+	}
+	result, err := ex.screen(suspects)
 	if errors.Is(err, execute.ErrNoTracker) {
 		if !r.untrackable.Swap(true) {
 			tell(r.options.OnNote, err.Error())
 		}
-		err = nil
+		result.Done, err = len(suspects), nil
 	}
-	return found, err
+	return result, err
 }
 
-type screening struct {
-	found []*store.Finding
-	// done counts the inputs that need no further run.
-	done int
-	// misled is set by a suspicion that came to nothing. A process tells of each use
-	// once, so it may have hidden a true one in a later input.
-	misled bool
-}
-
-func (ex *Examiner) screen(suspects []Suspect) (result screening, err error) {
+func (ex *Examiner) screen(suspects []Suspect) (result Screening, err error) {
 	inputs, limit := make([][]byte, len(suspects)), ex.sampleTime()
 	for i, suspect := range suspects {
 		inputs[i], limit = suspect.Input, min(max(limit, trackerSlowdown*suspect.Outcome.Duration), ex.patience())
@@ -60,9 +57,10 @@ func (ex *Examiner) screen(suspects []Suspect) (result screening, err error) {
 	if err != nil {
 		return result, err
 	}
-	result.done = report.Index + 1
+	result.Done = report.Index + 1
+	examined := -1
 	for _, use := range uses {
-		if ex.registry.isKnownUse(use) {
+		if use.Index >= result.Done || use.Index == examined || ex.registry.isKnownUse(use) {
 			continue
 		}
 		suspect := &suspects[use.Index]
@@ -74,13 +72,14 @@ func (ex *Examiner) screen(suspects []Suspect) (result screening, err error) {
 			return result, err
 		}
 		found, err := ex.confirm(seen, suspect, limit)
-		if result.found = append(result.found, found...); err != nil {
+		if result.Findings = append(result.Findings, found...); err != nil {
 			return result, err
 		}
+		// A process tells of each use once, so a false suspicion may hide a true one in a later input.
 		if ex.registry.rememberUses(seen); !ex.registry.isKnownUse(use) {
-			result.done, result.misled = use.Index+1, true
-			break
+			result.Done = use.Index + 1
 		}
+		examined = use.Index
 	}
 	return result, nil
 }
@@ -141,7 +140,7 @@ func (ex *Examiner) runTracked(proof finding.Proof, limit time.Duration) (seen *
 // strayReaders gives the stack of an input's read beside an object or after a free, if it has
 // one. What those functions then make of a neighbour's bytes is no bug of its own.
 func (ex *Examiner) strayReaders(proof finding.Proof, limit time.Duration) ([]store.Frame, error) {
-	report, err := ex.sanitizer.RunSequence(append(slices.Clip(proof.Earlier), proof.Input), sanitizerSlowdown*limit)
+	report, err := ex.sanitizer.RunSequence(append(slices.Clip(proof.Earlier), proof.Input), min(sanitizerSlowdown*limit, ex.patience()))
 	if err != nil || report.Fault == nil || report.Fault.Write || report.Fault.Object == nil {
 		return nil, err
 	}

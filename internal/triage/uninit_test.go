@@ -21,8 +21,12 @@ func (s *session) screen(inputs ...string) []*store.Finding {
 	for _, input := range inputs {
 		suspects = append(suspects, Suspect{Input: []byte(input), FoundBy: "mutation"})
 	}
-	found, err := s.Screen(suspects)
-	must(s.t, err)
+	var found []*store.Finding
+	for len(suspects) > 0 {
+		result, err := s.Screen(suspects)
+		must(s.t, err)
+		found, suspects = append(found, result.Findings...), suspects[result.Done:]
+	}
 	if !s.registry.Screens() {
 		s.t.Fatal("the uninit program does not run")
 	}
