@@ -78,8 +78,6 @@ func prepareForTracking(function llvm.Value) {
 	}
 	function.RemoveAttribute(llvm.OnFunction, "disable_sanitizer_instrumentation")
 	function.RemoveAttribute(llvm.OnFunction, "optnone")
-	// Without this a branch becomes a select, which is no use of its condition.
-	function.AddAttribute(llvm.OnFunction, "optforfuzzing")
 	function.AddAttribute(llvm.OnFunction, "null_pointer_is_valid")
 	keepWholeStacks(function)
 	// The library's own copy of an inline function would not pass the shadows on.

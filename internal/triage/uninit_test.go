@@ -53,21 +53,24 @@ func TestUsesOfUninitialisedMemoryInC(t *testing.T) {
 			t.Errorf("%s: inputs that use no uninitialised memory gave %s", level, list(found))
 		}
 		s.expectUses([][2]string{
-			{"h", "from offset 4 in a block of 8 allocated at uninit.c:57"},
-			{"s", "from stack variable 'level', declared at uninit.c:66"},
-			{"r", "from offset 5 in a block of 12 allocated at uninit.c:72"},
+			{"h", "from offset 4 in a block of 8 allocated at uninit.c:58"},
+			{"s", "from stack variable 'level', declared at uninit.c:67"},
+			{"r", "from offset 5 in a block of 12 allocated at uninit.c:73"},
 			{"a", "from a block of 8"},
 			{"b", "stack variable 'flags'"},
 			{"w", "in write, from offset 1 in stack variable 'record'"},
 			{"l", "in strlen, from offset 4 in stack variable 'name'"},
 			{"v", "offset 40 in stack variable 'large'"},
 			{"n", "stack variable 'height'"},
-			{"e", "allocated at uninit.c:36"},
+			{"e", "allocated at uninit.c:37"},
 		})
 		s.end()
 
 		s = startSession(t, t.TempDir(), target, Options{})
 		s.expectUses([][2]string{{"p", "in printf"}})
+		if found := s.screen("m"); (len(found) == 1) != (level == "-O0") {
+			t.Errorf("%s: a test that decides nothing gave %s", level, list(found))
+		}
 		s.end()
 
 		// Neither a known use nor a false suspicion hides what a later input of the process shows.

@@ -26,6 +26,7 @@ struct large {
 static volatile int sink;
 static struct pair *early, *kept;
 int total, table[8];
+static int length_within(const char *text, size_t most);
 
 APART static void *keep(void *pointer) {
   __asm__ volatile("" : "+r"(pointer) : : "memory");
@@ -125,6 +126,10 @@ static void bugs(const uint8_t *data, size_t size) {
     if (pair->first) sink = 1; // 1
     if (size > 1 && pair->second) sink = 2; // 2
     break;
+  case 'm':
+    pair->first = 0x01010101;
+    sink = length_within(keep(pair), size + 3);
+    break;
   case 'K':
     kept = malloc(sizeof *kept);
     break;
@@ -185,4 +190,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bugs(data, size);
   }
   return 0;
+}
+
+// The loop ends at the limit whatever the byte there, and optimised code makes no branch of it.
+static int length_within(const char *text, size_t most) {
+  size_t length = 0;
+  while (text[length] && length < most) length++; // m
+  return length;
 }

@@ -47,7 +47,7 @@ int main() {
   std::unique_ptr<Shape> shape(new Shape);
   switch (text[0]) {
   case 'n':
-    sink = std::max(shape->border, 2); // n
+    if (std::max(shape->border, 2) > 5) sink = 1; // n
     break;
   case 't':
     std::thread([&] {
