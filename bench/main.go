@@ -16,6 +16,7 @@ import (
 	"lurcher/bench/cluster"
 	"lurcher/bench/deriving"
 	"lurcher/bench/projects"
+	"lurcher/bench/sight"
 	"lurcher/bench/solver"
 	"lurcher/bench/speed"
 	"lurcher/bench/startup"
@@ -52,8 +53,9 @@ func newRootCommand() *cobra.Command {
 		cluster.Command(b), cluster.ServerCommand(),
 		deriving.Command(b), deriving.ChecksCommand(b),
 		projects.Command(b),
+		sight.Command(b),
 		solver.Command(b),
-		speed.Command(b), speed.CycleCommand(),
+		speed.Command(b), speed.CostCommand(b), speed.CycleCommand(),
 		startup.Command(b),
 		suite.Command(b),
 		tracer.Command(b),

@@ -21,23 +21,19 @@ import (
 type afl struct{}
 
 // AFLEnvironment is AFL++'s advice for short runs, and what lets it start with
-// no kernel setting changed. Its input file belongs in memory.
+// no kernel setting changed. Its input file belongs in memory. The options of ASan
+// are AFL++'s defaults: a signal ends the process at once, which is faster than a
+// report of it, and no run pays for mapping a second stack.
 func AFLEnvironment(scratch string) []string {
 	return []string{
 		"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1",
 		"AFL_FAST_CAL=1", "AFL_TMPDIR=" + scratch,
+		peerSanitizer + ":abort_on_error=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:detect_stack_use_after_return=0",
 	}
 }
 
-// aflSettings are those that AFL++ gives ASan by default. A signal ends the process at once,
-// which is faster than a report of it, and no run pays for mapping a second stack.
-func aflSettings(scratch string) []string {
-	return append(AFLEnvironment(scratch), peerSanitizer+
-		":abort_on_error=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:detect_stack_use_after_return=0")
-}
-
 func (afl) identity(_ context.Context, b *suite.Builder) (string, error) {
-	return fmt.Sprint("afl", b.AFLPath, aflSettings("")), nil
+	return fmt.Sprint("afl", b.AFLPath, AFLEnvironment("")), nil
 }
 
 func (afl) flavours() []suite.Flavour { return []suite.Flavour{suite.AFL, suite.CmpLog} }
@@ -52,7 +48,7 @@ func (afl) prepare(ctx context.Context, b *suite.Builder, target suite.Target, f
 	dictionary, err := suite.AFLDictionary(program)
 	return func(run folders, seeds string) (command, env []string) {
 		return slices.Concat([]string{filepath.Join(tools, "afl-fuzz"), "-i", seeds, "-o", run.out, "-c", logger, "-x", dictionary},
-			flags, []string{"--", program}, target.Args), aflSettings(run.scratch)
+			flags, []string{"--", program}, target.Args), AFLEnvironment(run.scratch)
 	}, err
 }
 

@@ -111,8 +111,11 @@ func (j *Judge) Score(ctx context.Context, inputs []Input) (*Verdict, error) {
 	started := time.Now()
 	inputs = slices.SortedStableFunc(slices.Values(inputs), func(a, b Input) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	v := &Verdict{Inputs: len(inputs)}
-	passing, err := j.findBugs(ctx, sample(inputs, bugSample), v)
+	faults, passing, err := j.findBugs(ctx, sample(inputs, bugSample), v)
 	if err != nil {
+		return nil, err
+	}
+	if v.Bugs, err = j.sightings(ctx, j.address, faults); err != nil {
 		return nil, err
 	}
 	// After a memory error, the other sanitizers would only describe that error again.
@@ -126,9 +129,17 @@ func (j *Judge) Score(ctx context.Context, inputs []Input) (*Verdict, error) {
 	return v, errors.Join(leakErr, undefinedErr, err)
 }
 
-// findBugs replays inputs under ASan, and returns those that ran to their end.
-func (j *Judge) findBugs(ctx context.Context, inputs []Input, v *Verdict) (passing []Input, err error) {
-	var faults []fault
+// EveryBug replays all the inputs under ASan, and returns a sighting for each that shows a bug.
+func (j *Judge) EveryBug(ctx context.Context, inputs []Input) ([]Sighting, error) {
+	faults, _, err := j.findBugs(ctx, inputs, new(Verdict))
+	if err != nil {
+		return nil, err
+	}
+	return j.locate(ctx, j.address, faults)
+}
+
+// findBugs replays inputs under ASan, and returns its complaints and the inputs that ran to their end.
+func (j *Judge) findBugs(ctx context.Context, inputs []Input, v *Verdict) (faults []fault, passing []Input, err error) {
 	err = j.replay(ctx, j.address, []string{bugOptions}, bugLimits, inputs, func(in Input, r replayed) {
 		switch found := faultsIn(r.report, addressError, j.address, in); {
 		case len(found) > 0:
@@ -141,11 +152,7 @@ func (j *Judge) findBugs(ctx context.Context, inputs []Input, v *Verdict) (passi
 			passing = append(passing, in)
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
-	v.Bugs, err = j.sightings(ctx, j.address, faults)
-	return passing, err
+	return faults, passing, err
 }
 
 // collect replays inputs, and fills each list with the complaints that start with its pattern.

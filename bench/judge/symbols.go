@@ -16,9 +16,21 @@ import (
 	"lurcher/bench/process"
 )
 
-// sightings names the function of each fault, and keeps the first fault in each.
-// The faults are in order of time.
-func (j *Judge) sightings(ctx context.Context, program string, faults []fault) ([]Sighting, error) {
+// sightings keeps the first fault in each function. The faults are in order of time.
+func (j *Judge) sightings(ctx context.Context, program string, faults []fault) (found []Sighting, err error) {
+	all, err := j.locate(ctx, program, faults)
+	for _, next := range all {
+		if i := slices.IndexFunc(found, func(s Sighting) bool { return s.Function == next.Function }); i >= 0 {
+			found[i].Reported = found[i].Reported || next.Reported
+		} else {
+			found = append(found, next)
+		}
+	}
+	return found, err
+}
+
+// locate names the function of each fault, and drops those outside the project.
+func (j *Judge) locate(ctx context.Context, program string, faults []fault) ([]Sighting, error) {
 	if len(faults) == 0 {
 		return nil, nil
 	}
@@ -39,11 +51,7 @@ func (j *Judge) sightings(ctx context.Context, program string, faults []fault) (
 		if f.kind == "stack-overflow" {
 			function = recursing(stack)
 		}
-		i := slices.IndexFunc(found, func(s Sighting) bool { return s.Function == function })
-		if i < 0 {
-			i, found = len(found), append(found, Sighting{Function: function, Kind: f.kind, Seconds: f.input.Seconds, Input: f.input.Path})
-		}
-		found[i].Reported = found[i].Reported || f.input.Reported
+		found = append(found, Sighting{Function: function, Kind: f.kind, Seconds: f.input.Seconds, Input: f.input.Path, Reported: f.input.Reported})
 	}
 	return found, nil
 }

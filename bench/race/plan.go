@@ -143,3 +143,18 @@ func AFLQueue(b *suite.Builder, name string, target suite.Target) ([]string, err
 	}
 	return nil, err
 }
+
+// Reported returns the crashes and findings of every finished run on a target in a race.
+func Reported(b *suite.Builder, name string, target suite.Target) (all []judge.Input, err error) {
+	plan, err := DefaultStore(b.Folder).LoadPlan(name)
+	for _, e := range plan.Entries {
+		for trial := 1; trial <= plan.Trials && e.Target == target.Name; trial++ {
+			var kept []judge.Input
+			if err := cache.LoadJSON(filepath.Join(runFolder(b.Folder, e, trial), inputsName), &kept); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+			all = append(all, slices.DeleteFunc(kept, func(in judge.Input) bool { return !in.Reported })...)
+		}
+	}
+	return all, err
+}

@@ -41,7 +41,10 @@ type heat struct {
 }
 
 func (h *heat) String() string     { return fmt.Sprintf("%s, trial %d, %s", h.Target, h.trial, h.Side) }
-func (h *heat) inputsFile() string { return filepath.Join(h.dir, "inputs.json") }
+func (h *heat) inputsFile() string { return filepath.Join(h.dir, inputsName) }
+
+// inputsName is the file that lists what a run kept.
+const inputsName = "inputs.json"
 
 // New lists what is left of a plan that was made from these targets and sides.
 // Trials come outermost, so that a race cut short has run every target.

@@ -32,6 +32,7 @@ type Builder struct {
 	// AFLPath, if set, is a folder with afl-fuzz and afl-clang-fast that stands in for a build of AFL++.
 	AFLPath string
 
+	tree  string     // the sources of a commit
 	mutex sync.Mutex // guards LurcherPath
 }
 

@@ -14,6 +14,7 @@ const (
 	Plain       Flavour = "plain"     // clang -O2
 	WithLurcher Flavour = "lurcher"   // lurcher cc -O2
 	AFL         Flavour = "afl"       // AFL++'s main program, with ASan
+	AFLPlain    Flavour = "afl-plain" // the same without ASan
 	CmpLog      Flavour = "cmplog"    // AFL++'s comparison logger
 	LibFuzzer   Flavour = "libfuzzer" // with ASan; harnesses only
 	// AFLChecks is the system's AFL++ with Lurcher's checks and no ASan, so that two executors do the same work.
@@ -41,6 +42,7 @@ var compilerFlags = map[Flavour]string{
 	Plain:       "-O2",
 	WithLurcher: "-O2",
 	AFL:         "-O2 -g0",
+	AFLPlain:    "-O2 -g0",
 	CmpLog:      "-O2 -g0",
 	LibFuzzer:   "-O2 -fsanitize=address,fuzzer-no-link",
 	// The minimal runtime makes a failed check cheap, while its handler's block is new coverage.
@@ -76,14 +78,14 @@ func (b *Builder) Compilers(ctx context.Context, target Target, flavour Flavour,
 		var lurcher string
 		lurcher, err = b.Lurcher(ctx)
 		cc, cxx = lurcher+" cc", lurcher+" c++"
-	case AFL, CmpLog:
+	case AFL, AFLPlain, CmpLog:
 		var tools string
 		tools, err = b.AFLTools(ctx)
 		cc, cxx = filepath.Join(tools, "afl-clang-fast"), filepath.Join(tools, "afl-clang-fast++")
-		env = []string{"AFL_USE_ASAN=1", "AFL_LLVM_DICT2FILE=" + filepath.Join(out, aflTokens)}
-		if flavour == CmpLog {
-			env = []string{"AFL_LLVM_CMPLOG=1"}
-		}
+		env = map[Flavour][]string{
+			AFL:    {"AFL_USE_ASAN=1", "AFL_LLVM_DICT2FILE=" + filepath.Join(out, aflTokens)},
+			CmpLog: {"AFL_LLVM_CMPLOG=1"},
+		}[flavour]
 	case AFLChecks:
 		cc, cxx = "afl-clang-fast", "afl-clang-fast++"
 	case LibFuzzer:

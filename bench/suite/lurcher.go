@@ -57,7 +57,16 @@ func (b *Builder) AtCommit(ctx context.Context, commit string) (*Builder, error)
 		return nil, err
 	}
 	lurcher, err := b.buildLurcher(ctx, tree)
-	return &Builder{Folder: b.Folder, LurcherPath: lurcher, AFLPath: b.AFLPath}, err
+	return &Builder{Folder: b.Folder, LurcherPath: lurcher, AFLPath: b.AFLPath, tree: tree}, err
+}
+
+// Bench returns the benchmark program of a builder from AtCommit, which can run that commit's derived programs.
+func (b *Builder) Bench(ctx context.Context) (string, error) {
+	bench := filepath.Join(b.tree+".bench", "bench")
+	return bench, cache.Once(filepath.Dir(bench), func() error {
+		_, err := goTool(ctx, b.tree, "build", "-buildvcs=false", "-o", bench, "./bench")
+		return err
+	})
 }
 
 // LurcherDigest names the program under measurement: by its sources if it was
