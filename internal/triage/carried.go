@@ -25,12 +25,14 @@ var suspectedKinds = map[execute.SuspicionKind]program.Kind{
 // examineCarried looks among earlier inputs for what the fuzz program suspected and the
 // input alone did not show. A block may be lost by a later input than allocated it, and
 // the fuzz program may notice later still.
-func (ex *Examiner) examineCarried(suspect *Suspect, result *Result) error {
+func (ex *Examiner) examineCarried(first *run, suspect *Suspect, result *Result) error {
 	r, age := ex.registry, 0
 	var kinds []program.Kind
 	for _, suspicion := range suspect.Suspicions {
 		kind, ok := suspectedKinds[suspicion.Kind]
-		if ok && !r.Silences(&store.Finding{Kind: kind}) && (suspicion.Age() > 0 || !slices.ContainsFunc(result.Findings, func(f *store.Finding) bool { return f.Kind == kind })) {
+		// A known leak may stand beside one that needs earlier inputs. The other kinds are shown, known or not.
+		shown := kind != program.Leak && slices.ContainsFunc(first.Survived, func(survived execute.Survived) bool { return survived.Description == string(kind) })
+		if ok && !shown && !r.Silences(&store.Finding{Kind: kind}) && (suspicion.Age() > 0 || !slices.ContainsFunc(result.Findings, func(f *store.Finding) bool { return f.Kind == kind })) {
 			kinds, age = append(kinds, kind), max(age, suspicion.Age())
 		}
 	}
@@ -60,13 +62,17 @@ func (ex *Examiner) examineCarried(suspect *Suspect, result *Result) error {
 	return err
 }
 
-// confirmKinds runs inputs in one process, but for those that end it early, and
-// admits its failures of some kinds. It reports whether any was new.
+// confirmKinds runs inputs in one process, but for those that end it early or make a huge
+// allocation, and admits its failures of some kinds. It reports whether any was new.
 func (ex *Examiner) confirmKinds(kinds []program.Kind, inputs [][]byte, suspect *Suspect, result *Result) (bool, error) {
 	last := len(inputs) - 1
 	proof := finding.Proof{Input: inputs[last], Earlier: inputs[:last], Leaks: slices.Contains(kinds, program.Leak)}
 	for range mostDropped {
-		seen, err := ex.run(proof, ex.patience())
+		// ASan takes long over each huge allocation, and a history may hold thousands.
+		seen, err := ex.run(finding.Proof{Input: proof.Input, Earlier: proof.Earlier, UntilHuge: true}, ex.patience())
+		if err == nil && seen.Index >= len(proof.Earlier) && !exhausted(seen.Outcome) {
+			seen, err = ex.run(proof, ex.patience())
+		}
 		if err != nil || exhausted(seen.Outcome) {
 			return false, err
 		}

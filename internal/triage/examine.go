@@ -130,7 +130,7 @@ func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) (result Resul
 		result.Slow = true
 	}
 	if err == nil && result.Passed {
-		err = ex.examineCarried(suspect, &result)
+		err = ex.examineCarried(first, suspect, &result)
 	}
 	return result, err
 }
