@@ -91,10 +91,10 @@ func (r *Registry) open(hits []execute.Hit) []execute.Hit {
 }
 
 // Examine replays a suspect. Of one that ran out of time or memory it confirms only
-// the failed checks; see ExamineSlow.
+// what came before the limit; see ExamineSlow.
 func (ex *Examiner) Examine(suspect Suspect) (Result, error) {
 	failed := suspect.Outcome.Status == execute.Crashed || suspect.misusedMemory() || len(ex.registry.open(suspect.Failed)) > 0
-	if exhausted(suspect.Outcome) && !failed {
+	if exhausted(suspect.Outcome) && !failed && !suspect.suspectedOf(execute.HugeAllocation) {
 		return Result{}, nil
 	}
 	result, err := ex.examine(&suspect, ex.firstLimit(&suspect))
@@ -145,7 +145,7 @@ func (ex *Examiner) missedNews(stopped *run, suspect *Suspect) (bool, error) {
 		}
 	}
 	if suspect.Outcome.Status != execute.Crashed {
-		return suspect.misusedMemory() || suspect.leaked(), nil
+		return suspect.misusedMemory() || suspect.suspectedOf(execute.Leaked), nil
 	}
 	seen, err := ex.run(finding.Proof{Input: suspect.Input, Unsanitized: true}, ex.patience())
 	return err == nil && len(ex.registry.news(seen)) > 0, err

@@ -15,14 +15,14 @@ import (
 	"lurcher/internal/trace"
 )
 
-func (s *Suspect) leaked() bool {
-	return slices.ContainsFunc(s.Suspicions, func(suspicion execute.Suspicion) bool { return suspicion.Kind == execute.Leaked })
+func (s *Suspect) suspectedOf(kind execute.SuspicionKind) bool {
+	return slices.ContainsFunc(s.Suspicions, func(suspicion execute.Suspicion) bool { return suspicion.Kind == kind })
 }
 
 // seeksLeaks decides whether a suspect's replay ends with a leak check. The fuzz program
 // looks for leaks itself, so a guess gets the check only in a program where that is cheap.
 func (ex *Examiner) seeksLeaks(suspect *Suspect) bool {
-	return !ex.registry.Silences(&store.Finding{Kind: program.Leak}) && (!suspect.Guess || suspect.leaked() || ex.leakCheckTime <= ex.usualTime/2)
+	return !ex.registry.Silences(&store.Finding{Kind: program.Leak}) && (!suspect.Guess || suspect.suspectedOf(execute.Leaked) || ex.leakCheckTime <= ex.usualTime/2)
 }
 
 // listSurvived adds the errors that did not end a run to its failures.
