@@ -133,7 +133,7 @@ func (f *minimizeFlags) shrinkFailure(cmd *cobra.Command, target execute.Target,
 	folder.UseEnv(f.target.env)
 	err = withExaminer(cmd, folder, target, triage.Options{}, func(registry *triage.Registry, examiner *triage.Examiner) error {
 		suspect := triage.Suspect{Input: input, FoundBy: "seed"}
-		result, err := examiner.Examine(suspect)
+		result, err := examiner.ExamineOnAll(suspect)
 		if result.Slow {
 			_, err = examiner.ExamineSlow(suspect)
 		}

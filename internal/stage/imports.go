@@ -105,7 +105,7 @@ func (m *imports) Run(_ context.Context, w *Worker) error {
 func (m *imports) receive(w *Worker, next arrival) (err error) {
 	s := m.session
 	if next.finding { // it could be taken for a repeat of a known crash
-		_, err = w.examine(next.input, nil, FromImport)
+		err = w.confirmImport(next.input)
 	}
 	if err != nil || s.Corpus.Has(store.Hash(next.input)) {
 		return err
@@ -122,6 +122,12 @@ func (m *imports) receive(w *Worker, next arrival) (err error) {
 	return err
 }
 
+// confirmImport replays the input of another node's finding.
+func (w *Worker) confirmImport(input []byte) error {
+	_, err := w.replay(w.Examiner.ExamineOnAll, w.forTriage(suspect{input: input, from: FromImport}))
+	return err
+}
+
 // Finish replays the findings that came too late for the workers.
 func (m *imports) Finish(ctx context.Context, w *Worker) error {
 	if m.session.Cluster == nil || w.id > 0 {
@@ -129,7 +135,7 @@ func (m *imports) Finish(ctx context.Context, w *Worker) error {
 	}
 	confirm := func(input []byte) (err error) {
 		if ctx.Err() == nil {
-			_, err = w.examine(input, nil, FromImport)
+			err = w.confirmImport(input)
 		}
 		return err
 	}

@@ -104,6 +104,17 @@ func (ex *Examiner) Examine(suspect Suspect) (Result, error) {
 	return result, err
 }
 
+// ExamineOnAll is Examine for an input that is said to fail in some way, and so gets a run
+// on the uninit program too. The result is that of the sanitize program.
+func (ex *Examiner) ExamineOnAll(suspect Suspect) (Result, error) {
+	result, err := ex.Examine(suspect)
+	if err == nil && !result.Slow {
+		suspect.Outcome.Duration = ex.target.Timeout // it has not been measured
+		_, err = ex.Screen([]Suspect{suspect})
+	}
+	return result, err
+}
+
 func (ex *Examiner) examine(suspect *Suspect, limit time.Duration) (result Result, err error) {
 	first, err := ex.run(finding.Proof{Input: suspect.Input, Leaks: ex.seeksLeaks(suspect)}, limit)
 	if err != nil {
