@@ -129,7 +129,9 @@ func (ex *Examiner) judge(ctx context.Context, old *finding.Record) (v verdict, 
 func (ex *Examiner) runAs(ctx context.Context, kind program.Kind, proof finding.Proof) (*run, error) {
 	if !finding.KindOf(kind).Exhausts {
 		seen, err := ex.run(proof, ex.patience())
-		if err != nil || !exhausted(seen.Outcome) || len(seen.failures) > 0 || proof.Unsanitized || proof.Uninitialised || len(proof.Earlier) > 0 {
+		// The slow run is a plain one of the sanitize program, and its passing says nothing of these.
+		special := proof.Unsanitized || proof.Uninitialised || proof.Behind || len(proof.Earlier) > 0 || finding.KindOf(kind).Survived
+		if err != nil || !exhausted(seen.Outcome) || len(seen.failures) > 0 || special {
 			return seen, err
 		}
 	}
