@@ -39,8 +39,11 @@ func (ex *Examiner) doubt(old *store.Finding, seen *run) (string, error) {
 		if old.Kind == program.Leak || old.Kind == program.OverwriteInput {
 			return fmt.Sprintf("the run %s, and only its end would show this: mend that first", seen.Status), nil
 		}
-		if passed, err := ex.passed(old, seen); err != nil || !passed {
-			return fmt.Sprintf("the run %s, perhaps before it got there: mend that first", seen.Status), err
+		// An exit that is allowed ends a run as a return does.
+		if seen.find(func(f *failure) bool { return f.Kind == program.Exit && r.Silences(f.Finding) }) == nil {
+			if passed, err := ex.passed(old, seen); err != nil || !passed {
+				return fmt.Sprintf("the run %s, perhaps before it got there: mend that first", seen.Status), err
+			}
 		}
 	}
 	if edges := r.edgesOf(old); len(edges) > 0 && r.argumentsOf(old) != finding.Arguments(ex.target.Args) {

@@ -104,7 +104,11 @@ func (ex *Examiner) newRetrial(f *store.Finding, near [][]byte) (*search, error)
 				left--
 			}
 		}
-		return s.goals(path, func(index int, event trace.Event) bool {
+		var sizes []concolic.Goal
+		if f.Kind == program.HugeAllocation {
+			sizes = ex.hugeGoals(path.Trace, inFunction)
+		}
+		return append(sizes, s.goals(path, func(index int, event trace.Event) bool {
 			switch event.Kind {
 			case trace.Check:
 				return slices.Contains(checks, program.CheckID(event.ID))
@@ -113,7 +117,7 @@ func (ex *Examiner) newRetrial(f *store.Finding, near [][]byte) (*search, error)
 			default:
 				return f.Operator == "" && inFunction(path.Trace.Position(event))
 			}
-		})
+		})...)
 	}
 	return s, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"lurcher/internal/concolic"
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
 	"lurcher/internal/finding"
@@ -106,9 +107,30 @@ func (ex *Examiner) hugeAllocation(tr *trace.Trace, f *store.Finding) *cause {
 			continue
 		}
 		if pos := tr.Position(event); slices.ContainsFunc(f.Stack, func(frame store.Frame) bool { return frame.File == pos.File && frame.Line == pos.Line }) {
-			size := tr.Graph.Resize(tr.Value(event), 64)
-			return &cause{index: i, values: []expr.ID{size}, condition: tr.Graph.Compare(expr.Ule, tr.Graph.Const(64, limit), size), direct: true}
+			size, isHuge := ex.sizeOf(tr, event)
+			return &cause{index: i, values: []expr.ID{size}, condition: isHuge, direct: true}
 		}
 	}
 	return nil
+}
+
+// sizeOf gives the size of an allocation, and the condition that makes it huge.
+func (ex *Examiner) sizeOf(tr *trace.Trace, allocation trace.Event) (size, isHuge expr.ID) {
+	size = tr.Graph.Resize(tr.Value(allocation), 64)
+	return size, tr.Graph.Compare(expr.Ule, tr.Graph.Const(64, uint64(ex.target.MemoryLimit)), size)
+}
+
+// hugeGoals asks for a huge size of each allocation that a function makes, or has made for it.
+func (ex *Examiner) hugeGoals(tr *trace.Trace, inFunction func(program.Position) bool) (goals []concolic.Goal) {
+	callsFrom := func(site program.SiteID) bool { return inFunction(ex.registry.build.Sites[site].Pos) }
+	tries := map[uint32]int{}
+	for i, event := range tr.Events {
+		if event.Kind == trace.Alloc && tries[event.ID] < triesAtOneSite &&
+			(inFunction(tr.Position(event)) || slices.ContainsFunc(tr.CallSites(event.Context), callsFrom)) {
+			tries[event.ID]++
+			_, isHuge := ex.sizeOf(tr, event)
+			goals = append(goals, concolic.Goal{Event: i, Condition: isHuge, Fails: true})
+		}
+	}
+	return goals
 }
