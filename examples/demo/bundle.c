@@ -1,4 +1,4 @@
-// Lists the sections of a bundle, a made-up file format. It has one bug.
+// Lists the sections of a bundle, a made-up file format. It trusts a size.
 //
 //   file:    "BNDL", then sections
 //   section: name (4 bytes), size (4), seal (4), then size bytes of text
