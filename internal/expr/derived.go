@@ -25,11 +25,6 @@ func (g *Graph) Neg(a ID) ID { return g.Binary(Sub, g.Const(g.Width(a), 0), a) }
 // IsNegative returns the condition that the top bit of a is set.
 func (g *Graph) IsNegative(a ID) ID { return g.Compare(Slt, a, g.Const(g.Width(a), 0)) }
 
-// SignBit returns the constant with only its top bit set: the least signed value.
-func (g *Graph) SignBit(width int) ID {
-	return g.WideConst(width, Wide{Low: 1}.shiftLeft(uint(width-1)))
-}
-
 // ByteSwap reverses the bytes of a.
 func (g *Graph) ByteSwap(a ID) ID { return g.reverse(a, 8) }
 
