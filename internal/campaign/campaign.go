@@ -37,7 +37,7 @@ type campaign struct {
 // Run runs a session until its time is up, ctx ends, or nothing is left to do,
 // none of which is an error. It returns the campaign's totals.
 func Run(ctx context.Context, config Config) (store.Stats, error) {
-	return run(ctx, config, func(target execute.Target) (stage.Fuzzer, stage.Batch, error) {
+	return RunOn(ctx, config, func(target execute.Target) (stage.Fuzzer, stage.Batch, error) {
 		fuzzer, err := execute.StartFuzzer(target)
 		if err != nil {
 			return nil, nil, err
@@ -46,7 +46,8 @@ func Run(ctx context.Context, config Config) (store.Stats, error) {
 	})
 }
 
-func run(ctx context.Context, config Config, start func(execute.Target) (stage.Fuzzer, stage.Batch, error)) (stats store.Stats, err error) {
+// RunOn is Run with each worker's fuzzer made by start, so that a benchmark can watch or replace it.
+func RunOn(ctx context.Context, config Config, start func(execute.Target) (stage.Fuzzer, stage.Batch, error)) (stats store.Stats, err error) {
 	// failure is apart from ctx, whose own cause is the user's signal.
 	failure, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	ctx, stop := context.WithCancel(ctx)

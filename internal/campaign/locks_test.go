@@ -97,7 +97,7 @@ func BenchmarkLockWait(b *testing.B) {
 		r, config := newRig(b, "wide.c"), Config{Duration: 20 * time.Second, Display: newWatcher(nil, nil)}
 		config.Folder, config.Target, config.Seeds, config.Workers = r.lock(), r.target, []string{r.seeds}, workers
 		before := lockWait()
-		stats, err := run(b.Context(), config, func(target execute.Target) (stage.Fuzzer, stage.Batch, error) {
+		stats, err := RunOn(b.Context(), config, func(target execute.Target) (stage.Fuzzer, stage.Batch, error) {
 			f := &standIn{edges: len(target.Build.Edges), seen: make([]uint8, len(target.Build.Edges))}
 			return f, f, nil
 		})
