@@ -22,6 +22,10 @@ func (j *job) memoryPlan(ctx context.Context, module llvm.Module) (plan linkPlan
 			defined[symbol.Name()] = true
 		}
 	}
+	// The stand-ins of these end in memmove, and a program's own is likely to call them.
+	if defined["memmove"] {
+		defined["memcpy"], defined["bcopy"] = true, true
+	}
 	if plan.objects, err = j.runtimeObjects(ctx, "memory"); err != nil {
 		return plan, nil, err
 	}

@@ -14,6 +14,10 @@ func redirectFormatters(module llvm.Module) {
 	if module.Function("register_printf_specifier") != 0 || module.Function("register_printf_function") != 0 {
 		return
 	}
+	// The stand-ins fall back on vsnprintf, and a program's own is likely to call them.
+	if own := module.Function("vsnprintf"); own != 0 && !own.IsDeclaration() {
+		return
+	}
 	for _, name := range formatters {
 		if function := module.Function(name); function != 0 && function.IsDeclaration() {
 			function.SetName("__lurcher_" + name)

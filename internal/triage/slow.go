@@ -92,14 +92,14 @@ func (ex *Examiner) runSlow(ctx context.Context, proof finding.Proof, known func
 	return seen, nil
 }
 
-// runOnce tells how the fuzz program ends under a target's limits.
+// runOnce tells how the fuzz program ends under a target's limits, with the C library's allocator.
 func runOnce(ctx context.Context, target execute.Target, input []byte) (outcome execute.Outcome, err error) {
 	fuzzer, err := execute.StartFuzzer(target)
 	if err != nil {
 		return outcome, err
 	}
 	defer context.AfterFunc(ctx, fuzzer.Interrupt)()
-	result, err := fuzzer.Run(input)
+	result, err := fuzzer.Diagnose([][]byte{input}, 0)
 	if err == nil {
 		outcome = result.Outcome
 	}

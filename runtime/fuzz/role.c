@@ -6,7 +6,6 @@
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 __attribute__((weak)) size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity,
                                                      unsigned seed);
@@ -41,15 +40,9 @@ static void setup(void) {
   __lurcher_shared->control.suspicion_count = 0; // those of the start-up
 }
 
-// Red zones make frames larger, and a stack that only they overflow is no bug.
 static void become_plain(void) {
-  enum { GROWTH = 4 };
   __lurcher_is_plain = true;
-  struct rlimit stack = {0};
-  SYS(SYS_getrlimit, RLIMIT_STACK, &stack);
-  stack.rlim_cur =
-      stack.rlim_cur > stack.rlim_max / GROWTH ? stack.rlim_max : GROWTH * stack.rlim_cur;
-  SYS(SYS_setrlimit, RLIMIT_STACK, &stack);
+  __lurcher_enlarge_stacks();
 }
 
 static void child(void) {

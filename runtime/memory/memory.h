@@ -18,8 +18,8 @@ enum { GRANULE = 8 };
 
 // The kinds of poison. internal/instrument/variables.go mirrors the two of the stack.
 enum {
-  POISON_HEAP = -1,       // a red zone, a freed block, or room that was never handed out
-  POISON_AROUND = -2,     // the red zone of a variable
+  POISON_HEAP = -1,       // a freed block, unused room, or a block's or global's red zone
+  POISON_AROUND = -2,     // the red zone of a local variable
   POISON_ENDED = -3,      // a variable whose scope or function has ended
   POISON_BY_PROGRAM = -4, // through ASan's interface
 };
@@ -57,6 +57,8 @@ void __lurcher_set_site(const void *pointer, struct call call);
 bool __lurcher_is_ended_variable(uintptr_t address, struct call call);
 // Forgets the frames below the caller's, which a jump or an exception has left.
 void __lurcher_unwound(void);
+// Gives the main thread, and threads that start later, room for their red zones.
+void __lurcher_enlarge_stacks(void);
 // The main thread's stack, as far as it is likely to grow.
 struct range __lurcher_stack_range(void);
 
@@ -89,8 +91,14 @@ static inline bool is_checked(uintptr_t pc) {
   return pc > (uintptr_t)__start_lurcher_checked && pc <= (uintptr_t)__stop_lurcher_checked;
 }
 
+// A hand-made coroutine's first frame, or a smashed one, has no outer frame just above it.
 static inline struct call caller_of(struct call call) {
-  return (struct call){call.frame->return_address, call.frame->outer};
+  enum { LARGEST_FRAME = 1 << 28 };
+  const struct frame *frame = call.frame;
+  if (is_checked(frame->return_address) &&
+      (uintptr_t)frame->outer - (uintptr_t)frame - 1 >= LARGEST_FRAME)
+    return (struct call){0};
+  return (struct call){frame->return_address, frame->outer};
 }
 
 // A hash of the innermost calls. It looks through helpers such as xmalloc, and is the

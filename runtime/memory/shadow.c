@@ -75,8 +75,8 @@ static void start(void) {
   __lurcher_map_shadow();
   for (const struct global *global = __lurcher_globals; global->start; global++) {
     uintptr_t body = global->start + global->before, tail = global->size % GRANULE;
-    set_shadow(global->start, global->before, POISON_AROUND);
-    set_shadow(body + global->size - tail, tail + global->after, POISON_AROUND);
+    set_shadow(global->start, global->before, POISON_HEAP);
+    set_shadow(body + global->size - tail, tail + global->after, POISON_HEAP);
     __lurcher_unpoison(body + global->size - tail, tail);
   }
   __lurcher_heap_start();

@@ -43,10 +43,10 @@ struct lurcher_block *__lurcher_block_at(uintptr_t address) {
 }
 
 bool __lurcher_map_area(int area, size_t end) {
+  __lurcher_map_shadow(); // the loader may allocate before anything else has run
   size_t mapped = TABLES->mapped[area], wanted = round_up(end + SLACK, MAPPING_STEP);
   if (wanted <= mapped)
     return true;
-  __lurcher_map_shadow(); // the loader may allocate before anything else has run
   uintptr_t start = AREA_START(area) + mapped;
   if (wanted > AREA_SIZE ||
       UNTRAPPED(SYS_mprotect, (long)start, (long)(wanted - mapped), PROT_READ | PROT_WRITE) < 0)

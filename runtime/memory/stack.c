@@ -1,6 +1,14 @@
 // The stack's shadow. A variable stays poisoned when its scope or its function ends, which
 // shows a later use at no cost. Unchecked functions then build their frames on that poison.
+#define _GNU_SOURCE
 #include "memory/memory.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+#pragma weak pthread_getattr_default_np
+#pragma weak pthread_setattr_default_np
+#pragma weak pthread_attr_getstacksize
 
 extern void *__libc_stack_end;
 
@@ -10,7 +18,30 @@ enum {
   LIKELY_DEPTH = 16 << 20,
   // Mirrored by internal/instrument/variables.go.
   DYNAMIC_RED_ZONE = 32,
+  // Red zones make frames larger, and a stack that only they overflow is no bug.
+  GROWTH = 4,
 };
+
+int CHECKED(pthread_attr_setstacksize)(pthread_attr_t *attributes, size_t size) {
+  int error = pthread_attr_setstacksize(attributes, size);
+  if (!error && __lurcher_is_plain && size <= SIZE_MAX / GROWTH)
+    pthread_attr_setstacksize(attributes, GROWTH * size);
+  return error;
+}
+
+void __lurcher_enlarge_stacks(void) {
+  struct rlimit stack = {0};
+  SYS(SYS_getrlimit, RLIMIT_STACK, &stack);
+  stack.rlim_cur =
+      stack.rlim_cur > stack.rlim_max / GROWTH ? stack.rlim_max : GROWTH * stack.rlim_cur;
+  SYS(SYS_setrlimit, RLIMIT_STACK, &stack);
+  pthread_attr_t attributes;
+  size_t size;
+  if (pthread_getattr_default_np && pthread_setattr_default_np && pthread_attr_getstacksize &&
+      !pthread_getattr_default_np(&attributes) && !pthread_attr_getstacksize(&attributes, &size) &&
+      !CHECKED(pthread_attr_setstacksize)(&attributes, size))
+    pthread_setattr_default_np(&attributes);
+}
 
 bool __lurcher_is_ended_variable(uintptr_t address, struct call call) {
   uintptr_t here = (uintptr_t)__builtin_frame_address(0);
@@ -28,7 +59,7 @@ struct range __lurcher_stack_range(void) {
 }
 
 // How deep the abandoned frames went is not known, so this stops after a long stretch with
-// no red zone. The stack may be a block of the heap, whose neighbours keep their poison.
+// no red zone. The stack may be a block or a global, whose neighbours keep their poison.
 void __lurcher_unwound(void) {
   enum { CLEAN_STRETCH = (64 << 10) / GRANULE, WORD = sizeof(uint64_t) };
   int8_t *at = shadow_of((uintptr_t)__builtin_frame_address(0)) + 2;
@@ -43,7 +74,7 @@ void __lurcher_unwound(void) {
     if (poison == POISON_HEAP || poison == POISON_BY_PROGRAM)
       return;
     if (poison == POISON_AROUND || (poison > 0 && below_red_zone)) {
-      *at = POISON_ENDED;
+      *at = poison > 0 ? 0 : POISON_ENDED; // a part of a granule may be another stack's, and live
       end = at - CLEAN_STRETCH;
     }
     below_red_zone = poison == POISON_AROUND;

@@ -162,8 +162,7 @@ static char *searched(const char *text, const char *found, size_t size, struct c
 }
 
 char *CHECKED(strchr)(const char *text, int letter) {
-  char *found = searched(text, strchrnul(text, letter), 1, CALLER);
-  return *found == (char)letter ? found : NULL;
+  return searched(text, strchr(text, letter), 1, CALLER);
 }
 char *CHECKED(index)(const char *, int) __attribute__((alias("__lurcher_checked_strchr")));
 
