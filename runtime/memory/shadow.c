@@ -51,7 +51,7 @@ void __lurcher_unpoison(uintptr_t start, size_t size) {
     *shadow_of(start + size) = (int8_t)(size % GRANULE);
 }
 
-size_t __lurcher_unpoisoned(uintptr_t address, size_t size) {
+static size_t scan(uintptr_t address, size_t size) {
   // A length that has wrapped round must not take minutes to scan.
   enum { FARTHEST = 1 << 30 };
   if (!size)
@@ -69,6 +69,21 @@ size_t __lurcher_unpoisoned(uintptr_t address, size_t size) {
     return size;
   uintptr_t bad = ((uintptr_t)at - SHADOW_OFFSET) * GRANULE + (uintptr_t)(*at > 0 ? *at : 0);
   return bad <= address ? 0 : bad - address < size ? bad - address : size;
+}
+
+// The shadow of a huge block is untouched, and each page of it that is read costs a fault.
+// So a long range is scanned at its start, where a pool may have put poison, and at the block's
+// end.
+size_t __lurcher_unpoisoned(uintptr_t address, size_t size) {
+  enum { HEAD = 64 << 10 };
+  const struct lurcher_block *block = size > HEAD ? __lurcher_block_at(address) : NULL;
+  if (!block || !block->live || !is_huge(block))
+    return scan(address, size);
+  size_t head = scan(address, HEAD);
+  if (head < HEAD)
+    return head;
+  size_t left = (uintptr_t)block->start + block->size - address;
+  return size < left ? size : left;
 }
 
 static void start(void) {
