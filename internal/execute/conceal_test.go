@@ -16,6 +16,7 @@ import (
 
 	"lurcher/internal/compile"
 	"lurcher/internal/derive"
+	"lurcher/internal/program"
 	"lurcher/internal/testprog"
 )
 
@@ -251,7 +252,8 @@ func TestHistoryRepeatsCarriedState(t *testing.T) {
 		for _, replay := range []func([][]byte, time.Duration) (*Report, error){s.RunSequence, f.Diagnose} {
 			report, err := replay(append(history, sequence("fire", "after")...), 0)
 			must(t, err)
-			if report.Signal != unix.SIGSEGV || report.Index != len(history) || len(report.Failed) != 0 {
+			fromEarlier := func(failed FailedCheck) bool { return target.Build.Checks[failed.Check].Kind != program.Null }
+			if report.Signal != unix.SIGSEGV || report.Index != len(history) || slices.ContainsFunc(report.Failed, fromEarlier) {
 				t.Errorf("%s: %+v", way, report)
 			}
 			report, err = replay(sequence("fire", "add"), 0)

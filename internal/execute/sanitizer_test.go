@@ -48,7 +48,7 @@ func TestSanitizerReportsFaults(t *testing.T) {
 		{"past", "heap-buffer-overflow", "LLVMFuzzerTestOneInput", false, false},
 		{"copy 9", "heap-buffer-overflow", "__asan_memcpy", true, false},
 		{"free", "double-free", "", false, false},
-		{"segv", "SEGV", "obey", true, false},
+		{"segv", "SEGV", "obey", true, true},
 		{"jump", "SEGV", "obey", false, false},
 		{"recurse", "stack-overflow", "recurse", true, false},
 		{"divide 0", "FPE", "obey", false, true},

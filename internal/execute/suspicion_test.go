@@ -95,3 +95,16 @@ func TestAProgramKeepsItsOwnAllocator(t *testing.T) {
 		}
 	}
 }
+
+func TestUnusualCodeRunsAsUsual(t *testing.T) {
+	f := start(t, Target{Build: testprog.BuildOnly(t, derive.Fuzz, "testdata/unusual.c", "-O1", "-fno-builtin", "-pthread"), Timeout: 10 * time.Second})
+	for _, input := range []string{"shim", "coroutine", "read into a huge block"} {
+		if r := run(t, f, input); r.Status != Exited || r.ExitCode != 0 || suspected(r) {
+			t.Errorf("%s %v, with suspicions %+v", input, r.Outcome, r.Suspicions)
+		}
+	}
+	report, err := f.Diagnose([][]byte{[]byte("thread")}, 0)
+	if must(t, err); report.Status != Exited || report.ExitCode != 4 {
+		t.Errorf("a thread's stack should have room for red zones, but the run %v", report.Outcome)
+	}
+}

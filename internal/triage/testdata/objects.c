@@ -182,8 +182,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     break;
   case 'R': {
     uint8_t *record = grab(8);
-    read_width(record, n);
-    read_height(record);
+    if (n)
+      read_width(record, n);
+    else
+      read_height(record);
     break;
   }
   case 'S':
