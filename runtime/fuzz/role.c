@@ -12,6 +12,8 @@ __attribute__((weak)) size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size,
 
 // Set once the server runs: a failure before the fork point is no input's doing.
 static const uint8_t *failed;
+// Without this reference it would be a leak.
+__attribute__((used)) static locale_t kept_locale;
 
 __attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint64_t left,
                                                            uint64_t right) {
@@ -26,8 +28,7 @@ static void economise(void) {
   setvbuf(stderr, buffers[1], _IOFBF, sizeof buffers[1]);
   // Locales and the time zone stay loaded, so no run has to read their files.
   if (!__lurcher_is_harness) {
-    __attribute__((used)) static locale_t kept; // or it would be a leak
-    kept = newlocale(LC_ALL_MASK, "", (locale_t)0);
+    kept_locale = newlocale(LC_ALL_MASK, "", (locale_t)0);
     tzset();
   }
 }

@@ -17,10 +17,12 @@ __attribute__((noinline)) static void coroutine(void) { free(block = malloc(8));
 
 // Calls it with no frame above, as a hand-made coroutine does.
 __attribute__((noinline)) static void enter(void) {
-  __asm__ volatile("push %%rbp; push %%rbp; xor %%ebp, %%ebp; call *%%rbx; pop %%rbp; pop %%rbp"
+  __asm__ volatile("mov %%rsp, %%r12; mov %%rbp, %%r13; sub $128, %%rsp; and $-16, %%rsp\n"
+                   "xor %%ebp, %%ebp; call *%%rbx; mov %%r12, %%rsp; mov %%r13, %%rbp"
                    :
                    : "b"(coroutine)
-                   : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory", "cc");
+                   : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13",
+                     "memory", "cc");
 }
 
 static long page_faults(void) {
