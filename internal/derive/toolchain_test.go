@@ -47,7 +47,7 @@ func TestACompilerThatLosesSomethingIsRefused(t *testing.T) {
 	t.Setenv(CacheVariable, t.TempDir())
 	for options, want := range map[string]string{
 		"-fno-sanitize=signed-integer-overflow": "no signed-overflow check",
-		"-fsanitize-trap=array-bounds":             "no array-bounds check",
+		"-fsanitize-trap=array-bounds":          "no array-bounds check",
 		"-fno-sanitize=address":                 "no check of a memory access",
 		"'-Dswitch(x)=switch(5)'":               "lost the edges",
 		"-g0":                                   "position of a branch",
