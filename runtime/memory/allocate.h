@@ -17,9 +17,17 @@ struct call {
   const struct frame *frame;
 };
 
-#define CALLER                                                                                     \
-  ((struct call){(uintptr_t)__builtin_return_address(0),                                           \
-                 *(const struct frame *const *)__builtin_frame_address(0)})
+// The call that made a frame. A hand-made coroutine's first frame, or a smashed one, has no
+// outer frame just above it, and gets one that ends the walk.
+static inline struct call call_of(const struct frame *frame) {
+  enum { LARGEST_FRAME = 1 << 28 };
+  static const struct frame outermost = {0, 0};
+  uintptr_t distance = (uintptr_t)frame->outer - (uintptr_t)frame;
+  struct call call = {frame->return_address, distance < LARGEST_FRAME ? frame->outer : &outermost};
+  return call;
+}
+
+#define CALLER call_of((const struct frame *)__builtin_frame_address(0))
 
 // A block must be freed by the family of functions that allocated it.
 enum { BY_MALLOC, BY_NEW, BY_NEW_ARRAY };

@@ -91,15 +91,7 @@ static inline bool is_checked(uintptr_t pc) {
   return pc > (uintptr_t)__start_lurcher_checked && pc <= (uintptr_t)__stop_lurcher_checked;
 }
 
-// A hand-made coroutine's first frame, or a smashed one, has no outer frame just above it.
-static inline struct call caller_of(struct call call) {
-  enum { LARGEST_FRAME = 1 << 28 };
-  const struct frame *frame = call.frame;
-  if (is_checked(frame->return_address) &&
-      (uintptr_t)frame->outer - (uintptr_t)frame - 1 >= LARGEST_FRAME)
-    return (struct call){0};
-  return (struct call){frame->return_address, frame->outer};
-}
+static inline struct call caller_of(struct call call) { return call_of(call.frame); }
 
 // A hash of the innermost calls. It looks through helpers such as xmalloc, and is the
 // same in every process, wherever the shared libraries are.
