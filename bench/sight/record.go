@@ -42,6 +42,12 @@ func (r *recorder) RunBatch(visit func(*execute.Run) error) error {
 	return r.Fuzzer.RunBatch(visit)
 }
 
+type silent struct{}
+
+func (silent) Update(store.Stats)     {}
+func (silent) Finding(*store.Finding) {}
+func (silent) Note(string)            {}
+
 // record runs a campaign with its folder in dir, and returns at most size of the inputs that it ran.
 func record(ctx context.Context, target execute.Target, seeds, dir string, limit time.Duration, size int) ([][]byte, error) {
 	folder, err := store.Create(dir, store.Campaign{Command: append([]string{target.Build.Fuzz()}, target.Args...), BuildID: target.Build.BuildID})
@@ -49,7 +55,7 @@ func record(ctx context.Context, target execute.Target, seeds, dir string, limit
 		return nil, err
 	}
 	r := &recorder{random: rand.New(rand.NewPCG(1, 1)), size: size}
-	config := campaign.Config{Options: stage.Options{Folder: folder, Target: target, Seeds: []string{seeds}, Workers: 1}, Duration: limit}
+	config := campaign.Config{Options: stage.Options{Folder: folder, Target: target, Seeds: []string{seeds}, Workers: 1}, Duration: limit, Display: silent{}}
 	_, err = campaign.RunOn(ctx, config, func(target execute.Target) (_ stage.Fuzzer, _ stage.Batch, err error) {
 		if r.Fuzzer, err = execute.StartFuzzer(target); err != nil {
 			return nil, nil, err
