@@ -73,6 +73,7 @@ func (h *havoc) Run(ctx context.Context, w *Worker) error {
 		}
 	}
 	state.total += time.Since(began)
+	s.plateau.spend(time.Since(began), w.gain)
 	for _, listen := range s.onRound {
 		listen(w)
 	}

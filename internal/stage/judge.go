@@ -161,6 +161,7 @@ func (w *Worker) admit(input []byte, run *execute.Run, from Origin, regardless b
 func (w *Worker) credit(from Origin, freshEdges int) {
 	if w.gain += gainEntry; freshEdges > 0 {
 		w.gain += gainNewEdge + gainEachEdge*float64(freshEdges)
+		w.session.plateau.cover(freshEdges)
 	}
 	w.session.Count(func(totals *store.Stats) {
 		from.Yield(totals).Inputs++

@@ -65,6 +65,7 @@ type Session struct {
 	// unconfirmed counts, by check, the failures that the sanitize program did not repeat.
 	unconfirmed []atomic.Uint32
 	suspicions  suspicions
+	plateau     plateau
 	// usualLimit is the time-out of ordinary runs, which seeding sets.
 	usualLimit time.Duration
 	// lastFind is the age at which mutation last added to the corpus.
