@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lurcher/bench/alarms"
 	"lurcher/bench/bugs"
 	"lurcher/bench/cache"
 	"lurcher/bench/cluster"
@@ -49,6 +50,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&b.LurcherPath, "lurcher", "", "the lurcher program (default: built from this checkout)")
 	root.AddCommand(
+		alarms.Command(b),
 		bugs.Command(b),
 		cluster.Command(b), cluster.ServerCommand(),
 		deriving.Command(b), deriving.ChecksCommand(b),

@@ -22,6 +22,7 @@ const (
 	Address   Flavour = "address"   // the judge of bugs and leaks
 	Undefined Flavour = "undefined" // the judge of uninitialised reads and undefined behaviour
 	Coverage  Flavour = "coverage"  // the judge of branches
+	Valgrind  Flavour = "valgrind"  // the judge of uninitialised reads beside libraries without MSan
 )
 
 // Clang is the C compiler behind every flavour.
@@ -53,6 +54,7 @@ var compilerFlags = map[Flavour]string{
 	// object-size, which needs the optimiser. The optimiser would hide uninitialised reads.
 	Undefined: "-O0 -fsanitize=array-bounds,bool,builtin,enum,function,integer-divide-by-zero,null,return," +
 		"returns-nonnull-attribute,shift,signed-integer-overflow,unreachable,vla-bound,vptr" + wholeStacks,
+	Valgrind: "-O0 -gdwarf-4",
 	// Relocated counters can live in a shared file, which outlasts a crash.
 	Coverage: "-O1 -fprofile-instr-generate -fcoverage-mapping -mllvm -runtime-counter-relocation",
 }
@@ -89,7 +91,7 @@ func (b *Builder) Compilers(ctx context.Context, target Target, flavour Flavour,
 	case AFLChecks:
 		cc, cxx = "afl-clang-fast", "afl-clang-fast++"
 	case LibFuzzer:
-	case Plain, Address, Undefined, Coverage:
+	case Plain, Address, Undefined, Coverage, Valgrind:
 		engine, err = b.CompileHelper(ctx, harnessMain, "-c")
 	default:
 		err = fmt.Errorf("no flavour %q", flavour)

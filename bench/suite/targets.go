@@ -79,6 +79,13 @@ var Mended = []Target{
 	{Name: "jsoncpp", recipe: patched("jsoncpp", "libjsoncpp"), UsesLibstdcxx: true},
 }
 
+// Sound lists further well-fuzzed libraries, in which a finding is likely to be false.
+var Sound = []Target{
+	{Name: "zlib", recipe: patched("zlib", "zlib")},
+	{Name: "sqlite", recipe: patched("sqlite", "sqlite3")},
+	{Name: "re2", recipe: patched("re2", "re2"), UsesLibstdcxx: true},
+}
+
 // SelfTest is a harness of our own with one fault of each kind. It needs no download.
 var SelfTest = Target{Name: "selftest", recipe: recipe{name: "selftest"}}
 
@@ -87,7 +94,7 @@ func Select(names []string, defaults []Target) ([]Target, error) {
 	if len(names) == 0 {
 		return defaults, nil
 	}
-	return SelectNamed("target", slices.Concat(Buggy, Spare, Mended, []Target{SelfTest}), func(t Target) string { return t.Name }, names)
+	return SelectNamed("target", slices.Concat(Buggy, Spare, Mended, Sound, []Target{SelfTest}), func(t Target) string { return t.Name }, names)
 }
 
 // AddTargetsFlag gives a command the flag whose value Select takes.
