@@ -32,6 +32,7 @@ type campaign struct {
 	workers  []*stage.Worker
 	// fail ends the session from outside a worker.
 	fail context.CancelCauseFunc
+	gate gate
 }
 
 // Run runs a session until its time is up, ctx ends, or nothing is left to do,
@@ -58,6 +59,7 @@ func RunOn(ctx context.Context, config Config, start func(execute.Target) (stage
 		return stats, err
 	}
 	defer func() { err = errors.Join(err, c.close()) }()
+	c.gate.fails, c.gate.stop = config.Fails, stop
 	// An interrupt stops the runs at once, but leaves a moment to complete the findings.
 	closing, cutShort := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutShort()
@@ -76,6 +78,8 @@ func RunOn(ctx context.Context, config Config, start func(execute.Target) (stage
 		defer context.AfterFunc(closing, w.Examiner.Interrupt)()
 	}
 
+	c.checkEarlierFindings()
+
 	stopRecords := c.keepRecords()
 	seeded := c.Seed(ctx, c.workers)
 	if err = unlessStopped(seeded); seeded == nil {
@@ -84,12 +88,17 @@ func RunOn(ctx context.Context, config Config, start func(execute.Target) (stage
 	}
 	for _, next := range c.stages {
 		if finisher, ok := next.(stage.Finisher); ok && err == nil {
-			err = c.onEveryWorker(closing, finisher.Finish)
+			// After a failing finding, all the time goes to completing it.
+			if c.gate.closed.Load() && !next.Budget().Optional {
+				err = c.onEveryWorker(ctx, finisher.Finish)
+			} else {
+				err = c.onEveryWorker(closing, finisher.Finish)
+			}
 		}
 	}
 	stopRecords()
 	stats, saveErr := c.saveLast()
-	if err = cmp.Or(err, context.Cause(failure), saveErr); err == nil && seeded != nil {
+	if err = cmp.Or(err, context.Cause(failure), saveErr); err == nil && seeded != nil && !c.gate.closed.Load() {
 		err = ErrSeedsLeft
 	}
 	return stats, err

@@ -19,8 +19,11 @@ type Config struct {
 	// Duration ends the session, once its seeds have run; zero lets it go on until
 	// it is cancelled or has nothing left to do.
 	Duration time.Duration
-	Filter   *finding.Filter
-	Display  Display
+	// Fails, if set, ends the session as soon as it is true of the open findings.
+	// It is asked whenever they change, one call at a time.
+	Fails   func([]*store.Finding) bool
+	Filter  *finding.Filter
+	Display Display
 }
 
 // Display shows a session to its user. Its methods are called from any goroutine.

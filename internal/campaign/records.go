@@ -61,6 +61,7 @@ func (c *campaign) keepRecords() (stop func()) {
 				nextSample = c.Age() + c.Age()/samplesPerAge
 			}
 			weighing.do(c.Engine.Reweigh)
+			c.checkFindings() // an explanation may have changed one
 			c.hearCluster()
 			c.watchDeafness(stats)
 			watchProgram()
@@ -139,6 +140,7 @@ func (c *campaign) announceAgain(found *store.Finding) {
 	if c.display.Finding(found); c.Cluster != nil {
 		c.exportFinding(found)
 	}
+	c.checkFindings()
 }
 
 func (c *campaign) exportFinding(found *store.Finding) {

@@ -112,16 +112,20 @@ func (f *findingFlags) audible(folder *store.Folder, findings []*store.Finding) 
 
 // statusOf is a command's result: exitFindings if one of these findings counts, else nil.
 func (f *findingFlags) statusOf(cmd *cobra.Command, findings []*store.Finding) error {
-	fresh := finding.NewSince(f.baseline, findings)
 	if f.baselineDir != "" {
-		shown, _ := report.Fold(fresh, f.listsWraps())
+		shown, _ := report.Fold(finding.NewSince(f.baseline, findings), f.listsWraps())
 		note(cmd, fmt.Sprintf("new since %s: %s", f.baselineDir, report.Tally(shown)))
 	}
-	fails := func(finding *store.Finding) bool { return finding.Severity >= f.threshold }
-	if f.threshold != 0 && slices.ContainsFunc(fresh, fails) {
+	if f.fails(findings) {
 		return exitStatus(exitFindings)
 	}
 	return nil
+}
+
+// fails reports whether one of the findings is severe enough, and not in the baseline.
+func (f *findingFlags) fails(findings []*store.Finding) bool {
+	severe := func(finding *store.Finding) bool { return finding.Severity >= f.threshold }
+	return f.threshold != 0 && slices.ContainsFunc(finding.NewSince(f.baseline, findings), severe)
 }
 
 // printNotes passes on what the folder has to say of damaged files.

@@ -22,15 +22,16 @@ const defaultFolder = "lurcher-out"
 
 // sessionFlags are those of every command that runs a campaign.
 type sessionFlags struct {
-	target     targetFlags
-	findings   findingFlags
-	solver     solverFlags
-	seeds      []string
-	dir        string
-	duration   seconds
-	workers    int
-	randomSeed uint64
-	asJSON     *bool
+	target      targetFlags
+	findings    findingFlags
+	solver      solverFlags
+	seeds       []string
+	dir         string
+	duration    seconds
+	workers     int
+	randomSeed  uint64
+	stopAtFirst bool
+	asJSON      *bool
 }
 
 // seconds is a duration flag that takes a bare number as seconds.
@@ -58,6 +59,7 @@ func (f *sessionFlags) add(cmd *cobra.Command) {
 	flags.Var(&f.duration, "time", "stop after this long; 0s sets no limit")
 	flags.IntVarP(&f.workers, "jobs", "j", 0, "the `number` of cores to use (default all)")
 	flags.Uint64Var(&f.randomSeed, "random-seed", 0, "the `number` that random choices start from (default random)")
+	flags.BoolVar(&f.stopAtFirst, "stop-at-first", false, "end at the first finding that fails the command")
 	f.target.add(cmd)
 	f.findings.add(cmd)
 	f.solver.add(cmd)
@@ -90,6 +92,11 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 	}
 	if err := f.findings.load(cmd); err != nil {
 		return err
+	}
+	if f.stopAtFirst && f.findings.threshold == 0 {
+		return errors.New("with --fail-on none no finding fails, so --stop-at-first would never stop: drop one")
+	} else if f.stopAtFirst {
+		config.Fails = f.findings.fails
 	}
 	// Even without solving, findings are explained from a trace.
 	if config.Target, err = f.target.open(cmd, command, derive.All); err != nil {
