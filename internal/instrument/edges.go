@@ -51,6 +51,7 @@ type numberer struct {
 	tags      Tags
 	marker    llvm.Value
 	positions llvm.Positions
+	lines     lineTable
 	funcIDs   map[llvm.Value]program.FuncID
 	blockIDs  map[llvm.Block]program.BlockID // of the function at hand
 }
@@ -62,6 +63,7 @@ func Number(module llvm.Module, manifest *program.Manifest) *Numbering {
 		Numbering: &Numbering{Module: module}, manifest: manifest, tags: TagsOf(module), marker: module.Function(CheckMarker),
 		positions: llvm.Positions{}, funcIDs: map[llvm.Value]program.FuncID{},
 	}
+	n.lines = lineTable{manifest, n.positions, map[string]uint32{}, map[llvm.Metadata]program.BlockID{}}
 	manifest.Edges = []program.Edge{program.NoEdge: {}}
 	for _, function := range module.Definitions() {
 		if !function.HasAttribute(llvm.OnFunction, "naked") {
@@ -133,6 +135,7 @@ func (n *numberer) numberFunction(function llvm.Value) {
 		n.manifest.Blocks = append(n.manifest.Blocks, program.Block{Func: n.funcIDs[function]})
 	}
 	n.edgeInto(blocks[0])
+	n.lines.add(n.blockIDs[blocks[0]], function.StartLocation())
 	for _, block := range blocks {
 		n.numberBlock(block)
 	}
@@ -162,10 +165,15 @@ func (n *numberer) numberBlock(block llvm.Block) {
 	// The optimiser drops the position of code that it merges; the nearest stands in.
 	var location llvm.Metadata
 	for _, instruction := range block.Instructions() {
-		if own := instruction.Location(); own != 0 && own.Line() != 0 {
+		own, op := instruction.Location(), instruction.Opcode()
+		if own != 0 && own.Line() != 0 {
 			location = own
 		}
-		switch instruction.Opcode() {
+		// A phi and a jump may have the line of code that is in another block.
+		if op != llvm.Phi && (op != llvm.Br || instruction.Condition() != 0) && scopeMarkerOf(instruction) == noMarker {
+			n.lines.add(id, own)
+		}
+		switch op {
 		case llvm.Call, llvm.Invoke:
 			callee := instruction.CalledFunction()
 			if target, defined := n.funcIDs[callee]; defined {

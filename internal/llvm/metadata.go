@@ -103,3 +103,6 @@ func (p Positions) At(location Metadata) program.Position {
 
 // Line is a location's line; it is zero in code that the optimiser merged.
 func (m Metadata) Line() int { return number(call("DILocationGetLine", uintptr(m))) }
+
+// InlinedAt is the location of the call that a location's code replaced, or zero.
+func (m Metadata) InlinedAt() Metadata { return Metadata(call("DILocationGetInlinedAt", uintptr(m))) }

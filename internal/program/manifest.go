@@ -43,6 +43,8 @@ type Manifest struct {
 	Branches []Branch
 	Checks   []Check
 	Sites    []Site
+	// Files are the sources that the blocks' Lines refer to.
+	Files []string
 
 	// Tokens are the constant strings that the program compares memory with.
 	Tokens [][]byte
@@ -71,7 +73,12 @@ type Block struct {
 	Succs   []BlockID
 	Callees []FuncID // with every possible target of an indirect call
 	Checks  []CheckID
+	// Lines are those of the block's code, and of the calls that were inlined to make it.
+	Lines []Line
 }
+
+// Line is a line of the source that File indexes in Manifest.Files.
+type Line struct{ File, Number uint32 }
 
 // Edge is one coverage counter.
 type Edge struct {
