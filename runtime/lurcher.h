@@ -15,6 +15,7 @@ enum {
   LURCHER_PAGE = 4096,
   LURCHER_MAX_INPUT = 16 << 20,
   LURCHER_MAX_EDGES = 8 << 20,
+  LURCHER_EXTRA_COUNTERS = 1 << 16, // the last of those
   LURCHER_MAX_CHECKS = 8 << 20,
   LURCHER_MAX_BATCH = 1024,
   LURCHER_MAX_HITS = 4096,
@@ -71,9 +72,11 @@ enum {
 enum { LURCHER_FORKED, LURCHER_PERSISTENT, LURCHER_REWOUND };
 
 // One input in lurcher_shared.data. If capacity is not zero, the program's
-// custom mutator first rewrites the input in place.
+// custom mutator first rewrites the input in place; or its cross-over does, if a
+// donor follows that room.
 struct lurcher_slot {
   uint32_t offset, size, capacity, seed;
+  uint64_t donor_size;
   uint64_t path_hash, duration_ns; // set by the run
 };
 
@@ -170,7 +173,7 @@ struct lurcher_control {
   uint32_t welcomed;                          // a futex, set by the driver after that reply
 
   uint32_t options, cursor, end;
-  uint64_t timeout_ns, memory_limit;
+  uint64_t timeout_ns, memory_limit, allocation_limit;
 
   uint64_t serial;  // runs begun
   uint64_t started; // CLOCK_MONOTONIC at the start of the run; 0 between runs
@@ -212,6 +215,7 @@ struct lurcher_control {
   uint64_t leak_check_ns;
   // The persistent child has jumped out of an exit, so a failure counts only in a new one.
   uint64_t doubtful;
+  uint32_t rejected, extra_count; // the harness returned -1; its extra counters
 
   uint32_t status, code; // code is the exit status or the signal
   uint32_t novelty, hit_count, compare_count, module_count;

@@ -19,6 +19,7 @@ func (j *job) describe(module llvm.Module) {
 	j.manifest.Name = j.name
 	j.manifest.Harness = defines("LLVMFuzzerTestOneInput") && !defines("main")
 	j.manifest.CustomMutator = defines("LLVMFuzzerCustomMutator")
+	j.manifest.CustomCrossOver = j.manifest.Harness && defines("LLVMFuzzerCustomCrossOver")
 	for _, library := range j.natives {
 		if library.isStandard() || library.isSanitizer() {
 			continue

@@ -148,6 +148,8 @@ func (f *Fuzzer) collect(index int, outcome Outcome) *Run {
 		Suspicions: memory.appendSuspicions(f.run.Suspicions[:0]),
 		Novelty:    Novelty(memory.control.novelty),
 		PathHash:   memory.slots[index].pathHash,
+		Rejected:   memory.control.rejected != 0,
+		extra:      memory.counters[FirstExtra:][:min(memory.control.extraCount, ExtraCounters)],
 	}
 	return &f.run
 }

@@ -59,6 +59,7 @@ const (
 
 type slot struct {
 	offset, size, capacity, seed uint32
+	donorSize                    uint64
 	pathHash, duration           uint64
 }
 
@@ -111,6 +112,7 @@ type control struct {
 
 	options, cursor, end uint32
 	timeout, memoryLimit uint64
+	allocationLimit      uint64
 
 	serial                       atomic.Uint64
 	started                      uint64
@@ -132,6 +134,7 @@ type control struct {
 
 	survivedCount, leakCheckFailed uint32
 	leakCheckTime, doubtful        uint64
+	rejected, extraCount           uint32
 
 	status, code                                 uint32
 	novelty, hitCount, compareCount, moduleCount uint32

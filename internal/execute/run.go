@@ -36,6 +36,10 @@ type Run struct {
 	Novelty    Novelty
 	// PathHash is equal for runs with the same edges in the same buckets.
 	PathHash uint64
+	// Rejected is set if a harness returned -1. Only a failure is then news.
+	Rejected bool
+
+	extra []byte
 }
 
 // Count is an edge and how often a run took it.

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -63,9 +64,9 @@ func StartTracer(target Target, memory *os.File) (*Server, error) {
 func startServer(s *Server) (*Server, error) {
 	s.target = s.target.withDefaults()
 	build := s.target.Build
-	if len(build.Edges) > maxEdges || len(build.Checks) > maxChecks {
+	if len(build.Edges) > int(FirstExtra) || len(build.Checks) > maxChecks {
 		return nil, fmt.Errorf("%s has %d edges and %d checks, and the limit is %d of each",
-			build.Name, len(build.Edges), len(build.Checks), maxEdges)
+			build.Name, len(build.Edges), len(build.Checks), FirstExtra)
 	}
 	if !build.Harness {
 		s.options |= optionUseFile
@@ -148,6 +149,7 @@ func (s *Server) submit(first, end int, options uint32, timeout time.Duration) e
 		c.sequenceLength = s.sequenceLength
 	}
 	c.timeout, c.memoryLimit = uint64(timeout), uint64(s.target.MemoryLimit)
+	c.allocationLimit = uint64(cmp.Or(s.target.AllocationLimit, s.target.MemoryLimit))
 	s.request++
 	c.request.Store(s.request)
 	wake(&c.request)

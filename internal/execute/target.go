@@ -33,8 +33,10 @@ type Target struct {
 	// waiting for a core is not counted.
 	Timeout time.Duration
 	// MemoryLimit limits a run's resident size in bytes.
-	MemoryLimit  int64
-	AllowNetwork bool
+	MemoryLimit int64
+	// AllocationLimit is the least size of a huge allocation; zero means MemoryLimit.
+	AllocationLimit int64
+	AllowNetwork    bool
 	// AllowWrites lists the folders that the program can really change, as
 	// confine.Resolve gives them. What it writes elsewhere is thrown away.
 	AllowWrites []string

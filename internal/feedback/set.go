@@ -59,6 +59,7 @@ func NewSet(manifest *program.Manifest, settled func(program.CheckID) bool, know
 		edgeCounts{len(manifest.Edges)},
 		failedChecks{len(manifest.Checks), settled},
 		suspicions{known},
+		extraCounters{manifest.Harness},
 	}}
 	for i, domain := range s.domains {
 		s.starts = append(s.starts, s.starts[i]+At(uint32(domain.Sites()), 0))

@@ -32,6 +32,8 @@ type Manifest struct {
 	Harness bool
 	// CustomMutator is set when the program defines LLVMFuzzerCustomMutator.
 	CustomMutator bool
+	// CustomCrossOver is set when it defines LLVMFuzzerCustomCrossOver.
+	CustomCrossOver bool
 	// Symbolizer is the llvm-symbolizer that belongs to the program's clang.
 	Symbolizer string
 	// Runtime is the RuntimeID of the lurcher that first saved the manifest.

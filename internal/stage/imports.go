@@ -41,7 +41,12 @@ type arrival struct {
 
 func newImports(s *Session) Stage {
 	for _, partner := range s.Partners {
-		s.onEntry = append(s.onEntry, func(_ *corpus.Entry, input []byte, _ Origin) error { return partner.Export(input) })
+		s.onEntry = append(s.onEntry, func(entry *corpus.Entry, input []byte, _ Origin) error {
+			if s.disk.isRejected(entry.Hash) {
+				return nil
+			}
+			return partner.Export(input)
+		})
 	}
 	return &imports{session: s, arrivals: make(chan arrival, 64)}
 }

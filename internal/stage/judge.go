@@ -123,6 +123,10 @@ func (w *Worker) confirmChecks(input []byte, run *execute.Run, from Origin) (err
 // admit runs an input a second time, to tell which of its features are stable, and
 // adds it to the corpus if they are still news, or regardless.
 func (w *Worker) admit(input []byte, run *execute.Run, from Origin, regardless bool) (*corpus.Entry, error) {
+	if run.Rejected {
+		w.dismiss(run)
+		return nil, nil
+	}
 	s := w.session
 	features, cost := s.features.Features(run), run.Duration
 	again := features

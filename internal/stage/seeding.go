@@ -21,7 +21,7 @@ const (
 	// mostRedundantSeeds bounds the corpus that seeds without new coverage may fill
 	// in a session that mutates. They still differ to the solver.
 	mostRedundantSeeds = 4096
-	// mostCrashingSeeds is how many seeds stand in for the corpus if all crash.
+	// mostCrashingSeeds is how many seeds stand in for the corpus if all crash or are rejected.
 	mostCrashingSeeds = 16
 )
 
@@ -29,8 +29,8 @@ const (
 // only an interrupt cuts it short: a campaign must not pass with a seed left unrun.
 type seeding struct {
 	*Session
-	crashing queue[[]byte]
-	failed   [execute.OutOfMemory + 1]atomic.Int64
+	crashing, rejected queue[[]byte]
+	failed             [execute.OutOfMemory + 1]atomic.Int64
 }
 
 type seed struct {
@@ -128,6 +128,9 @@ func (g *seeding) run(w *Worker, next seed) error {
 	g.failed[run.Status].Add(1)
 	switch run.Status {
 	case execute.Exited:
+		if run.Rejected && g.rejected.len() < mostCrashingSeeds {
+			g.rejected.push(next.input)
+		}
 		_, err = w.admit(next.input, run, FromSeed, next.resumed || g.NoMutate || len(g.Corpus.Entries()) < mostRedundantSeeds)
 		if passed && g.Corpus.Has(next.hash) {
 			g.sanitized.Store(next.hash, true)
@@ -160,6 +163,9 @@ func (g *seeding) ensureCorpus(w *Worker) error {
 		if err := g.run(w, seed{input: input, hash: store.Hash(input)}); err != nil {
 			return err
 		}
+	}
+	if err := g.startFromRejected(w); err != nil {
+		return err
 	}
 	for input, ok := g.crashing.oldest(); ok; input, ok = g.crashing.oldest() {
 		run, err := w.Fuzzer.Run(input)

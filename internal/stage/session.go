@@ -61,6 +61,7 @@ type Session struct {
 	OutOfTime bool
 
 	features *feedback.Set
+	disk     corpusDisk
 	events
 	// unconfirmed counts, by check, the failures that the sanitize program did not repeat.
 	unconfirmed []atomic.Uint32
@@ -105,7 +106,8 @@ func (s *Session) Open(options triage.Options, progress store.Progress, stats st
 	s.Engine.Restore(progress, stats.Solver)
 	s.unconfirmed = make([]atomic.Uint32, len(manifest.Checks))
 	s.features = feedback.NewSet(manifest, s.isSettled, s.suspicions.isSettled)
-	s.Corpus = corpus.New(s.Folder, corpusBudget, s.features.Sites(), s.Engine.Frontier.Worth)
+	s.disk.folder = s.Folder
+	s.Corpus = corpus.New(&s.disk, corpusBudget, s.features.Sites(), s.Engine.Frontier.Worth)
 	s.usualLimit = s.Target.Timeout
 	s.lastFind.Store(int64(s.Age()))
 	// A pass holds only for the same command. The values of --env are not kept, so any may have changed.

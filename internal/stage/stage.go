@@ -37,6 +37,7 @@ func (s *Session) Stages() []Stage {
 		newImports(s),
 		newSolving(s),
 		newHavoc(s),
+		newCrossOver(s),
 		newTrim(s),
 		newReplace(s),
 		newCrashes(s),

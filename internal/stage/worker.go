@@ -35,6 +35,7 @@ type Batch interface {
 	Len() int
 	Add(input []byte) bool
 	AddCustom(input []byte, maxLen int, seed uint32) bool
+	AddCrossed(input, donor []byte, maxLen int, seed uint32) bool
 	Input(i int) []byte
 	PathHash(i int) uint64
 	Duration(i int) time.Duration

@@ -48,6 +48,9 @@ func (d *Distiller) Add(input []byte) error {
 		d.Failing++
 		return nil
 	}
+	if run.Rejected {
+		return nil
+	}
 	s := &specimen{input, d.feedback.Features(run)}
 	for _, f := range s.features {
 		d.owners[f]++

@@ -23,6 +23,11 @@ void __lurcher_harness_setup(void);
 void __lurcher_call_harness(lurcher_harness *test, const uint8_t *input, size_t size);
 void __lurcher_suspect_exit(const char *function, bool in_handler);
 
+// verdict.c. The first two stand around the call of a harness.
+void __lurcher_begin_verdict(void);
+void __lurcher_take_verdict(int result);
+uint32_t __lurcher_judge_run(bool keep);
+
 // leaks.c
 void __lurcher_leaks_setup(void);
 // Ends a pass of a persistent loop. A run that ends in exit needs no call.

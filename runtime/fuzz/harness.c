@@ -62,7 +62,8 @@ __attribute__((noinline)) static bool returns(lurcher_harness *test, const uint8
     return false;
   }
   jump.is_set = __lurcher_shared != NULL;
-  test(copy, size);
+  __lurcher_begin_verdict();
+  __lurcher_take_verdict(test(copy, size));
   jump.is_set = false;
   return true;
 }

@@ -9,6 +9,10 @@
 
 __attribute__((weak)) size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity,
                                                      unsigned seed);
+__attribute__((weak)) size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size,
+                                                       const uint8_t *donor, size_t donor_size,
+                                                       uint8_t *out, size_t capacity,
+                                                       unsigned seed);
 
 // Set once the server runs: a failure before the fork point is no input's doing.
 static const uint8_t *failed;
@@ -95,8 +99,15 @@ static void mutate(struct lurcher_slot *slot, uint8_t *work) {
   uint8_t *input = __lurcher_shared->data + slot->offset;
   uint32_t capacity = slot->capacity;
   slot->capacity = 0;
-  memcpy(work, input, slot->size);
-  size_t size = LLVMFuzzerCustomMutator(work, slot->size, capacity, slot->seed);
+  size_t size = slot->size;
+  if (slot->donor_size && LLVMFuzzerCustomCrossOver) {
+    size = LLVMFuzzerCustomCrossOver(input, size, input + capacity, (size_t)slot->donor_size, work,
+                                     capacity, slot->seed);
+  } else {
+    memcpy(work, input, size);
+    if (LLVMFuzzerCustomMutator)
+      size = LLVMFuzzerCustomMutator(work, size, capacity, slot->seed);
+  }
   slot->size = size < capacity ? (uint32_t)size : capacity;
   memcpy(input, work, slot->size);
   __lurcher_coverage_clear();
@@ -106,8 +117,9 @@ static void feed(int (*test)(const uint8_t *, size_t)) {
   uint32_t size;
   if (!__lurcher_shared && !__lurcher_afl_input(&size))
     return;
-  uint8_t *work = LLVMFuzzerCustomMutator ? reserve(LURCHER_MAX_INPUT + LURCHER_PAGE) : NULL;
-  if (!work && LLVMFuzzerCustomMutator)
+  bool mutates = LLVMFuzzerCustomMutator || LLVMFuzzerCustomCrossOver;
+  uint8_t *work = mutates ? reserve(LURCHER_MAX_INPUT + LURCHER_PAGE) : NULL;
+  if (!work && mutates)
     __lurcher_fail("reserve memory", -ENOMEM);
   // AFL++ does not watch a child's memory, so leaks end only with the child.
   uint64_t limit = __lurcher_shared ? UINT64_MAX : 100000;
@@ -115,7 +127,7 @@ static void feed(int (*test)(const uint8_t *, size_t)) {
     const uint8_t *input;
     if (__lurcher_shared) {
       struct lurcher_slot *slot = current_slot();
-      if (slot->capacity && LLVMFuzzerCustomMutator)
+      if (slot->capacity && mutates)
         mutate(slot, work);
       __lurcher_history_add();
       input = __lurcher_shared->data + slot->offset;
@@ -135,7 +147,7 @@ const struct lurcher_role __lurcher_role = {
     .child = child,
     .crash = __lurcher_rewind_crash,
     .clear = __lurcher_coverage_clear,
-    .judge = __lurcher_coverage_judge,
+    .judge = __lurcher_judge_run,
     .loop = loop,
     .feed = feed,
     .harness_exits = __lurcher_suspect_exit,

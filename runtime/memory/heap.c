@@ -117,8 +117,8 @@ take(size_t size, size_t alignment, uint8_t family, struct call call, bool *fres
   struct lurcher_heap *heap = &__lurcher_heap;
   struct lurcher_block *block;
   size += !size; // as under ASan
-  if (size >= LEAST_HUGE && __lurcher_runner && size >= __lurcher_shared->control.memory_limit &&
-      !run_misused_memory())
+  if (size >= LEAST_LIMIT && __lurcher_runner &&
+      size >= __lurcher_shared->control.allocation_limit && !run_misused_memory())
     __lurcher_suspect(LURCHER_HUGE_ALLOCATION, site_of(call), 0);
   __lurcher_heap_lock();
   if (size >= LEAST_HUGE || alignment >= LEAST_HUGE / 4) {

@@ -10,6 +10,8 @@
 // one takes whole spans, and a huge one is a mapping.
 enum { SMALL, LARGE, HUGE };
 enum { SPAN = 32 << 10, CLASSES = 40, LEAST_HUGE = 16 << 20, MAX_HUGE = 1024 };
+// The limit on an allocation is given in MiB.
+enum { LEAST_LIMIT = 1 << 20 };
 // The least red zone on each side of a block, and the most before a large one.
 enum { RED_ZONE = 16, LARGE_RED_ZONE = 2048 };
 

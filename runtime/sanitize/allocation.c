@@ -35,7 +35,7 @@ __attribute__((noinline)) static void __lurcher_record_huge(size_t size) {
 }
 
 void __lurcher_note_request(size_t size) {
-  if (__lurcher_runner && size >= __lurcher_shared->control.memory_limit)
+  if (__lurcher_runner && size >= __lurcher_shared->control.allocation_limit)
     __lurcher_record_huge(size);
 }
 
