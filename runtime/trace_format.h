@@ -17,7 +17,8 @@ enum {
   TRACE_MEMORY_SIZE = 578 << 20,
 };
 
-/* Operators of nodes. Floats are bit patterns of 32 or 64 bits. */
+/* Operators of nodes. Floats are bit patterns of 32 or 64 bits, or long doubles. */
+enum { TRACE_EXTENDED = 80 };
 enum trace_op {
   OP_NONE,
   OP_CONST,   /* its own value */
@@ -104,13 +105,14 @@ struct trace_node {
 
 enum trace_event_kind {
   EVENT_NONE,
-  EVENT_BRANCH, /* condition, or the value switched on */
-  EVENT_CHECK,  /* failed, left, right, result */
-  EVENT_ACCESS, /* address, length, object's start, object's size */
-  EVENT_COPY,   /* the same */
-  EVENT_ALLOC,  /* size */
-  EVENT_PIN,    /* value */
-  EVENT_LOSS,   /* no nodes: the reason and a count */
+  EVENT_BRANCH,  /* condition, or the value switched on */
+  EVENT_CHECK,   /* failed, left, right, result */
+  EVENT_ACCESS,  /* address, length, object's start, object's size */
+  EVENT_COPY,    /* the same */
+  EVENT_ALLOC,   /* size */
+  EVENT_PIN,     /* value */
+  EVENT_LOSS,    /* no nodes: the reason and a count */
+  EVENT_LISTING, /* the address of the next read; the offset and count of entries, not nodes */
 };
 
 enum trace_event_flag {
@@ -145,6 +147,11 @@ struct trace_event {
   uint32_t operands[4];
   uint32_t run; /* written last: the event is whole if it equals the header's */
 };
+
+/* A listing, which lies with the tables, is an array of these. */
+struct trace_entry {
+  uint64_t address, value;
+} __attribute__((packed));
 
 enum trace_full { FULL_NODES = 1, FULL_EVENTS = 2 };
 

@@ -150,7 +150,8 @@ func Magnitude(v int64) uint64 {
 	return uint64(v)
 }
 
-func isFloatWidth(width int) bool { return width == 32 || width == 64 }
+// IsFloatWidth reports whether there is a float of that many bits.
+func IsFloatWidth(width int) bool { return width == 32 || width == 64 || width == Extended }
 
 // DefaultNaN is the NaN that float operators yield: the one x86 makes for an invalid operation.
 func DefaultNaN(width int) uint64 {

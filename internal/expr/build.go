@@ -44,14 +44,14 @@ func (g *Graph) Not(a ID) ID { return g.Unary(Not, a) }
 // Unary applies Not, Popcount, Clz, Ctz or FSqrt.
 func (g *Graph) Unary(op Op, a ID) ID {
 	width := g.Width(a)
-	require(op >= Not && op <= Ctz || op == FSqrt && isFloatWidth(width), op, width, width)
+	require(op >= Not && op <= Ctz || op == FSqrt && IsFloatWidth(width), op, width, width)
 	return g.build(Node{Op: op, Width: uint8(width), A: a})
 }
 
 // Binary applies an arithmetic, bitwise or shift operator, or a predicate, to operands of one width.
 func (g *Graph) Binary(op Op, a, b ID) ID {
 	width := g.Width(a)
-	valid := op.Arity() == 2 && op != Concat && (!op.IsFloat() || isFloatWidth(width))
+	valid := op.Arity() == 2 && op != Concat && (!op.IsFloat() || IsFloatWidth(width))
 	require(valid && width == g.Width(b), op, width, g.Width(b))
 	switch op {
 	case Ugt:

@@ -76,13 +76,13 @@ func (g *Graph) FCompare(relation FloatRelation, a, b ID) ID {
 
 // Round returns the integral float next to a in the given direction.
 func (g *Graph) Round(a ID, direction Rounding) ID {
-	require(isFloatWidth(g.Width(a)) && direction <= TowardZero, FRound, g.Width(a), int(direction))
+	require(IsFloatWidth(g.Width(a)) && direction <= TowardZero, FRound, g.Width(a), int(direction))
 	return g.build(Node{Op: FRound, Width: g.nodes[a].Width, A: a, Value: uint64(direction)})
 }
 
-// FloatToFloat converts a float to one of 32 or 64 bits.
+// FloatToFloat converts a float to another width.
 func (g *Graph) FloatToFloat(a ID, width int) ID {
-	require(isFloatWidth(g.Width(a)) && isFloatWidth(width), FConvert, g.Width(a), width)
+	require(IsFloatWidth(g.Width(a)) && IsFloatWidth(width), FConvert, g.Width(a), width)
 	if width == g.Width(a) {
 		return a
 	}
@@ -93,10 +93,10 @@ func (g *Graph) FloatToFloat(a ID, width int) ID {
 // result undefined, it yields what clang's x86-64 code does.
 func (g *Graph) FloatToInt(a ID, width int, signed bool) ID {
 	from := g.Width(a)
-	require(isFloatWidth(from) && width <= 64, FToInt, from, width)
+	require(IsFloatWidth(from) && width <= 64, FToInt, from, width)
 	if width == 64 && !signed {
 		small := g.FloatToInt(a, 64, true)
-		large := g.FloatToInt(g.Binary(FSub, a, g.Const(from, FloatBits(1<<63, from))), 64, true)
+		large := g.FloatToInt(g.Binary(FSub, a, g.WideConst(from, FloatPattern(1<<63, from))), 64, true)
 		return g.Ite(g.IsNegative(small), g.Binary(Or, small, large), small)
 	}
 	through := uint8(64)
@@ -106,15 +106,18 @@ func (g *Graph) FloatToInt(a ID, width int, signed bool) ID {
 	return g.Extract(g.build(Node{Op: FToInt, Width: through, A: a}), 0, width)
 }
 
-// IntToFloat converts an integer of at most 64 bits to a float of 32 or 64.
+// IntToFloat converts an integer of at most 64 bits to a float.
 func (g *Graph) IntToFloat(a ID, width int, signed bool) ID {
-	require(g.Width(a) <= 64 && isFloatWidth(width), IntToF, g.Width(a), width)
+	require(g.Width(a) <= 64 && IsFloatWidth(width), IntToF, g.Width(a), width)
 	convert := func(x ID) ID { return g.build(Node{Op: IntToF, Width: uint8(width), A: x}) }
 	if signed {
 		return convert(g.SExt(a, 64))
 	}
 	if g.Width(a) < 64 {
 		return convert(g.ZExt(a, 64))
+	}
+	if width == Extended { // which holds every such integer
+		return g.Binary(FAdd, convert(g.Binary(Xor, a, g.Const(64, 1<<63))), g.WideConst(width, FloatPattern(1<<63, width)))
 	}
 	// Halving keeps the lost bit sticky, so that the result is rounded only once.
 	one := g.Const(64, 1)

@@ -3,7 +3,7 @@
 //
 // Every operator is total and follows SMT-LIB where SMT-LIB defines it, so the evaluator, the
 // compiled code and Z3 agree on all inputs. A condition is a node of width 1. A float is its
-// IEEE 754 bit pattern, 32 or 64 bits wide.
+// IEEE 754 bit pattern, 32 or 64 bits wide, or x87's of 80.
 package expr
 
 // Op is the operator of a node.
@@ -63,7 +63,7 @@ const (
 	FDiv
 	FSqrt
 	FRound   // to an integral float, in the Rounding given by Value
-	FConvert // between 32 and 64 bits
+	FConvert // between widths
 	FToInt   // truncates to 32 or 64 signed bits; the least value if that is out of range, as on x86
 	IntToF   // from 64 signed bits
 	FEq      // the float comparisons are false if either side is NaN

@@ -105,6 +105,8 @@ func (g *Graph) ApplyWide(n *Node, a, b, c Wide) Wide {
 	switch {
 	case !n.IsWide():
 		return Wide{Low: g.Apply(n, a.Low, b.Low, c.Low)}
+	case n.Op.IsFloat():
+		return applyExtended(n, a, b)
 	case n.Op.IsPredicate():
 		return Wide{Low: bit(widePredicate(n.Op, a, b, int(n.From)))}
 	}

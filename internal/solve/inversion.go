@@ -170,6 +170,7 @@ func (j *job) achieve(id expr.ID, want *expr.Range, target uint64) bool {
 		j.chooseWord(id, want, target)
 	case n.Op == expr.Length:
 		j.chooseLength(want, target)
+	case n.IsWide() && n.Op.IsFloat() && j.pivots > 0 && j.throughExtended(&g):
 	case n.IsWide():
 		j.achieveWide(id, expr.Wide{Low: target}, &g)
 	case n.Op == expr.Ite:

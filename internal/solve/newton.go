@@ -77,7 +77,7 @@ func (s *floatSystem) collect() bool {
 		c := &j.constraints[i]
 		n, holds := j.graph.Node(c.node), c.want.One == 1
 		isWindow := n.Op == expr.FLt || n.Op == expr.FLe || n.Op == expr.FEq && holds
-		if isWindow && n.A != n.B && j.nodes[c.node].size <= maxFloatSize && len(s.windows) < maxFloatWindows {
+		if isWindow && !j.nodes[c.node].wide && n.A != n.B && j.nodes[c.node].size <= maxFloatSize && len(s.windows) < maxFloatWindows {
 			s.addWindow(n, holds)
 		}
 	}

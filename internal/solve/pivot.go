@@ -15,7 +15,7 @@ type pivot struct {
 	node expr.ID
 	// above holds the nodes between the pivot and the goal's, which comes first.
 	above  []expr.ID
-	values []uint64
+	values []expr.Wide
 }
 
 const (
@@ -27,9 +27,34 @@ const (
 // throughPivot meets a goal by way of a pivot, if its node has one.
 func (j *job) throughPivot(g *goal) bool {
 	p, ok := j.findPivot(g.node)
-	if !ok {
-		return false
+	return ok && p.search(g)
+}
+
+// throughExtended meets a goal on long doubles, with each integer or narrower float that they
+// are converted from as the pivot in turn.
+func (j *job) throughExtended(g *goal) bool {
+	var above, sources []expr.ID
+	for open := []expr.ID{g.node}; len(open) > 0; open = open[1:] {
+		switch id, n := open[0], j.graph.Node(open[0]); {
+		case j.nodes[id].reads == 0 || slices.Contains(above, id) || slices.Contains(sources, id):
+		case !n.IsWide():
+			sources = append(sources, id)
+		case len(above) == maxPivotNodes:
+			return false
+		default:
+			above, open = append(above, id), append(open, n.A, n.B, n.C)
+		}
 	}
+	slices.Sort(above)
+	slices.Reverse(above)
+	return slices.ContainsFunc(sources, func(source expr.ID) bool {
+		p := pivot{j, source, above, make([]expr.Wide, len(above))}
+		return j.pivots > 0 && p.search(g)
+	})
+}
+
+func (p *pivot) search(g *goal) bool {
+	j := p.job
 	j.pivots--
 	allowed := *j.known(p.node)
 	try := func(x uint64) bool {
@@ -116,7 +141,7 @@ func (j *job) findPivot(root expr.ID) (pivot, bool) {
 		shared := slices.ContainsFunc(ends, func(e end) bool { return j.nodes[e.node].reads&j.nodes[last.node].reads != 0 })
 		switch n := j.graph.Node(last.node); {
 		case !shared && last.sides == bothSides:
-			return pivot{j, last.node, above, make([]uint64, len(above))}, true
+			return pivot{j, last.node, above, make([]expr.Wide, len(above))}, true
 		case !shared:
 		case n.Op.Arity() == 0 || n.IsWide():
 			return pivot{}, false
@@ -136,19 +161,21 @@ func (p *pivot) at(x uint64) uint64 {
 	j.work++
 	for i, id := range slices.Backward(p.above) {
 		n := j.graph.Node(id)
-		var operands [3]uint64
-		for k, operand := range n.Operands() {
-			if operand == p.node {
-				operands[k] = x
-			} else if at := slices.Index(p.above, operand); at >= 0 {
-				operands[k] = p.values[at]
-			} else {
-				operands[k] = j.value(operand)
-			}
-		}
-		p.values[i] = j.graph.Apply(n, operands[0], operands[1], operands[2])
+		p.values[i] = j.graph.ApplyWide(n, p.operand(n.A, x), p.operand(n.B, x), p.operand(n.C, x))
 	}
-	return p.values[0]
+	return p.values[0].Low
+}
+
+// operand is a node's value during, and just after, a call of at.
+func (p *pivot) operand(id expr.ID, x uint64) expr.Wide {
+	if id == p.node {
+		return expr.Wide{Low: x}
+	} else if at := slices.Index(p.above, id); at >= 0 {
+		return p.values[at]
+	} else if p.job.graph.Width(id) <= 64 {
+		return expr.Wide{Low: p.job.value(id)}
+	}
+	return p.job.wideValue(id)
 }
 
 // iterate looks for a fixed point, which solves x combined with a shifted or divided copy of itself.
@@ -178,10 +205,16 @@ func (p *pivot) iterate(g *goal, try func(uint64) bool) bool {
 func (p *pivot) bisect(g *goal, allowed *expr.Range, try func(uint64) bool) bool {
 	width, brackets := int(g.want.Width), 0
 	below := func(x uint64) bool { return expr.Signed(p.at(x), width) < expr.Signed(g.target, width) }
-	switch n := p.job.graph.Node(g.node); {
+	switch n := *p.job.graph.Node(g.node); {
+	case n.Op == expr.FEq && g.target == 1:
+		n.Op = expr.FLt
+		below = func(x uint64) bool {
+			p.at(x)
+			return p.job.graph.ApplyWide(&n, p.operand(n.A, x), p.operand(n.B, x), expr.Wide{}).Low == 1
+		}
 	case width == 1:
 		below = func(x uint64) bool { return p.at(x) != g.target }
-	case n.Op.IsFloat() && expr.Signed(g.target, width) < 0:
+	case n.Op.IsFloat() && n.Op != expr.FToInt && expr.Signed(g.target, width) < 0:
 		below = func(x uint64) bool { return p.at(x) < g.target }
 	}
 	for _, span := range allowed.Halves {

@@ -110,7 +110,7 @@ func (s stage) consequences(t *testing.T) {
 func (s stage) losses(t *testing.T) {
 	tr := s.play(t, "losses", []byte{1, 0, 3, 4, 5, 6})
 	for mark, reason := range map[string]trace.Reason{
-		"assembly": trace.Assembly, "foreign": trace.Uninstrumented, "extended": trace.Unsupported,
+		"assembly": trace.Assembly, "foreign": trace.Uninstrumented, "quadruple": trace.Unsupported,
 		"address": trace.PinnedAddress, "count": trace.PinnedSize, "stale": trace.Overwritten,
 	} {
 		if !slices.ContainsFunc(tr.Losses, func(loss trace.Loss) bool {

@@ -32,6 +32,7 @@ type Trace struct {
 	tables      []byte
 	translated  []expr.ID
 	tableIDs    map[tableKey]expr.TableID
+	listings    map[int]listing
 	contexts    contexts
 	occurrences counts
 	sinks       []int32
@@ -89,6 +90,7 @@ func newTrace(manifest *program.Manifest) *Trace {
 		Graph:    expr.NewGraph(),
 		manifest: manifest,
 		tableIDs: map[tableKey]expr.TableID{},
+		listings: map[int]listing{},
 	}
 }
 
@@ -103,6 +105,7 @@ func (t *Trace) read(m memory, start wire.Header, input []byte, outcome execute.
 	t.tables = m.tables[:min(int(header.TableBytes), len(m.tables))]
 	t.contexts.reset()
 	clear(t.tableIDs)
+	clear(t.listings)
 	t.occurrences.reset()
 
 	switch {
@@ -138,6 +141,9 @@ func (t *Trace) read(m memory, start wire.Header, input []byte, outcome execute.
 func (t *Trace) add(raw wire.Event) bool {
 	if raw.Kind == wire.EventLoss {
 		return t.addLoss(raw)
+	}
+	if raw.Kind == wire.EventListing {
+		return t.addListing(raw)
 	}
 	if ids := &raw.Operands; ids[0] == 0 || int(max(ids[0], ids[1], ids[2], ids[3])) >= len(t.nodes) {
 		return false

@@ -118,8 +118,6 @@ func (t *Trace) leaf(id uint32, raw wire.Node) expr.ID {
 	return expr.None
 }
 
-func isFloat(width int) bool { return width == 32 || width == 64 }
-
 func (t *Trace) unary(raw wire.Node, a expr.ID) expr.ID {
 	g := t.Graph
 	from, to := g.Width(a), int(raw.Width)
@@ -138,15 +136,15 @@ func (t *Trace) unary(raw wire.Node, a expr.ID) expr.ID {
 		return g.ByteSwap(a)
 	case op == wire.OpBitReverse:
 		return g.BitReverse(a)
-	case op == wire.OpFSqrt && isFloat(from):
+	case op == wire.OpFSqrt && expr.IsFloatWidth(from):
 		return g.Unary(expr.FSqrt, a)
-	case op >= wire.OpFNearest && op <= wire.OpFTrunc && isFloat(from):
+	case op >= wire.OpFNearest && op <= wire.OpFTrunc && expr.IsFloatWidth(from):
 		return g.Round(a, roundings[op-wire.OpFNearest])
-	case op == wire.OpFConvert && isFloat(from) && isFloat(to):
+	case op == wire.OpFConvert && expr.IsFloatWidth(from) && expr.IsFloatWidth(to):
 		return g.FloatToFloat(a, to)
-	case (op == wire.OpSIToFP || op == wire.OpUIToFP) && from <= 64 && isFloat(to):
+	case (op == wire.OpSIToFP || op == wire.OpUIToFP) && from <= 64 && expr.IsFloatWidth(to):
 		return g.IntToFloat(a, to, op == wire.OpSIToFP)
-	case (op == wire.OpFPToSI || op == wire.OpFPToUI) && isFloat(from) && to <= 64:
+	case (op == wire.OpFPToSI || op == wire.OpFPToUI) && expr.IsFloatWidth(from) && to <= 64:
 		return g.FloatToInt(a, to, op == wire.OpFPToSI)
 	}
 	return expr.None
@@ -173,9 +171,9 @@ func (t *Trace) binary(raw wire.Node, a, b expr.ID) expr.ID {
 			return g.Concat(a, b)
 		}
 	case g.Width(a) != g.Width(b):
-	case op == wire.OpFUnordered && isFloat(g.Width(a)):
+	case op == wire.OpFUnordered && expr.IsFloatWidth(g.Width(a)):
 		return g.FCompare(expr.FloatUnordered, a, b)
-	case operators[op] != expr.Invalid && (!operators[op].IsFloat() || isFloat(g.Width(a))):
+	case operators[op] != expr.Invalid && (!operators[op].IsFloat() || expr.IsFloatWidth(g.Width(a))):
 		return g.Binary(operators[op], a, b)
 	}
 	return expr.None

@@ -69,6 +69,10 @@ double stod(const string &text, size_t *used) {
   return convert<double>("stod", strtod, text, used);
 }
 
+long double stold(const string &text, size_t *used) {
+  return convert<long double>("stold", strtold, text, used);
+}
+
 _LIBCPP_END_NAMESPACE_STD
 
 // std::sort of plain numbers calls the library; with a lambda it is a template. The

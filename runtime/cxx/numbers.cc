@@ -58,6 +58,8 @@ template <class T> T parse(const char *text, char **end, int base) {
     return std::strtof(text, end);
   else if constexpr (std::is_same_v<T, double>)
     return std::strtod(text, end);
+  else if constexpr (std::is_same_v<T, long double>)
+    return std::strtold(text, end);
   else
     return std::strtoull(text, end, base);
 }
@@ -72,9 +74,9 @@ class TracedNumbers : public std::num_get<char> {
     const char *text = recorder.text();
     T parsed = parse<T>(text, &end, base_of(stream));
     errno = saved;
-    // The branch lets the solver turn other text into a number.
+    // The branch lets the solver turn other text into a number. A long double has padding.
     if (end != text)
-      lurcher_adopt_nodes(&value, &parsed, sizeof value);
+      lurcher_adopt_nodes(&value, &parsed, std::is_same_v<T, long double> ? 10 : sizeof value);
     return recorder.at;
   }
 
@@ -94,6 +96,7 @@ class TracedNumbers : public std::num_get<char> {
   DO_GET(unsigned long long)
   DO_GET(float)
   DO_GET(double)
+  DO_GET(long double)
 };
 
 } // namespace

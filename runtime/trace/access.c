@@ -191,6 +191,7 @@ lurcher_value lurcher_load_indexed(lurcher_value address, size_t size) {
   lurcher_value result;
   if (look_up(address, size, &result))
     return result;
+  lurcher_list_entries(address, size, false);
   lurcher_access(address, size, 0);
   return lurcher_load((const void *)(uintptr_t)address.bits, size);
 }

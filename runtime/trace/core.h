@@ -94,6 +94,11 @@ lurcher_bits lurcher_apply_rare_binary(enum trace_op op, lurcher_bits a, lurcher
                                        unsigned width);
 lurcher_bits lurcher_apply_rare_unary(enum trace_op op, lurcher_bits a, unsigned from, unsigned to);
 
+/* extended.c: the same for the float operators that read or yield a long double. */
+lurcher_bits lurcher_apply_extended_binary(enum trace_op op, lurcher_bits a, lurcher_bits b);
+lurcher_bits lurcher_apply_extended_unary(enum trace_op op, lurcher_bits a, unsigned from,
+                                          unsigned to);
+
 /* nodes.c */
 
 uint32_t lurcher_narrow_node(unsigned op, unsigned width, unsigned below, uint32_t a, uint64_t rest,
@@ -177,6 +182,11 @@ void lurcher_record_access(enum trace_event_kind kind, unsigned flags, lurcher_v
 void lurcher_access(lurcher_value address, size_t size, unsigned flags);
 /* Reads through a symbolic address: as a look-up if it can, else pinned. */
 lurcher_value lurcher_load_indexed(lurcher_value address, size_t size);
+
+/* listings.c */
+
+/* Call it just before a read through a symbolic address is recorded and pinned. */
+void lurcher_list_entries(lurcher_value address, size_t size, bool is_pointer);
 
 /* calls.c */
 

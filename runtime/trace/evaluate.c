@@ -55,6 +55,8 @@ static bool product_exceeds(lurcher_bits a, lurcher_bits b, lurcher_bits limit) 
 
 lurcher_bits lurcher_apply_rare_binary(enum trace_op op, lurcher_bits a, lurcher_bits b,
                                        unsigned width) {
+  if (width == TRACE_EXTENDED && ((op >= OP_FADD && op <= OP_FDIV) || op >= OP_FEQ))
+    return lurcher_apply_extended_binary(op, a, b);
   switch (op) {
   case OP_UDIV:
   case OP_SDIV:
@@ -128,6 +130,8 @@ static lurcher_bits reversed(lurcher_bits a, unsigned width, unsigned unit) {
 
 lurcher_bits lurcher_apply_rare_unary(enum trace_op op, lurcher_bits a, unsigned from,
                                       unsigned to) {
+  if (op >= OP_FSQRT && (from == TRACE_EXTENDED || to == TRACE_EXTENDED))
+    return lurcher_apply_extended_unary(op, a, from, to);
   uint64_t low = a, high = a >> 64;
   switch (op) {
   case OP_POPCOUNT:

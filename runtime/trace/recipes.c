@@ -81,10 +81,12 @@ static __attribute__((noinline)) void any_load(lurcher_value *value, struct trac
   if (address->node && step.b) {
     *value = lurcher_load_indexed(*address, size);
   } else {
-    if (address->node)
+    if (address->node) {
+      lurcher_list_entries(*address, size, true);
       lurcher_access(*address, size, 0);
-    else
+    } else {
       lurcher_notice(pointer(address), size, false);
+    }
     *value = lurcher_load(pointer(address), size);
   }
   if (UNLIKELY(value->width != step.width))
@@ -140,10 +142,14 @@ static __attribute__((noinline)) void act(struct trace_step step, const lurcher_
   uint8_t c = step.more;
   switch (step.op) {
   case STEP_ACCESS:
+    if (a->node && !(step.b & FLAG_WRITE))
+      lurcher_list_entries(*a, step.more, false);
     if (a->node)
       lurcher_access(*a, step.more, step.b);
     break;
   case STEP_RANGE:
+    if (a->node && !b->node && !(c & FLAG_WRITE))
+      lurcher_list_entries(*a, b->bits, false);
     lurcher_range(*a, *b, c & FLAG_WRITE);
     break;
   case STEP_COPY:

@@ -126,16 +126,20 @@ func (r *Generator) fresh(width, depth int) expr.ID {
 	return g.Binary(r.between(expr.Add, expr.AShr), r.Expr(width, depth-1), r.operand(width, depth-1))
 }
 
-// Float returns an expression that yields a float of 32 or 64 bits.
+// Float returns an expression that yields a float.
 func (r *Generator) Float(width, depth int) expr.ID {
 	g := r.Graph
 	switch choice := r.Rand.IntN(10); {
 	case choice == 0:
-		return g.Const(width, expr.FloatBits(float64(r.Rand.IntN(2000)-1000)/8, width))
+		return g.WideConst(width, expr.FloatPattern(float64(r.Rand.IntN(2000)-1000)/8, width))
 	case depth <= 0 || choice == 1:
 		return r.Expr(width, 0)
 	case choice < 4:
 		return g.IntToFloat(r.Expr(min(r.Width(), 64), depth-1), width, r.Rand.IntN(2) == 0)
+	case choice == 4 && width == expr.Extended:
+		return g.FloatToFloat(r.Float(32<<r.Rand.IntN(2), depth-1), width)
+	case choice == 4 && r.MaxWidth >= expr.Extended && r.Rand.IntN(2) == 0:
+		return g.FloatToFloat(r.Float(expr.Extended, depth), width)
 	case choice == 4:
 		return g.FloatToFloat(r.Float(96-width, depth-1), width)
 	case choice == 5:

@@ -173,7 +173,7 @@ func (f *function) compute(v llvm.Value, operands []llvm.Value) []*term {
 
 // computable tells whether a lane can take part in floating-point operators.
 func (s laneShape) computable() bool {
-	return s.kind == llvm.FloatType || s.kind == llvm.DoubleType || s.kind == llvm.IntType && s.width <= 64
+	return s.kind == llvm.FloatType || s.kind == llvm.DoubleType || s.kind == llvm.FP80Type || s.kind == llvm.IntType && s.width <= 64
 }
 
 // eachLane applies a function to the operands' lanes in turn. A scalar operand

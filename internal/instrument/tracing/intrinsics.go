@@ -23,7 +23,7 @@ func intrinsicName(function llvm.Value) string {
 		return overloads.ReplaceAllString(rest, "")
 	}
 	// These stay calls only because they may set errno.
-	if (name == "sqrt" || name == "sqrtf") && function.IsDeclaration() {
+	if (name == "sqrt" || name == "sqrtf" || name == "sqrtl") && function.IsDeclaration() {
 		return "sqrt"
 	}
 	return ""
@@ -77,7 +77,7 @@ var integerRules = map[string]laneRule{
 	"copysign": func(x []*term) *term { return copySign(x[0], x[1]) },
 }
 
-// floatRules is like integerRules, for lanes of float and double only.
+// floatRules is like integerRules, for lanes of float, double and long double only.
 var floatRules = map[string]laneRule{
 	"sqrt": unaryRule(wire.OpFSqrt), "floor": unaryRule(wire.OpFFloor), "ceil": unaryRule(wire.OpFCeil),
 	"trunc": unaryRule(wire.OpFTrunc), "rint": unaryRule(wire.OpFNearest),
@@ -192,8 +192,11 @@ func copySign(x, sign *term) *term {
 // roundAway adds just under a half, so that the sum cannot round up by itself.
 func roundAway(x *term) *term {
 	half := constant(64, math.Float64bits(0.5)-1)
-	if x.width == 32 {
+	switch x.width {
+	case 32:
 		half = constant(32, uint64(math.Float32bits(0.5)-1))
+	case extendedWidth:
+		half = combine(wire.OpConcat, constant(16, 0x3ffd), ones(64))
 	}
 	return apply(wire.OpFTrunc, x.width, combine(wire.OpFAdd, x, copySign(half, x)))
 }
@@ -201,6 +204,9 @@ func roundAway(x *term) *term {
 // inClasses tests a float against the mask of llvm.is.fpclass. Each class is an
 // interval of bit patterns.
 func inClasses(x *term, mask uint64) *term {
+	if x.width == extendedWidth {
+		x = ofSameClass(x)
+	}
 	fraction, infinity := uint64(1)<<52, math.Float64bits(math.Inf(1))
 	if x.width == 32 {
 		fraction, infinity = 1<<23, 0xff<<23
@@ -220,4 +226,15 @@ func inClasses(x *term, mask uint64) *term {
 		add(5-i, x, sign+class[0], sign+class[1])
 	}
 	return result
+}
+
+// extendedWidth is that of a long double.
+const extendedWidth = 80
+
+// ofSameClass gives a double with the sign and the class of a long double.
+func ofSameClass(x *term) *term {
+	exponent := extract(x, 64, 15)
+	narrowed := ite(with(wire.OpEq, exponent, 0x7fff), constant(11, 0x7ff), resize(with(wire.OpNe, exponent, 0), 11, false))
+	rest := resize(with(wire.OpNe, extract(x, 0, 62), 0), 51, false)
+	return join([]*term{rest, extract(x, 62, 1), narrowed, extract(x, 79, 1)})
 }

@@ -104,6 +104,7 @@ const (
 	EventAlloc
 	EventPin
 	EventLoss
+	EventListing
 )
 
 // The flags of events.

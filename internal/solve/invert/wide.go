@@ -34,6 +34,8 @@ func Wide(g *expr.Graph, n *expr.Node, side int, target, own, other expr.Wide) G
 	w := wideArithmetic{g, n.From}
 	ones := expr.Wide{Low: ^uint64(0), High: ^uint64(0)}.Truncate(int(n.From))
 	switch {
+	case n.Op.IsFloat():
+		return w.guessExtended(n, side, target, other)
 	case n.Op.IsComparison():
 		return w.guesses(other, w.apply(expr.Add, other, one), w.apply(expr.Sub, other, one))
 	case n.Op.IsOverflow():

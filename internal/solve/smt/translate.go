@@ -3,6 +3,7 @@
 package smt
 
 import (
+	"math"
 	"math/bits"
 
 	"lurcher/internal/expr"
@@ -184,16 +185,42 @@ func (t *translator[T]) overflow(n *expr.Node) T {
 
 // floatFormat returns the exponent and significand widths of a float.
 func floatFormat(width uint8) []int {
-	if width == 32 {
+	switch width {
+	case 32:
 		return []int{8, 24}
+	case expr.Extended:
+		return []int{15, 64}
 	}
 	return []int{11, 53}
 }
 
 var roundingModes = [...]string{expr.NearestEven: "RNE", expr.Down: "RTN", expr.Up: "RTP", expr.TowardZero: "RTZ"}
 
-func (t *translator[T]) float(id expr.ID) T {
-	return t.indexed("to_fp", floatFormat(t.source.Node(id).Width), t.term(id))
+func (t *translator[T]) float(id expr.ID) T { return t.floatOf(t.term(id), t.source.Node(id).Width) }
+
+// floatOf reads a bit pattern. That of a long double stores its leading bit, which Z3 implies:
+// where it is set the exponent is at least 1, and where it is wrongly clear the value is NaN.
+func (t *translator[T]) floatOf(pattern T, width uint8) T {
+	if width == expr.Extended {
+		exponent, leading := t.slice(pattern, 64, 15), t.bitSet(pattern, 63)
+		least := t.apply("=", exponent, t.number(15, 0))
+		valid := t.apply("or", least, leading)
+		exponent = t.apply("ite", t.apply("and", least, leading), t.number(15, 1), exponent)
+		packed := t.apply("concat", t.apply("concat", t.slice(pattern, 79, 1), exponent), t.slice(pattern, 0, 63))
+		pattern = t.apply("ite", valid, packed, t.apply("bvnot", t.number(79, 0)))
+	}
+	return t.indexed("to_fp", floatFormat(width), pattern)
+}
+
+// patternOf is the inverse of floatOf.
+func (t *translator[T]) patternOf(float T, width int) T {
+	pattern := t.apply("fp.to_ieee_bv", float)
+	if width == expr.Extended {
+		pattern = t.share(pattern, width-1)
+		leading := t.apply("ite", t.apply("=", t.slice(pattern, 63, 15), t.number(15, 0)), t.number(1, 0), t.number(1, 1))
+		pattern = t.apply("concat", t.apply("concat", t.slice(pattern, 63, 16), leading), t.slice(pattern, 0, 63))
+	}
+	return t.apply("ite", t.apply("fp.isNaN", float), t.constant(width, expr.FloatPattern(math.NaN(), width)), pattern)
 }
 
 func (t *translator[T]) floatOperation(n *expr.Node) T {
@@ -212,15 +239,12 @@ func (t *translator[T]) floatOperation(n *expr.Node) T {
 	default:
 		result = t.apply(functions[n.Op], nearest, t.float(n.A), t.float(n.B))
 	}
-	width := int(n.Width)
-	return t.apply("ite", t.apply("fp.isNaN", result), t.number(width, expr.DefaultNaN(width)), t.apply("fp.to_ieee_bv", result))
+	return t.patternOf(result, int(n.Width))
 }
 
 func (t *translator[T]) floatToInt(n *expr.Node) T {
 	width, from := int(n.Width), int(n.From)
-	bound := func(f float64) T {
-		return t.indexed("to_fp", floatFormat(n.From), t.number(from, expr.FloatBits(f, from)))
-	}
+	bound := func(f float64) T { return t.floatOf(t.constant(from, expr.FloatPattern(f, from)), n.From) }
 	x, limit := t.float(n.A), float64(uint64(1)<<(width-1))
 	fits := t.apply("and", t.apply("fp.lt", bound(-limit), x), t.apply("fp.lt", x, bound(limit)))
 	return t.apply("ite", fits, t.indexed("fp.to_sbv", []int{width}, t.apply("RTZ"), x), t.number(width, 1<<(width-1)))

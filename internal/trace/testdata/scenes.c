@@ -61,7 +61,7 @@ SCENE losses(void) {
   int value = in[0];
   __asm__ volatile("incl %0" : "+r"(value));             /* assembly */
   sink = getpgid(in[1]);                       /* foreign */
-  sink = (int)((long double)in[2] / 3);                  /* extended */
+  sink = (int)((__float128)in[2] / 3);                   /* quadruple */
   opaque(global)[in[3]] = 1;                             /* address */
   memset(opaque(global), 0, in[4]);                      /* count */
   __asm__ volatile("incb 5(%0)" : : "r"((uintptr_t)in) : "memory");

@@ -86,7 +86,7 @@ static inline lurcher_value lower_case(lurcher_value c) {
 
 /* The library has the last word: a description that disagrees with its result,
  * as in another locale, is dropped and counted. */
-static inline lurcher_value agreed(lurcher_value described, uint64_t real) {
+static inline lurcher_value agreed(lurcher_value described, lurcher_bits real) {
   lurcher_value concrete = lurcher_concrete(described.width, real);
   if (described.bits == concrete.bits)
     return described;

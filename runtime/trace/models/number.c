@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_DIGITS = 64, MAX_EXACT_DIGITS = 19, MAX_EXACT_POWER = 22 };
+enum { MAX_DIGITS = 64, MAX_EXACT_DIGITS = 19, MAX_EXACT_POWER = 22, MAX_EXTENDED_POWER = 27 };
 
 static lurcher_value is_digit(lurcher_value c, int base) {
   lurcher_value decimal = within(c, '0', '0' + smaller(base, 10) - 1);
@@ -123,12 +123,6 @@ struct number lurcher_parse_integer(const char *text, size_t limit, int base, un
   return number;
 }
 
-static lurcher_value real_number(double value) {
-  uint64_t bits;
-  memcpy(&bits, &value, sizeof bits);
-  return word(bits);
-}
-
 /* Reads the exponent at `*at`, if there is one, and adds its bytes to `shape`. */
 static int parse_exponent(const char *text, size_t *at, size_t limit, lurcher_value *shape) {
   if (*at + 1 >= limit || (text[*at] | 0x20) != 'e')
@@ -145,11 +139,16 @@ static int parse_exponent(const char *text, size_t *at, size_t limit, lurcher_va
 /* While the digits, the point and the exponent stay where they are, the value is the
  * digits as an integer, times or over a power of ten: both are exact for numbers of
  * ordinary length, so the one rounding is strtod's. Otherwise it is read as an integer. */
-struct number lurcher_parse_decimal(const char *text, size_t limit) {
+struct number lurcher_parse_decimal(const char *text, size_t limit, unsigned width) {
   if (limit == 0)
-    return (struct number){word(0), word(0), truth(false)};
+    return (struct number){lurcher_concrete(width, 0), word(0), truth(false)};
+  if (width == 32) {
+    struct number number = lurcher_parse_decimal(text, limit, 64);
+    number.value = lurcher_unary(OP_FCONVERT, number.value, width);
+    return number;
+  }
   lurcher_value first = byte_at(text, 0), digits = word(0);
-  struct number whole = parse_digits(text, 0, limit, 10, 48, true);
+  struct number whole = parse_digits(text, 0, limit, 10, width - 16, true);
   size_t at = is_sign(first).bits, count = 0;
   lurcher_value shape = at ? is_sign(first) : truth(true);
   int power = 0;
@@ -176,20 +175,21 @@ struct number lurcher_parse_decimal(const char *text, size_t limit) {
   if (at < limit && (text[at] | 0x20) != 'e')
     shape = both(shape, negated(is(with(OP_OR, byte_at(text, at), 0x20), 'e')));
   lurcher_pin(shape);
-  if (count == 0 || power < -MAX_EXACT_POWER || power > MAX_EXACT_POWER)
+  if (count == 0 || __builtin_abs(power) > (width == 64 ? MAX_EXACT_POWER : MAX_EXTENDED_POWER))
     shape = truth(false);
 
-  double scale = 1;
-  for (int i = 0; i < power || i < -power; i++)
-    scale *= 10;
-  lurcher_value value = lurcher_unary(OP_UITOFP, digits, 64);
+  lurcher_value scale = lurcher_unary(OP_UITOFP, word(1), width);
+  for (int i = 0; i < __builtin_abs(power) && i < MAX_EXTENDED_POWER; i++)
+    scale = lurcher_binary(OP_FMUL, scale, lurcher_unary(OP_UITOFP, word(10), width));
+  lurcher_value value = lurcher_unary(OP_UITOFP, digits, width);
   if (power != 0)
-    value = lurcher_binary(power < 0 ? OP_FDIV : OP_FMUL, value, real_number(scale));
-  value = lurcher_ite(shape, value, lurcher_unary(OP_UITOFP, whole.value, 64));
+    value = lurcher_binary(power < 0 ? OP_FDIV : OP_FMUL, value, scale);
+  value = lurcher_ite(shape, value, lurcher_unary(OP_UITOFP, whole.value, width));
   lurcher_value exists = either(shape, whole.exists);
+  lurcher_value sign = lurcher_concrete(width, (lurcher_bits)1 << (width - 1));
 
   return (struct number){
-      lurcher_ite(both(exists, is(first, '-')), with(OP_XOR, value, 1ull << 63), value),
+      lurcher_ite(both(exists, is(first, '-')), lurcher_binary(OP_XOR, value, sign), value),
       lurcher_ite(shape, word(at), whole.length), exists};
 }
 

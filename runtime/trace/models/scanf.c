@@ -55,7 +55,9 @@ static const char *parse_directive(const char *format, struct directive *d) {
   case 'd' ... 'g':
   case 'E' ... 'G':
   case 'a':
-    return d->conversion != 'd' && long_double ? NULL : format;
+    if (d->conversion != 'd' && long_double)
+      d->size = TRACE_EXTENDED / 8;
+    return format;
   case 'i':
   case 'n':
   case 'o':
@@ -143,7 +145,7 @@ static void pass_field(struct scan *s, lurcher_value exists, lurcher_value lengt
 static void store_number(const struct scan *s, void *to, lurcher_value value) {
   if (!to || s->failed || s->stored >= s->real)
     return;
-  uint64_t real = 0;
+  lurcher_bits real = 0;
   memcpy(&real, to, value.width / 8);
   lurcher_store(to, agreed(value, real));
 }
@@ -157,9 +159,7 @@ static void scan_number(struct scan *s, const struct directive *d, void *to) {
     int base = *integer == 'i' ? 0 : *integer == 'o' ? 8 : (*integer | 0x20) == 'x' ? 16 : 10;
     number = lurcher_parse_integer(text, limit, base, d->size * 8);
   } else {
-    number = lurcher_parse_decimal(text, limit);
-    if (d->size == 4)
-      number.value = lurcher_unary(OP_FCONVERT, number.value, 32);
+    number = lurcher_parse_decimal(text, limit, d->size < 4 ? 32 : d->size * 8);
   }
   pass_field(s, number.exists, number.length);
   store_number(s, to, number.value);

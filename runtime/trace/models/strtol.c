@@ -93,19 +93,20 @@ long MODEL(atol)(const char *text) {
 }
 SAME_MODEL(atoll, atol);
 
-/* `real` points to the real function's float or double, of `size` bytes. */
+/* `real` points to the real function's float, of `size` bytes with any padding. */
 static lurcher_value describe_real(const char *text, char **end, const void *real, size_t size,
                                    char *stop) {
-  uint64_t bits = 0;
-  memcpy(&bits, real, size);
+  unsigned width = size > sizeof(double) ? TRACE_EXTENDED : size * 8;
+  lurcher_bits bits = 0;
+  memcpy(&bits, real, width / 8);
   const char *start = symbolic_start(text, stop);
   if (!start) {
     set_end(end, text, text, NULL, stop);
-    return lurcher_concrete(size * 8, bits);
+    return lurcher_concrete(width, bits);
   }
-  struct number number = lurcher_parse_decimal(start, SIZE_MAX);
+  struct number number = lurcher_parse_decimal(start, SIZE_MAX, width);
   set_end(end, text, start, &number, stop);
-  return agreed(size == 8 ? number.value : lurcher_unary(OP_FCONVERT, number.value, 32), bits);
+  return agreed(number.value, bits);
 }
 
 #define REAL(name, type, parameters, end, call)                                                    \
@@ -119,6 +120,9 @@ static lurcher_value describe_real(const char *text, char **end, const void *rea
 
 REAL(strtod, double, (const char *text, char **end), end, strtod(text, &stop))
 REAL(strtof, float, (const char *text, char **end), end, strtof(text, &stop))
+REAL(strtold, long double, (const char *text, char **end), end, strtold(text, &stop))
 REAL(atof, double, (const char *text), NULL, strtod(text, &stop))
 REAL(strtod_l, double, (const char *text, char **end, locale_t in), end, strtod_l(text, &stop, in))
 REAL(strtof_l, float, (const char *text, char **end, locale_t in), end, strtof_l(text, &stop, in))
+REAL(strtold_l, long double, (const char *text, char **end, locale_t in), end,
+     strtold_l(text, &stop, in))

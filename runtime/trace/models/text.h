@@ -40,14 +40,14 @@ lurcher_value lurcher_span(const char *text, size_t span, size_t limit, const st
 
 /* A number at the start of a text. */
 struct number {
-  lurcher_value value;  /* an integer of the width asked for, or a double's pattern */
+  lurcher_value value;  /* an integer or a float of the width asked for */
   lurcher_value length; /* 0 if there is no number */
   lurcher_value exists;
 };
 /* Neither reads more than `limit` bytes or skips spaces. `width`
  * is that of the integer that the caller keeps; it bounds how far the digits can grow. */
 struct number lurcher_parse_integer(const char *text, size_t limit, int base, unsigned width);
-struct number lurcher_parse_decimal(const char *text, size_t limit);
+struct number lurcher_parse_decimal(const char *text, size_t limit, unsigned width);
 /* Steps over white space, and pins it. */
 const char *lurcher_skip_spaces(const char *text);
 
