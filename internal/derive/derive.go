@@ -101,6 +101,7 @@ type job struct {
 	internal     []string // the functions that were public in the user's build
 	loadsCode    bool     // the program calls dlopen or dlsym
 	needsLibc    bool     // it calls what works only in a shared C library
+	unimported   nameSet
 	wrapMain     bool
 	numbered     chan struct{} // closed once counts is set
 	counts       string        // an object that defines the numbers of edges and checks

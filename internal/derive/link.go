@@ -95,11 +95,15 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 			[]string{"-Wl,--as-needed"}, libraries, []string{"-lm", "-lpthread", "-ldl", "-Wl,--end-group"})...)
 		return err
 	}
-	// Whatever keeps a static link from working, the dynamic one is as good but slower.
-	if archives, ok := j.staticLibraries(); ok && plan.static && run([]string{"-static"}, archives) == nil {
-		return nil
-	}
-	if err := run(j.sharedLibraries()); err != nil {
+	err = j.withoutDeadReferences(func(dead []string) error {
+		// Whatever keeps a static link from working, the dynamic one is as good but slower.
+		if archives, ok := j.staticLibraries(); ok && plan.static && run(slices.Concat(dead, []string{"-static"}), archives) == nil {
+			return nil
+		}
+		flags, paths := j.sharedLibraries()
+		return run(slices.Concat(dead, flags), paths)
+	})
+	if err != nil {
 		return fmt.Errorf("linking the %s program: %w", plan.output, j.explainLink(err))
 	}
 	return nil
@@ -109,7 +113,7 @@ func (j *job) explainLink(err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, "libclang_rt."):
 		return fmt.Errorf("clang's sanitizer runtime is missing: run 'apt-get install libclang-rt-%d-dev'", j.clang.Version)
-	case strings.Contains(text, "undefined") && !slices.ContainsFunc(j.parts[0].frames, func(f compile.Frame) bool { return f.Link != nil }):
+	case strings.Contains(text, "undefined") && !j.knowsLibraries():
 		return fmt.Errorf("%s was linked by another compiler, so its libraries are unknown: link it with lurcher-cc too\n%w", j.name, err)
 	}
 	return err

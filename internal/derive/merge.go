@@ -63,6 +63,7 @@ func (j *job) merge(context llvm.Context) (llvm.Module, error) {
 	if err != nil {
 		return 0, err
 	}
+	j.noteUnimported(module)
 
 	uses := func(name string) bool { return module.Function(name) != 0 || outside[name] }
 	if j.loadsCode = slices.ContainsFunc([]string{"dlopen", "dlmopen", "dlsym"}, uses); j.loadsCode {
