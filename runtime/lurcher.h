@@ -51,21 +51,22 @@ enum { LURCHER_BAD_ACCESS, LURCHER_LEAK, LURCHER_EXIT, LURCHER_OVERWRITE, LURCHE
 
 // Options of a request.
 enum {
-  LURCHER_USE_FILE = 1,         // the program reads the input file
-  LURCHER_USE_STDIN = 2,        // ... as its standard input
-  LURCHER_FRESH = 4,            // each run gets a process that has run nothing
-  LURCHER_REWIND = 8,           // a child may undo a run of main and do another
-  LURCHER_COMPARE = 16,         // log the operands of comparisons
-  LURCHER_KEEP_STDERR = 32,     // the driver reads standard error
-  LURCHER_REPORT = 64,          // record stacks, and whether the input is read
-  LURCHER_WHOLE_HISTORY = 128,  // replace a persistent child before its history overflows
-  LURCHER_FORK_EARLY = 256,     // fork before the constructors, so that each child runs them
-  LURCHER_WARM_UP = 512,        // a harness takes the first slot's input before its fork point
-  LURCHER_FIND_LEAKS = 1024,    // the sanitize program ends the run with a leak check
-  LURCHER_WATCH_INPUT = 2048,   // ... finds the code that changes a harness's input
-  LURCHER_END_AT_HUGE = 4096,   // ... ends the run at a huge allocation
-  LURCHER_PLAIN_HEAP = 1 << 14, // a fresh child uses the C library's allocator, unchecked
-  LURCHER_RECOVER = 1 << 15,    // the run goes on after an ASan report
+  LURCHER_USE_FILE = 1,          // the program reads the input file
+  LURCHER_USE_STDIN = 2,         // ... as its standard input
+  LURCHER_FRESH = 4,             // each run gets a process that has run nothing
+  LURCHER_REWIND = 8,            // a child may undo a run of main and do another
+  LURCHER_COMPARE = 16,          // log the operands of comparisons
+  LURCHER_KEEP_STDERR = 32,      // the driver reads standard error
+  LURCHER_REPORT = 64,           // record stacks, and whether the input is read
+  LURCHER_WHOLE_HISTORY = 128,   // replace a persistent child before its history overflows
+  LURCHER_FORK_EARLY = 256,      // fork before the constructors, so that each child runs them
+  LURCHER_WARM_UP = 512,         // a harness takes the first slot's input before its fork point
+  LURCHER_FIND_LEAKS = 1024,     // the sanitize program ends the run with a leak check
+  LURCHER_WATCH_INPUT = 2048,    // ... finds the code that changes a harness's input
+  LURCHER_END_AT_HUGE = 4096,    // ... ends the run at a huge allocation
+  LURCHER_SKIP_PREFIX = 1 << 20, // the fork point may move to the first use of the input
+  LURCHER_PLAIN_HEAP = 1 << 14,  // a fresh child uses the C library's allocator, unchecked
+  LURCHER_RECOVER = 1 << 15,     // the run goes on after an ASan report
 };
 
 // How the process of the latest run is used.
@@ -198,6 +199,7 @@ struct lurcher_control {
   uint32_t awaiting; // the child waits for its other threads, which costs the run no time
   // The time charged to this run, and the most charged to one since the driver cleared it.
   uint64_t spent_ns, most_spent_ns;
+  uint64_t prefix_ns; // from the start of main to a fork point that has moved, or 0
 
   // Any process of a run may set these, however the run's own process then ends.
   uint32_t fatal;          // the signal of the run's first failure, or 0

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"errors"
 	"time"
 
 	"lurcher/internal/program"
@@ -17,11 +18,12 @@ type Fuzzer struct {
 	persistent   bool
 	wholeHistory bool
 	rewinding    rewinding
+	prefix       prefixAudit
 }
 
 // StartFuzzer starts the fuzz program. Nothing has been seen yet.
 func StartFuzzer(target Target) (*Fuzzer, error) {
-	server, err := startServer(&Server{target: target, path: target.Build.Fuzz(), repliesQuickly: true})
+	server, err := startServer(&Server{target: target, path: target.Build.Fuzz(), repliesQuickly: true, options: optionSkipPrefix})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +64,7 @@ func (f *Fuzzer) MarkSeen(edges []Count, failed []program.CheckID) {
 
 // Run runs one input. It leaves the batch alone.
 func (f *Fuzzer) Run(input []byte) (*Run, error) {
-	if err := f.server.place(input); err != nil {
+	if err := errors.Join(f.auditPrefix(input), f.server.place(input)); err != nil {
 		return nil, err
 	}
 	_, outcome, err := f.runSlots(single, single+1)
@@ -79,6 +81,9 @@ func (f *Fuzzer) Batch() *Batch { return &f.batch }
 // is new or did not exit. An error from visit ends the batch. visit may call
 // any method but RunBatch, and must not change the batch.
 func (f *Fuzzer) RunBatch(visit func(*Run) error) error {
+	if err := f.auditPrefix(nil); err != nil {
+		return err
+	}
 	for next := 0; next < f.batch.Len(); {
 		index, outcome, err := f.runSlots(next, f.batch.Len())
 		if err != nil {

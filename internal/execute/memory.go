@@ -57,6 +57,8 @@ const (
 	optionRecover
 )
 
+const optionSkipPrefix uint32 = 1 << 20
+
 type slot struct {
 	offset, size, capacity, seed uint32
 	donorSize                    uint64
@@ -124,7 +126,7 @@ type control struct {
 	sequenceLength, sequenceIndex uint32
 
 	needsEarlyFork, starting, loops, inputRead, awaiting uint32
-	spent, mostSpent                                     uint64
+	spent, mostSpent, prefix                             uint64
 
 	fatal, handlers, handledSignal, resumes, childCrashed uint32
 

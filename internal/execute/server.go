@@ -163,6 +163,9 @@ func (s *Server) runSlots(first, end int, options uint32, timeout time.Duration)
 		timeout = s.target.Timeout
 	}
 	allowance := s.setUp.allowance()
+	if s.skipsPrefix() {
+		allowance = 0
+	}
 	index, outcome, err := s.runWithin(first, end, options, timeout+allowance)
 	if err != nil || outcome.Status != TimedOut || allowance > 0 || s.setUp.probed || s.memory.control.loops == 0 {
 		return index, outcome, err

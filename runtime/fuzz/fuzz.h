@@ -45,6 +45,20 @@ const uint8_t *__lurcher_afl_input(uint32_t *size);
 void __lurcher_log_compares(void);
 void __lurcher_stop_logging_compares(void);
 
+// role.c: spares later runs what they need not do. Only the first call counts.
+void __lurcher_economise(void);
+
+// prefix.c. The first returns true if the program is to go on, and be stopped at a later fork
+// point.
+bool __lurcher_skip_prefix(void);
+// For a program that loops by itself, and so pays for its prefix once in many runs.
+void __lurcher_refuse_prefix(void);
+// Completes the counters of a run that has been judged.
+void __lurcher_add_prefix_edges(void);
+
+// modules.c
+void __lurcher_keep_modules(void);
+
 // rewind.c: returns at the start of this and each later run of the process.
 void __lurcher_rewind_point(void);
 // If this process rewinds, it ends, and a plain child repeats the run.

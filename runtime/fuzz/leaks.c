@@ -20,6 +20,7 @@ enum {
   MAX_PENDING = 1 << 25,
   SEEN_BITS = 1 << 18,
   EXCUSED_SITE = 0,
+  PREFIX_BLOCKS = 64,
 };
 
 // All children of a server share this, and no rewind undoes it.
@@ -67,8 +68,9 @@ static int reach_from_module(struct dl_phdr_info *module, size_t size, void *sea
 // driver knows, which may repeat the run before it looks.
 static void suspect(const struct lurcher_block *block, uint64_t bytes, uint64_t blocks) {
   (void)bytes, (void)blocks;
+  uint32_t age = __lurcher_shared->control.prefix_ns ? 0 : __lurcher_heap.run - block->run;
   if (block->site != EXCUSED_SITE &&
-      !__lurcher_add_suspicion(LURCHER_LEAK, __lurcher_heap.run - block->run, block->site, ending))
+      !__lurcher_add_suspicion(LURCHER_LEAK, age, block->site, ending))
     remove_from(record->sites, mix(block->site, ending));
 }
 
@@ -120,13 +122,14 @@ static void search_heap(struct thread self) {
 static bool search_is_due(void) {
   const struct lurcher_heap *heap = &__lurcher_heap;
   uint64_t time = __lurcher_shared->control.started;
-  if (!heap->live_in_run)
+  // A run may lose a block of the prefix too.
+  size_t left = heap->live_in_run + (__lurcher_shared->control.prefix_ns ? PREFIX_BLOCKS : 0);
+  if (!left)
     return heap->newest && time >= record->due + (has_unsearched ? 0 : IDLE_NS);
   has_unsearched = true;
   bool due = time >= record->due;
   uint32_t mixture = 0;
-  for (const struct lurcher_block *block = heap->newest; block && block->run == heap->run;
-       block = block->older) {
+  for (const struct lurcher_block *block = heap->newest; block && left--; block = block->older) {
     uint32_t site = mix(block->site, ending);
     mixture += site;
     if (!is_in(record->sites, site)) {

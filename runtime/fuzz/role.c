@@ -25,7 +25,11 @@ __attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint6
     __lurcher_add_hit(check, left, right, __builtin_return_address(0));
 }
 
-static void economise(void) {
+void __lurcher_economise(void) {
+  static bool done;
+  if (done)
+    return;
+  done = true;
   // Nobody reads the output, so it should cost few system calls.
   static char buffers[2][LURCHER_PAGE];
   setvbuf(stdout, buffers[0], _IOFBF, sizeof buffers[0]);
@@ -84,6 +88,7 @@ static bool next_input(uint64_t pass, uint64_t limit) {
 }
 
 static bool loop(uint64_t pass, uint64_t limit) {
+  __lurcher_refuse_prefix();
   if (pass > 0)
     __lurcher_suspect_leaks();
   bool more = next_input(pass, limit);
@@ -140,14 +145,23 @@ static void feed(int (*test)(const uint8_t *, size_t)) {
   exit_now(0);
 }
 
+static uint32_t judge(bool keep) {
+  uint32_t novelty = __lurcher_judge_run(keep);
+  if (keep || novelty)
+    __lurcher_add_prefix_edges();
+  return novelty;
+}
+
 const struct lurcher_role __lurcher_role = {
     .alone = __lurcher_afl_serve,
     .setup = setup,
-    .prepare = economise,
+    .postpone = __lurcher_skip_prefix,
+    .prepare = __lurcher_economise,
+    .before_fork = __lurcher_keep_modules,
     .child = child,
     .crash = __lurcher_rewind_crash,
     .clear = __lurcher_coverage_clear,
-    .judge = __lurcher_judge_run,
+    .judge = judge,
     .loop = loop,
     .feed = feed,
     .harness_exits = __lurcher_suspect_exit,

@@ -45,6 +45,9 @@ void __lurcher_catch_exits(void);
 
 // start.c
 _Noreturn void __lurcher_fail(const char *step, long error);
+// The two halves of the fork point. The first returns only in a child.
+void __lurcher_serve(void);
+void __lurcher_enter_child(void);
 
 // runs.c. One run is await, begin, the program's own work, and finish. The
 // server and a long-lived child take turns at this.
@@ -149,8 +152,12 @@ struct lurcher_role {
   void (*alone)(void);
   // In the server, perhaps before the C library's own constructors.
   void (*setup)(void);
+  // At the start of main. Returns true if the role will find a later fork point.
+  bool (*postpone)(void);
   // At the fork point: in the server, or in each child that was forked early.
   void (*prepare)(void);
+  // In a server that is past the constructors, before each fork.
+  void (*before_fork)(void);
   // At the fork point, in each new child.
   void (*child)(void);
   // Ends a run that has crashed, or returns if the process has to die.

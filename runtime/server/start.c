@@ -103,8 +103,7 @@ static int fork_patiently(void) {
   }
 }
 
-// Returns only in a child.
-static void serve(void) {
+void __lurcher_serve(void) {
   struct lurcher_control *control = &__lurcher_shared->control;
   greet();
   for (;;) {
@@ -116,6 +115,8 @@ static void serve(void) {
     }
     control->mode = LURCHER_FORKED;
     control->starting = has_option(LURCHER_FORK_EARLY);
+    if (!control->starting && __lurcher_role.before_fork)
+      __lurcher_role.before_fork();
     __lurcher_begin_run();
     uint64_t serial = control->serial;
     int child = fork_patiently();
@@ -135,7 +136,7 @@ static void serve_early(int argc, char **argv, char **envp) {
     environ = envp;
   attach();
   if (__lurcher_shared && has_option(LURCHER_FORK_EARLY))
-    serve();
+    __lurcher_serve();
 }
 
 __attribute__((used,
@@ -143,7 +144,7 @@ __attribute__((used,
                                                                           char **) = serve_early;
 #endif
 
-static void enter_child(void) {
+void __lurcher_enter_child(void) {
   __lurcher_is_runner = true;
   __lurcher_runner = (int)SYS(SYS_getpid);
   if (__lurcher_is_harness)
@@ -156,7 +157,7 @@ static void enter_child(void) {
     __lurcher_role.child();
 }
 
-void __lurcher_start(void) {
+static void start(bool movable) {
   static bool started;
   if (started)
     return;
@@ -169,21 +170,23 @@ void __lurcher_start(void) {
   } else if (has_option(LURCHER_FORK_EARLY)) {
     prepare();
     __lurcher_restart_run();
-    enter_child();
-  } else {
-    serve();
-    enter_child();
+    __lurcher_enter_child();
+  } else if (!movable || !__lurcher_role.postpone || !__lurcher_role.postpone()) {
+    __lurcher_serve();
+    __lurcher_enter_child();
   }
   errno = saved_errno;
 }
 
+void __lurcher_start(void) { start(!__lurcher_is_harness); }
+
 // AFL++'s __AFL_INIT().
-void __afl_manual_init(void) { __lurcher_start(); }
+void __afl_manual_init(void) { start(false); }
 
 // AFL++'s __AFL_LOOP(limit). The other programs go round only for a sequence.
 int __afl_persistent_loop(unsigned limit) {
   static uint64_t passes;
-  __lurcher_start();
+  start(false);
   uint64_t pass = passes++;
   if (__lurcher_shared)
     __lurcher_shared->control.loops = true;
