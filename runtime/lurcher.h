@@ -4,6 +4,8 @@
 #ifndef LURCHER_H
 #define LURCHER_H
 
+#include "word.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -71,6 +73,9 @@ enum {
 
 // How the process of the latest run is used.
 enum { LURCHER_FORKED, LURCHER_PERSISTENT, LURCHER_REWOUND };
+
+// This aligns each integer to its size, so that the layout is the same for both word sizes.
+#pragma ms_struct on
 
 // One input in lurcher_shared.data. If capacity is not zero, the program's
 // custom mutator first rewrites the input in place; or its cross-over does, if a
@@ -249,6 +254,8 @@ struct lurcher_shared {
   struct lurcher_uses uses;
 };
 
+#pragma ms_struct off
+
 // Defined by the passes. Only the fuzz program has the map.
 extern uint8_t __lurcher_map[];
 extern const uint32_t __lurcher_edge_count, __lurcher_check_count;
@@ -262,8 +269,7 @@ void __lurcher_start(void);
 const char *__lurcher_input_path(void);
 
 // Defined by the fuzz and the sanitize runtime.
-__attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint64_t left,
-                                                           uint64_t right);
+RARE_CALL void __lurcher_check_failed(uint32_t check, uint64_t left, uint64_t right);
 
 // Defined by the trace runtime: called in each new child once the input is in
 // place, and just before LLVMFuzzerTestOneInput.

@@ -174,11 +174,6 @@ struct trace_header {
   uint32_t input_bytes; /* how many were read */
 };
 
-/* Each byte of the program's memory has a mark of one byte, which is 0 if it is
- * concrete, at (address & TRACE_ADDRESS_MASK) + TRACE_MARKS. */
-#define TRACE_ADDRESS_MASK 0xfffffffffffULL
-#define TRACE_MARKS 0x7fff8000ULL
-
 enum { TRACE_SLOTS = 64, TRACE_FRAMES = 256, TRACE_MAX_STEPS = 255, TRACE_NO_WORD = 255 };
 
 /* The thread-local state that instrumented code uses directly. */

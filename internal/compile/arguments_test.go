@@ -59,9 +59,10 @@ func TestWhatLurcherStandsInForIsRemoved(t *testing.T) {
 	}
 }
 
-func TestOnlyLinuxOnAMD64(t *testing.T) {
+func TestOnlyLinuxOnX86(t *testing.T) {
 	for line, allowed := range map[string]bool{
-		"-m32": false, "-m32 -m64": true, "--target=aarch64-linux-gnu": false, "-target x86_64-w64-mingw32": false,
+		"-mx32": false, "-mx32 -m64": true, "-m32": true, "--target=i686-linux-gnu": true, "--target=x86_64-linux-gnux32": false,
+		"--target=aarch64-linux-gnu": false, "-target x86_64-w64-mingw32": false,
 		"-target x86_64-unknown-linux-gnu": true,
 	} {
 		if err := parse(line).checkTarget(); (err == nil) != allowed {

@@ -86,6 +86,7 @@ func Run(ctx context.Context, call Invocation) (status int, err error) {
 	if status, err = c.runClang(ctx, words); status != 0 || err != nil {
 		cancel()
 		<-made
+		c.explainFailure(ctx)
 		return status, err
 	}
 	if err := <-made; err != nil {
@@ -174,7 +175,7 @@ func (c *compiler) framesOf(ctx context.Context, source argument) ([]Frame, erro
 		}
 		object.Problem = firstError(err)
 	}
-	code, err := c.clang.Output(ctx, c.CXX, c.piped, slices.Concat(aflMacros, aflMacrosAlone, c.args.forOneSource().words(), job)...)
+	code, err := c.clang.Output(ctx, c.CXX, c.piped, slices.Concat(c.args.aflMacrosAlone(), c.args.forOneSource().words(), job)...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot compile %s a second time: %w", source.name(), err)
 	}
@@ -198,7 +199,7 @@ func (c *compiler) addHarnessMain(ctx context.Context, words []string) ([]string
 	if err != nil {
 		return nil, err
 	}
-	code, err := c.clang.Output(ctx, false, source, "-fPIC", "-c", "-o", "-", "-x", "c", "-")
+	code, err := c.clang.Output(ctx, false, source, c.args.word().Flag, "-D_FILE_OFFSET_BITS=64", "-fPIC", "-c", "-o", "-", "-x", "c", "-")
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -9,20 +8,7 @@ import (
 )
 
 // engineArchive matches the libraries that $LIB_FUZZING_ENGINE may name.
-var engineArchive = regexp.MustCompile(`(^|/)lib(FuzzingEngine|Fuzzer|AFLDriver|clang_rt\.fuzzer(-x86_64)?)\.a$`)
-
-// checkTarget refuses code for anything but x86-64.
-func (args arguments) checkTarget() error {
-	if arg, found := args.last("-m16", "-m32", "-mx32", "-m64"); found && !arg.is("-m64") {
-		return fmt.Errorf("%s is not supported: build for x86-64", arg.name())
-	}
-	if arg, found := args.last("-target", "--target=*"); found {
-		if target := arg.value("--target"); !strings.HasPrefix(target, "x86_64") || !strings.Contains(target, "linux") {
-			return fmt.Errorf("the target %s is not supported: build for Linux on x86-64", target)
-		}
-	}
-	return nil
-}
+var engineArchive = regexp.MustCompile(`(^|/)lib(FuzzingEngine|Fuzzer|AFLDriver|clang_rt\.fuzzer(-x86_64|-i386)?)\.a$`)
 
 // forClang removes what Lurcher stands in for, and tells whether a fuzzing
 // engine was asked for. Link-time optimisation goes too: its objects are not
@@ -72,7 +58,7 @@ func (args arguments) forOneSource() arguments {
 
 // forBitcode gives the options that make a source's unoptimised bitcode, with checks.
 func (args arguments) forBitcode() []string {
-	words := slices.Concat(aflMacros, aflMacrosDerived)
+	words := slices.Concat(aflMacros(args.word()), aflMacrosDerived)
 	for options := args.forOneSource(); len(options) > 0; options = options[1:] {
 		// A precompiled header holds other options than ours, so read its source.
 		switch arg := options[0]; {

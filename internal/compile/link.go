@@ -197,5 +197,5 @@ func framesIn(object []byte) (found, untouched bool) {
 // IsSystemPath tells whether a library belongs to the distribution, and so outlives any build.
 func IsSystemPath(path string) bool {
 	path = filepath.Clean(path)
-	return strings.HasPrefix(path, "/usr/lib") || strings.HasPrefix(path, "/lib/") || strings.HasPrefix(path, "/lib64/")
+	return strings.HasPrefix(path, "/usr/lib") || strings.HasPrefix(path, "/lib/") || strings.HasPrefix(path, "/lib64/") || strings.HasPrefix(path, "/lib32/")
 }

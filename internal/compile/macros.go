@@ -3,16 +3,18 @@ package compile
 import (
 	"fmt"
 	"slices"
+
+	"lurcher/internal/program"
 )
 
 // fuzzingMacro lets a source skip its checksums, so only a build that asks for a
 // fuzzer may have it: any other may get installed.
 const fuzzingMacro = "FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"
 
-// afl-cc's macros. They name symbols by asm labels, which need no header and clash
+// aflMacros are afl-cc's. They name symbols by asm labels, which need no header and clash
 // with no declaration. Those that end in a semicolon or a brace do so in afl-cc too.
-var (
-	aflMacros = []string{
+func aflMacros(word *program.Word) []string {
+	return []string{
 		"-D__AFL_COMPILER=1",
 		"-D__AFL_HAVE_MANUAL_CONTROL=1",
 		`-D__AFL_FUZZ_INIT()=long lurcher_read(int, void *, unsigned long) __asm__("read"); long lurcher_seek(int, long, int) __asm__("lseek"); ` +
@@ -23,32 +25,37 @@ var (
 			`lurcher_afl_input.filled = 1; lurcher_afl_input.size = lurcher_read(0, lurcher_afl_input.data, sizeof lurcher_afl_input.data); } ` +
 			`(unsigned)(lurcher_afl_input.size < 0 ? 0 : lurcher_afl_input.size); })`,
 		"-D__AFL_COVERAGE()=extern int lurcher_afl_selective;",
-		"-D__AFL_LSAN_OFF()={ " + pointerTo("__lsan_disable", "void", "void", true) + "if (lurcher_call) lurcher_call(); }",
-		"-D__AFL_LSAN_ON()={ " + pointerTo("__lsan_enable", "void", "void", true) + "if (lurcher_call) lurcher_call(); }",
-		"-D__AFL_LEAK_CHECK()={ int lurcher_leaks; { " + pointerTo("__lsan_do_recoverable_leak_check", "int", "void", true) +
-			"lurcher_leaks = lurcher_call ? lurcher_call() : 0; } if (lurcher_leaks > 0) { " + pointerTo("_exit", "void", "int", false) + "lurcher_call(23); } }",
+		"-D__AFL_LSAN_OFF()={ " + pointerTo(word, "__lsan_disable", "void", "void", true) + "if (lurcher_call) lurcher_call(); }",
+		"-D__AFL_LSAN_ON()={ " + pointerTo(word, "__lsan_enable", "void", "void", true) + "if (lurcher_call) lurcher_call(); }",
+		"-D__AFL_LEAK_CHECK()={ int lurcher_leaks; { " + pointerTo(word, "__lsan_do_recoverable_leak_check", "int", "void", true) +
+			"lurcher_leaks = lurcher_call ? lurcher_call() : 0; } if (lurcher_leaks > 0) { " + pointerTo(word, "_exit", "void", "int", false) + "lurcher_call(23); } }",
 	}
-	// The user's own program does what afl-cc's does when no fuzzer runs it.
-	aflMacrosAlone = []string{
+}
+
+// aflMacrosAlone make the user's own program do what afl-cc's does when no fuzzer runs it.
+func (args arguments) aflMacrosAlone() []string {
+	word := args.word()
+	return append(aflMacros(word),
 		"-D__AFL_INIT()=((void)0)",
 		"-D__AFL_LOOP(n)=__extension__({ static int lurcher_runs; (void)(n); !lurcher_runs++; })",
 		"-D__AFL_COVERAGE_START_OFF()=extern int lurcher_afl_starts_off;",
 		"-D__AFL_COVERAGE_ON()=((void)0)",
 		"-D__AFL_COVERAGE_OFF()=((void)0)",
 		"-D__AFL_COVERAGE_DISCARD()=((void)0)",
-		"-D__AFL_COVERAGE_SKIP()=__extension__({ " + pointerTo("exit", "void", "int", false) + "lurcher_call(0); })",
-	}
-	// The bitcode calls the runtime, or functions that package instrument replaces.
-	aflMacrosDerived = []string{
-		`-D__AFL_INIT()=__extension__({ void lurcher_init(void) __asm__("__afl_manual_init"); lurcher_init(); })`,
-		`-D__AFL_LOOP(n)=__extension__({ int lurcher_loop(unsigned) __asm__("__afl_persistent_loop"); lurcher_loop(n); })`,
-		"-D__AFL_COVERAGE_START_OFF()=__attribute__((weak, used)) int __afl_selective_coverage_start_off = 1;",
-		"-D__AFL_COVERAGE_ON()=" + callOf("__afl_coverage_on"),
-		"-D__AFL_COVERAGE_OFF()=" + callOf("__afl_coverage_off"),
-		"-D__AFL_COVERAGE_DISCARD()=" + callOf("__afl_coverage_discard"),
-		"-D__AFL_COVERAGE_SKIP()=" + callOf("__afl_coverage_skip"),
-	}
-)
+		"-D__AFL_COVERAGE_SKIP()=__extension__({ "+pointerTo(word, "exit", "void", "int", false)+"lurcher_call(0); })",
+	)
+}
+
+// aflMacrosDerived make the bitcode call the runtime, or functions that package instrument replaces.
+var aflMacrosDerived = []string{
+	`-D__AFL_INIT()=__extension__({ void lurcher_init(void) __asm__("__afl_manual_init"); lurcher_init(); })`,
+	`-D__AFL_LOOP(n)=__extension__({ int lurcher_loop(unsigned) __asm__("__afl_persistent_loop"); lurcher_loop(n); })`,
+	"-D__AFL_COVERAGE_START_OFF()=__attribute__((weak, used)) int __afl_selective_coverage_start_off = 1;",
+	"-D__AFL_COVERAGE_ON()=" + callOf("__afl_coverage_on"),
+	"-D__AFL_COVERAGE_OFF()=" + callOf("__afl_coverage_off"),
+	"-D__AFL_COVERAGE_DISCARD()=" + callOf("__afl_coverage_discard"),
+	"-D__AFL_COVERAGE_SKIP()=" + callOf("__afl_coverage_skip"),
+}
 
 func callOf(symbol string) string {
 	return fmt.Sprintf(`__extension__({ void lurcher%[1]s(void) __asm__("%[1]s") __attribute__((nothrow)); lurcher%[1]s(); })`, symbol)
@@ -56,8 +63,8 @@ func callOf(symbol string) string {
 
 // pointerTo defines lurcher_call, which is null if an optional function is not
 // linked. In an unnamed namespace, a declaration would be of a function of its own.
-func pointerTo(symbol, result, parameter string, optional bool) string {
-	code := "movq " + symbol + "@GOTPCREL(%%rip), %0"
+func pointerTo(word *program.Word, symbol, result, parameter string, optional bool) string {
+	code := fmt.Sprintf(word.LoadAddress, symbol)
 	if optional {
 		code = ".weak " + symbol + "; " + code
 	}
@@ -77,7 +84,7 @@ func (args arguments) macros() []string {
 	if !args.preprocesses() {
 		return nil
 	}
-	return slices.Concat(aflMacros, aflMacrosAlone)
+	return args.aflMacrosAlone()
 }
 
 // withFuzzingMacro puts the definition first, where a -U cancels it. It yields to

@@ -52,8 +52,17 @@ func appendFrames(path string, frames []Frame) (err error) {
 	defer func() { err = errors.Join(err, file.Close()) }()
 
 	var header elf.Header64
-	if binary.Read(file, binary.LittleEndian, &header) != nil || header.Shoff == 0 ||
-		!bytes.HasPrefix(header.Ident[:], []byte(elf.ELFMAG)) || elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 {
+	if binary.Read(file, binary.LittleEndian, &header) != nil || !bytes.HasPrefix(header.Ident[:], []byte(elf.ELFMAG)) {
+		return nil
+	}
+	var narrow elf.Header32
+	if isNarrow(&header) {
+		if err := binary.Read(io.NewSectionReader(file, 0, info.Size()), binary.LittleEndian, &narrow); err != nil {
+			return err
+		}
+		header.Shoff, header.Shnum, header.Shstrndx = uint64(narrow.Shoff), narrow.Shnum, narrow.Shstrndx
+	}
+	if header.Shoff == 0 {
 		return nil
 	}
 	sections, namesIndex, err := readSectionTable(file, &header)
@@ -78,20 +87,56 @@ func appendFrames(path string, frames []Frame) (err error) {
 	if len(sections) >= int(elf.SHN_LORESERVE) {
 		header.Shnum, sections[0].Size = 0, uint64(len(sections))
 	}
-	if tail, err = binary.Append(tail, binary.LittleEndian, sections); err != nil {
+	var start, table any = &header, sections
+	if isNarrow(&header) {
+		narrow.Shoff, narrow.Shnum = uint32(header.Shoff), header.Shnum
+		start, table = &narrow, narrowSections(sections)
+	}
+	if tail, err = binary.Append(tail, binary.LittleEndian, table); err != nil {
 		return err
 	}
 	if _, err := file.WriteAt(tail, int64(end)); err != nil {
 		return err
 	}
-	return binary.Write(io.NewOffsetWriter(file, 0), binary.LittleEndian, &header)
+	return binary.Write(io.NewOffsetWriter(file, 0), binary.LittleEndian, start)
+}
+
+// isNarrow tells a 32-bit file, whose tables are widened while they are worked on.
+func isNarrow(header *elf.Header64) bool {
+	return elf.Class(header.Ident[elf.EI_CLASS]) == elf.ELFCLASS32
+}
+
+func narrowSections(sections []elf.Section64) (narrow []elf.Section32) {
+	for _, s := range sections {
+		narrow = append(narrow, elf.Section32{
+			Name: s.Name, Type: s.Type, Flags: uint32(s.Flags), Addr: uint32(s.Addr), Off: uint32(s.Off), Size: uint32(s.Size),
+			Link: s.Link, Info: s.Info, Addralign: uint32(s.Addralign), Entsize: uint32(s.Entsize),
+		})
+	}
+	return narrow
+}
+
+func widenSections(narrow []elf.Section32) (sections []elf.Section64) {
+	for _, s := range narrow {
+		sections = append(sections, elf.Section64{
+			Name: s.Name, Type: s.Type, Flags: uint64(s.Flags), Addr: uint64(s.Addr), Off: uint64(s.Off), Size: uint64(s.Size),
+			Link: s.Link, Info: s.Info, Addralign: uint64(s.Addralign), Entsize: uint64(s.Entsize),
+		})
+	}
+	return sections
 }
 
 // readSectionTable also gives the index of the section that holds the names.
 func readSectionTable(file *os.File, header *elf.Header64) ([]elf.Section64, int, error) {
 	read := func(count uint64) ([]elf.Section64, error) {
+		table := io.NewSectionReader(file, int64(header.Shoff), 1<<40)
+		if isNarrow(header) {
+			narrow := make([]elf.Section32, count)
+			err := binary.Read(table, binary.LittleEndian, narrow)
+			return widenSections(narrow), err
+		}
 		sections := make([]elf.Section64, count)
-		return sections, binary.Read(io.NewSectionReader(file, int64(header.Shoff), 1<<40), binary.LittleEndian, sections)
+		return sections, binary.Read(table, binary.LittleEndian, sections)
 	}
 	// Numbers too large for the header are kept in the first entry.
 	first, err := read(1)

@@ -207,7 +207,7 @@ func (j *job) number(ctx context.Context, module llvm.Module) (*instrument.Numbe
 	reach.Analyse(numbering, j.manifest, j.surroundings)
 	j.manifest.BuildID = j.buildID(numbering)
 
-	counts := module.Context().NewModule("counts")
+	counts := module.NewSibling("counts")
 	word := module.Context().Int(32)
 	for i, name := range []string{edgeCountSymbol, "__lurcher_check_count"} {
 		global := counts.AddGlobal(name, word)

@@ -16,7 +16,7 @@ const mostNamedObjects = 8
 // describe fills the manifest's facts about the whole program.
 func (j *job) describe(module llvm.Module) {
 	defines := func(name string) bool { return module.Function(name) != 0 && !module.Function(name).IsDeclaration() }
-	j.manifest.Name = j.name
+	j.manifest.Name, j.manifest.WordSize = j.name, j.word().Bits
 	j.manifest.Harness = defines("LLVMFuzzerTestOneInput") && !defines("main")
 	j.manifest.CustomMutator = defines("LLVMFuzzerCustomMutator")
 	j.manifest.CustomCrossOver = j.manifest.Harness && defines("LLVMFuzzerCustomCrossOver")

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"lurcher/internal/compile"
+	"lurcher/internal/program"
 )
 
 // input is the user's program with the shared libraries that it loads.
@@ -28,6 +29,7 @@ type input struct {
 // image is one ELF file.
 type image struct {
 	path    string
+	word    *program.Word
 	frames  []compile.Frame
 	needed  []string
 	rpath   []string // with $ORIGIN expanded
@@ -117,12 +119,12 @@ func readImage(path string, isProgram bool) (*image, error) {
 	switch {
 	case err != nil:
 		return nil, errors.New("not a compiled program: name the executable itself, and " + rebuildAdvice)
-	case file.Machine != elf.EM_X86_64 || file.Class != elf.ELFCLASS64:
-		return nil, errors.New("only x86-64 programs are supported")
+	case wordOf(file) == nil:
+		return nil, errors.New("only x86-64 and i386 programs are supported")
 	case isProgram && (file.Type == elf.ET_REL || file.Entry == 0):
 		return nil, errors.New("an object or library cannot be run: link it into a program")
 	}
-	im := &image{path: path}
+	im := &image{path: path, word: wordOf(file)}
 	if im.frames, err = compile.ReadFrames(file); err != nil {
 		return nil, err
 	}
@@ -148,6 +150,16 @@ func readImage(path string, isProgram bool) (*image, error) {
 	im.exports, im.imports = publicNames(symbols)
 	return im, nil
 }
+
+// wordOf is nil for a file of another processor.
+func wordOf(file *elf.File) *program.Word {
+	if word := program.WordOf(32 * int(file.Class)); word.Machine == file.Machine {
+		return word
+	}
+	return nil
+}
+
+func (in *input) word() *program.Word { return in.parts[0].word }
 
 func publicNames(symbols []elf.Symbol) (defined, undefined []string) {
 	for _, symbol := range symbols {
@@ -175,7 +187,7 @@ func (in *input) loadLibraries(inBuildTree bool) error {
 				continue
 			}
 			loaded[name] = true
-			library, err := findLibrary(name, folders)
+			library, err := findLibrary(name, folders, user.word)
 			switch {
 			case err != nil:
 				return fmt.Errorf("%s needs a library: %w", user.path, err)

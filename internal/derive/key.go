@@ -68,6 +68,7 @@ func (k key) addPasses() {
 func (j *job) key() string {
 	k := newKey(j.clang)
 	k.addPasses()
+	fmt.Fprintln(k, *j.word())
 	for _, part := range j.parts {
 		fmt.Fprintln(k, part.exports, part.rpath)
 		for _, frame := range part.frames {

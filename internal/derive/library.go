@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"lurcher/internal/compile"
+	"lurcher/internal/program"
 )
 
 // systemFolders are where the loader looks last.
@@ -27,11 +28,11 @@ var systemFolders = sync.OnceValue(func() []string {
 			}
 		}
 	}
-	return append(folders, "/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib")
+	return slices.Concat(folders, program.Word64.Folders, program.Word32.Folders, []string{"/usr/lib", "/lib"})
 })
 
 // locateLibrary passes over libraries for other processors, as the loader does.
-func locateLibrary(name string, folders []string) (string, error) {
+func locateLibrary(name string, folders []string, word *program.Word) (string, error) {
 	if filepath.IsAbs(name) {
 		folders = []string{"/"}
 	}
@@ -45,7 +46,7 @@ func locateLibrary(name string, folders []string) (string, error) {
 			if err := file.Close(); err != nil {
 				return "", err
 			}
-			if file.Machine == elf.EM_X86_64 {
+			if wordOf(file) == word {
 				return filepath.Abs(path)
 			}
 		}
@@ -53,8 +54,8 @@ func locateLibrary(name string, folders []string) (string, error) {
 	return "", fmt.Errorf("cannot find %s: add its folder to LD_LIBRARY_PATH", name)
 }
 
-func findLibrary(name string, folders []string) (*image, error) {
-	path, err := locateLibrary(name, folders)
+func findLibrary(name string, folders []string, word *program.Word) (*image, error) {
+	path, err := locateLibrary(name, folders, word)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func Library(clang compile.Clang) (string, error) {
 		if !strings.HasPrefix(name, "libLLVM") {
 			continue
 		}
-		if path, err := locateLibrary(name, []string{beside}); err == nil {
+		if path, err := locateLibrary(name, []string{beside}, program.Word64); err == nil {
 			return compile.RealPath(path)
 		}
 	}
@@ -92,7 +93,7 @@ func (im *image) stem() string {
 // isStandard tells the C and C++ libraries, which the driver links by itself.
 func (im *image) isStandard() bool {
 	return slices.Contains([]string{
-		"libc", "libm", "libdl", "librt", "libpthread", "libresolv", "ld-linux-x86-64", "libgcc_s",
+		"libc", "libm", "libdl", "librt", "libpthread", "libresolv", "ld-linux-x86-64", "ld-linux", "libgcc_s",
 		"libstdc++", "libc++", "libc++abi", "libunwind",
 	}, im.stem())
 }

@@ -55,7 +55,7 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 	if err != nil {
 		return err
 	}
-	args := slices.Concat([]string{"-o", filepath.Join(j.dir, plan.output), "-Qunused-arguments", "-no-pie", "-Wl,-z,now,-z,noexecstack"},
+	args := slices.Concat([]string{"-o", filepath.Join(j.dir, plan.output), j.word().Flag, "-Qunused-arguments", "-no-pie", "-Wl,-z,now,-z,noexecstack"},
 		plan.objects, []string{j.counts}, runtime, plan.flags)
 	if lld := j.clang.Linker(); lld != "" {
 		args = append(args, "--ld-path="+lld)

@@ -58,7 +58,7 @@ func (j *job) memoryPlan(ctx context.Context, module llvm.Module) (plan linkPlan
 
 // isAllocationOperator tells the forms of new and delete that a program may replace.
 func isAllocationOperator(name string) bool {
-	for _, start := range []string{"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"} {
+	for _, start := range []string{"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "_Znwj", "_Znaj", "_ZdlPvj", "_ZdaPvj"} {
 		if rest, ok := strings.CutPrefix(name, start); ok &&
 			strings.TrimSuffix(strings.TrimPrefix(rest, "St11align_val_t"), "RKSt9nothrow_t") == "" {
 			return true

@@ -197,6 +197,7 @@ func (j *job) mergePart(context llvm.Context, part *image) (llvm.Module, error) 
 			return 0, fmt.Errorf("the bitcode of %s: %w", frame.Unit.Source, err)
 		}
 		instrument.SetUnit(module, len(j.units))
+		instrument.UseFeatures(module)
 		j.units = append(j.units, *frame.Unit)
 		for _, name := range wrapped {
 			redirect(module, name, "__wrap_"+name)

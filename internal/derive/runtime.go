@@ -63,6 +63,7 @@ func (j *job) compileRuntime(ctx context.Context, folder string, flags ...string
 	if err != nil || len(sources) == 0 {
 		return nil, err
 	}
+	flags = slices.Concat([]string{j.word().Flag}, j.word().RuntimeFlags, flags)
 	isCXX := func(source string) bool { return strings.HasSuffix(source, ".cc") }
 	var cxxFlags []string
 	if slices.ContainsFunc(sources, isCXX) {

@@ -136,7 +136,7 @@ func (f *Fuzzer) runSlots(first, end int) (int, Outcome, error) {
 		outcome, err = f.confirm(index, outcome)
 	case Forked:
 	}
-	f.rewinding.noteRefusals(c)
+	f.rewinding.noteRefusals(c, f.server.target.Build.Word())
 	if f.rewinding.reason != "" && !f.persistent {
 		c.retire = 1 // a child that rewinds may still be waiting
 	}

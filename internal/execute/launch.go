@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // startLimit bounds the time that a program takes to reach its fork point.
@@ -45,6 +47,17 @@ func (s *Server) checkProgram() error {
 	return nil
 }
 
+// limitStack lowers the limit that programs inherit, if there is a most. The kernel puts libraries
+// just below the stack's room, which in a small address space may be where the shadow goes.
+func limitStack(most uint64) error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_STACK, &limit); err != nil || most == 0 || limit.Cur <= most {
+		return err
+	}
+	limit.Cur = most
+	return unix.Setrlimit(unix.RLIMIT_STACK, &limit)
+}
+
 // start launches a server and welcomes it, without which it takes us for dead.
 func (s *Server) start() error {
 	if err := s.launch(); err != nil {
@@ -59,6 +72,9 @@ func (s *Server) start() error {
 func (s *Server) launch() (err error) {
 	if err := s.checkProgram(); err != nil {
 		return err
+	}
+	if err := limitStack(s.target.Build.Word().LargestStack); err != nil {
+		return fmt.Errorf("cannot lower the limit on the stack: %w", err)
 	}
 	if s.scratch, err = newScratch(s.target, s.repliesQuickly && !s.largeInputs); err != nil {
 		return err

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"unsafe"
+
+	"lurcher/internal/program"
 )
 
 func TestLayoutMatchesTheHeader(t *testing.T) {
@@ -43,9 +45,11 @@ func TestLayoutMatchesTheHeader(t *testing.T) {
 		source += fmt.Sprintf("_Static_assert(%s == %d, \"\");\n", expression, want)
 	}
 	compiler := strings.Replace(misbehaving(t, "stdin").Build.Symbolizer, "llvm-symbolizer", "clang", 1)
-	command := exec.CommandContext(t.Context(), compiler, "-fsyntax-only", "-I../../runtime", "-xc", "-")
-	command.Stdin = strings.NewReader(source)
-	if output, err := command.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	for _, word := range program.Words {
+		command := exec.CommandContext(t.Context(), compiler, word.Flag, "-fsyntax-only", "-I../../runtime", "-xc", "-")
+		command.Stdin = strings.NewReader(source)
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Errorf("%d bits: %v\n%s", word.Bits, err, output)
+		}
 	}
 }

@@ -3,7 +3,7 @@ package execute
 import (
 	"fmt"
 
-	"golang.org/x/sys/unix"
+	"lurcher/internal/program"
 )
 
 // Mode is how the fuzz program's runs are given processes.
@@ -54,23 +54,27 @@ func (r *rewinding) options() uint32 {
 }
 
 // noteRefusals gives up when so many runs are done twice that forking is faster.
-func (r *rewinding) noteRefusals(c *control) {
+func (r *rewinding) noteRefusals(c *control, word *program.Word) {
 	if r.on && c.refusals >= 16 && c.refusals > c.serial.Load()/4 {
-		r.stop(explainRefusal(int(c.refused) - 1))
+		r.stop(explainRefusal(int(c.refused)-1, word))
 	}
 }
 
-func explainRefusal(call int) string {
-	switch call {
-	case unix.SYS_SECCOMP:
+func explainRefusal(call int, word *program.Word) string {
+	name := word.SystemCalls[call]
+	if call == -1 { // the runtime's own trouble with memory
+		name = "mmap"
+	}
+	switch name {
+	case "seccomp":
 		return "the kernel, or what the program holds open at its fork point, does not allow it"
-	case unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_FORK, unix.SYS_VFORK, unix.SYS_EXECVE:
+	case "clone", "clone3", "fork", "vfork", "execve":
 		return "the program starts threads or processes"
-	case unix.SYS_RT_SIGPROCMASK:
+	case "rt_sigprocmask":
 		return "the program starts threads or processes, or blocks all signals"
-	case unix.SYS_CHDIR, unix.SYS_FCHDIR:
+	case "chdir", "fchdir":
 		return "the program changes its working folder"
-	case unix.SYS_BRK, unix.SYS_MMAP, unix.SYS_MUNMAP, unix.SYS_MREMAP, unix.SYS_MPROTECT, unix.SYS_MADVISE, -1:
+	case "brk", "mmap", "munmap", "mremap", "mprotect", "madvise":
 		return "the program changes memory in a way that cannot be undone"
 	}
 	return fmt.Sprintf("the program makes system call %d, which cannot be undone", call)

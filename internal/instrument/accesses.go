@@ -10,26 +10,8 @@ import (
 	"lurcher/internal/llvm"
 )
 
-// These mirror runtime/memory/layout.h.
-const (
-	shadowOffset = 0x7fff8000
-	granule      = 8
-	// testCode tests the shadow of a few granules. As assembly it needs no block of its own
-	// and no saved registers, so the code around it is generated as if it were not there.
-	testCode = `leaq %[1]s,%%r11
-shrq $$3,%%r11
-cmp%[4]s $$0,%[2]d(%%r11)
-jne 2f
-1:
-.pushsection .text.lurcher_poison,"ax?",@progbits
-2: leaq %[1]s,%%r11
-call __lurcher_met_poison
-.byte 0xe9
-.long 1b-.-4
-.byte %[3]d
-.popsection`
-	testClobbers = ",~{r11},~{flags}"
-)
+// granule mirrors runtime/memory/memory.h.
+const granule = 8
 
 // wideTests gives the comparison's suffix for each size of several granules that one can test.
 var wideTests = map[int64]string{2 * granule: "w", 4 * granule: "l", 8 * granule: "q"}
@@ -259,7 +241,7 @@ func (t *tester) emitGroup(tests []test, facts *big.Int) {
 		size := chosen.size
 		for _, later := range group[i:] {
 			wide := later.offset + later.size - group[i].offset
-			if later.size == granule && wideTests[wide] != "" && later.offset >= chosen.offset && (!t.poisons || wide == 2*granule) {
+			if later.size == granule && wideTests[wide] != "" && wide <= granule*int64(t.target.Bytes()) && later.offset >= chosen.offset && (!t.poisons || wide == 2*granule) {
 				chosen, size = later, wide
 			}
 		}
@@ -276,13 +258,18 @@ func (t *tester) emitGroup(tests []test, facts *big.Int) {
 }
 
 func (t *tester) emit(address llvm.Value, size int64) {
-	operand, constraint := "$0", "*m"
-	if t.hasThreadLocals { // lea would ignore the segment
-		operand, constraint = "($0)", "r"
+	result, operand, constraints := t.context.Void(), "$0", ""
+	if t.target.TestHasResult {
+		result, operand, constraints = t.word, "$1", "=&r,"
 	}
-	code := fmt.Sprintf(testCode, operand, shadowOffset, size, cmp.Or(wideTests[size], "b"))
-	signature := llvm.FunctionOf(t.context.Void(), address.Type())
-	call := t.CallAs(signature, llvm.InlineAsm(signature, code, constraint+testClobbers, true), address)
+	if t.hasThreadLocals { // lea would ignore the segment
+		operand, constraints = "("+operand+")", constraints+"r"
+	} else {
+		constraints += "*m"
+	}
+	code := fmt.Sprintf(t.target.TestCode, operand, t.target.ShadowOffset, size, cmp.Or(wideTests[size], "b"))
+	signature := llvm.FunctionOf(result, address.Type())
+	call := t.CallAs(signature, llvm.InlineAsm(signature, code, constraints+t.target.TestClobbers, true), address)
 	call.AddAttribute(llvm.OnFunction, "nounwind")
 	if !t.hasThreadLocals {
 		call.SetTypeAttribute(llvm.OnParam(0), "elementtype", t.byte)

@@ -142,7 +142,7 @@ func (p *prober) memory(call llvm.Value) {
 	args := call.Args()
 	if until == untilZero && len(args) == 2 {
 		args = append(args, args[0])
-	} else if len(args) != 3 || registerSize(args[2]) != 8 {
+	} else if len(args) != 3 || registerSize(args[2]) != p.manifest.Word().Bytes() {
 		return // the program's own function of that name
 	}
 	if args[0].Type().Kind() != llvm.PointerType || args[1].Type().Kind() != llvm.PointerType {
@@ -166,15 +166,41 @@ func (p *prober) memory(call llvm.Value) {
 
 // emit has the assembler encode the registers, as moves that never run.
 func (p *prober) emit(before llvm.Value, rows []probe, operands ...llvm.Value) {
+	p.builder.Before(before)
+	word := p.manifest.Word()
+	operands = p.inRegisters(operands, word)
+	moves := fmt.Sprintf(word.MoveCode, 0, 1) + fmt.Sprintf(word.MoveCode, 2, len(operands)-1)
 	var text strings.Builder
 	text.WriteString("1: nop\n.pushsection lurcher_probes,\"a?\",@progbits\n")
 	for _, row := range rows {
-		fmt.Fprintf(&text, ".long 1b-.,%d,%d\n.byte %d,%d\nmovq ${0:q},${1:q}\nmovq ${2:q},${2:q}\n.quad %d\n",
-			row.sides[0], row.sides[1], row.kind, row.size, int64(row.constant))
+		fmt.Fprintf(&text, ".long 1b-.,%d,%d\n.byte %d,%d\n%s.quad %d\n", row.sides[0], row.sides[1], row.kind, row.size, moves, int64(row.constant))
 	}
 	text.WriteString(".popsection")
-	signature := llvm.FunctionOf(p.context.Void(), operands[0].Type(), operands[1].Type(), operands[2].Type())
-	p.builder.Before(before)
-	p.builder.CallAs(signature, llvm.InlineAsm(signature, text.String(), "r,r,r", true), operands...).
+	types := make([]llvm.Type, len(operands))
+	for i, operand := range operands {
+		types[i] = operand.Type()
+	}
+	signature := llvm.FunctionOf(p.context.Void(), types...)
+	p.builder.CallAs(signature, llvm.InlineAsm(signature, text.String(), strings.Repeat(",r", len(operands))[1:], true), operands...).
 		AddAttribute(llvm.OnFunction, "nounwind")
+}
+
+// inRegisters fits a probe's operands to a narrow processor. The lower halves of two wide integers
+// come first, and then the upper. A byte might get a register such as ah, which the table cannot name.
+func (p *prober) inRegisters(operands []llvm.Value, word *program.Word) []llvm.Value {
+	size := registerSize(operands[0])
+	if word == program.Word64 || size != 1 && size <= word.Bytes() {
+		return operands
+	}
+	half := func(value llvm.Value, upper bool) llvm.Value {
+		if upper {
+			value = p.builder.Binary(llvm.LShr, value, llvm.ConstInt(value.Type(), uint64(word.Bits)))
+		}
+		return p.builder.Resize(value, p.context.Int(word.Bits), false)
+	}
+	var fitted []llvm.Value
+	for _, upper := range []bool{false, size > 1} {
+		fitted = append(fitted, half(operands[0], upper), half(operands[1], upper))
+	}
+	return fitted
 }

@@ -87,7 +87,7 @@ func eraseUnused(values []llvm.Value, synthetic llvm.Tag) {
 func lowerMarkers(module llvm.Module) {
 	context := module.Context()
 	report := declareRuntime(module, "__lurcher_check_failed", context.Int(32), context.Int(64), context.Int(64))
-	report.SetCallConv(llvm.PreserveMost)
+	report.SetCallConv(RareCall(module))
 	report.SetVisibility(llvm.Hidden)
 	report.AddAttribute(llvm.OnFunction, "nomerge")
 	builder := context.NewBuilder()

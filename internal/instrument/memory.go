@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"lurcher/internal/llvm"
+	"lurcher/internal/program"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 
 // readsLastTwo matches the C++ library's own compiled functions that read as many bytes
 // as their last argument says, from the one before.
-var readsLastTwo = regexp.MustCompile(`^_ZNSt.*basic_stringIc.*PKcm$|^_ZNSo5writeEPKcl$|^_ZSt16__ostream_insertIc`)
+var readsLastTwo = regexp.MustCompile(`^_ZNSt.*basic_stringIc.*PKc[mj]$|^_ZNSo5writeEPKc[li]$|^_ZSt16__ostream_insertIc`)
 
 // memoryChecker adds the fuzz program's memory checks. runtime/memory has the other half.
 type memoryChecker struct {
@@ -30,6 +31,7 @@ type memoryChecker struct {
 	geometry
 	module     llvm.Module
 	context    llvm.Context
+	target     *program.Word
 	byte, word llvm.Type
 	// safe holds the accesses that cannot leave their variable.
 	safe map[use]bool
@@ -43,8 +45,8 @@ type memoryChecker struct {
 func (n *Numbering) CheckMemory(checked []string) {
 	module, context := n.Module, n.Module.Context()
 	c := &memoryChecker{
-		Builder: context.NewBuilder(), geometry: geometryOf(module), module: module, context: context,
-		byte: context.Int(8), word: context.Int(int(module.Layout().Bits(context.Pointer()))), safe: map[use]bool{},
+		Builder: context.NewBuilder(), geometry: geometryOf(module), module: module, context: context, target: module.Word(),
+		byte: context.Int(8), word: context.Int(module.Word().Bits), safe: map[use]bool{},
 	}
 	defer c.Dispose()
 	for _, name := range checked {

@@ -25,7 +25,7 @@ const largestInlined = 250
 // deleted along with its block.
 var allocators = []string{
 	"malloc", "calloc", "realloc", "free", "aligned_alloc", "strdup", "strndup",
-	"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm",
+	"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "_Znwj", "_Znaj", "_ZdlPvj", "_ZdaPvj",
 }
 
 // Optimise prepares the module that the fuzz and trace programs share, and notes

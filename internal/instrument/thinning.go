@@ -104,6 +104,9 @@ func thinPointerChecks(module llvm.Module, checks []program.Check, final bool) {
 // questionOf reads a marker's question from its operands, as far as the optimiser has left it plain.
 func questionOf(marker llvm.Value, checks []program.Check) question {
 	kind, failed, left := checks[checkOf(marker)].Kind, marker.Operand(MarkerFailed), marker.Operand(MarkerLeft)
+	if left.Opcode() == llvm.ZExt { // a 32-bit size
+		left = left.Operand(0)
+	}
 	switch {
 	case kind == program.Null && failed.Opcode() == llvm.ICmp && failed.Predicate() == llvm.EQ && failed.Operand(1).Kind() == llvm.NullValue:
 		return question{kind, failed.Operand(0), 0}

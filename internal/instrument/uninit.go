@@ -59,7 +59,7 @@ func TrackUninitialised(module llvm.Module, units Units, runtime []string) error
 		return err
 	}
 	stores := exemptForeignCode(module)
-	if err := module.RunPasses(shadowPass); err != nil {
+	if err := runShadowPass(builder, module); err != nil {
 		return err
 	}
 	witnessStores(builder, module, stores)

@@ -22,7 +22,7 @@ const checkCall = "__lurcher_check_call"
 //	i  a number's digits              1  the first               f  a format, and all that it prints
 var libraryRules = map[string]string{
 	"v": `malloc free _Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm exit _exit _Exit close dup fsync sleep usleep alarm raise putchar
-		fclose fflush fgetc getc ftell rewind toupper tolower setuid setgid`,
+		fclose fflush fgetc getc ftell rewind toupper tolower setuid setgid _Znwj _Znaj _ZdlPvj _ZdaPvj`,
 	"vv": `calloc realloc aligned_alloc dup2 kill ftruncate ftruncate64 fchmod munmap fcntl fcntl64 ioctl listen shutdown
 		_ZNSolsEb _ZNSolsEs _ZNSolsEt _ZNSolsEi _ZNSolsEj _ZNSolsEl _ZNSolsEm _ZNSolsEx _ZNSolsEy _ZNSolsEf _ZNSolsEd
 		_ZNSo9_M_insertIbEERSoT_ _ZNSo9_M_insertIlEERSoT_ _ZNSo9_M_insertImEERSoT_ _ZNSo9_M_insertIxEERSoT_

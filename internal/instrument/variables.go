@@ -129,7 +129,7 @@ func (g guarded) ended() []byte { return bytes.Repeat([]byte{poisonEnded}, int(g
 func (c *memoryChecker) paint(address llvm.Value, shadow []byte) {
 	const leastFilled = 32
 	start := c.Binary(llvm.LShr, c.Cast(llvm.PtrToInt, address, c.word), c.constant(3))
-	start = c.Cast(llvm.IntToPtr, c.Binary(llvm.Add, start, c.constant(shadowOffset)), c.context.Pointer())
+	start = c.Cast(llvm.IntToPtr, c.Binary(llvm.Add, start, c.constant(c.target.ShadowOffset)), c.context.Pointer())
 	for at := 0; at < len(shadow); {
 		rest, to := shadow[at:], c.offset(start, int64(at))
 		same := slices.IndexFunc(rest, func(b byte) bool { return b != rest[0] })

@@ -23,7 +23,7 @@ func (m Module) lowerConstructors() {
 			slot.SetInitializer(function)
 			slot.SetLinkage(Private)
 			slot.SetSection(section)
-			slot.SetAlignment(8)
+			slot.SetAlignment(m.Word().Bytes())
 		}
 		list.Erase()
 	}

@@ -4,9 +4,25 @@ import (
 	"errors"
 	"fmt"
 	"unsafe"
+
+	"lurcher/internal/program"
 )
 
-const triple = "x86_64-pc-linux-gnu"
+// Word describes the module's target. An empty module is for x86-64.
+func (m Module) Word() *program.Word {
+	return program.WordOf(int(m.Layout().Bits(m.Context().Pointer())))
+}
+
+// SetTriple changes what passes take the target for, and leaves the sizes of types alone.
+func (m Module) SetTriple(triple string) { call("SetTarget", uintptr(m), uintptr(cString(triple))) }
+
+// NewSibling makes an empty module for the same target.
+func (m Module) NewSibling(name string) Module {
+	sibling := m.Context().NewModule(name)
+	sibling.SetTriple(m.Word().Triple)
+	call("SetModuleDataLayout", uintptr(sibling), uintptr(m.Layout()))
+	return sibling
+}
 
 // Effort is how hard the code generator works, as in -O0 to -O3.
 type Effort int
@@ -20,13 +36,14 @@ const (
 
 // withMachine lends a code generator for executables at a fixed address. Each
 // function's attributes choose its processor features.
-func withMachine(effort Effort, use func(machine uintptr) error) error {
+func (m Module) withMachine(effort Effort, use func(machine uintptr) error) error {
+	word := m.Word()
 	var target, problem uintptr
-	if truth(call("GetTargetFromTriple", uintptr(cString(triple)), uintptr(unsafe.Pointer(&target)), uintptr(unsafe.Pointer(&problem)))) {
+	if truth(call("GetTargetFromTriple", uintptr(cString(word.Triple)), uintptr(unsafe.Pointer(&target)), uintptr(unsafe.Pointer(&problem)))) {
 		return errors.New(message(problem))
 	}
 	const staticRelocation, defaultCodeModel = 1, 0
-	machine := call("CreateTargetMachine", target, uintptr(cString(triple)), uintptr(cString("x86-64")),
+	machine := call("CreateTargetMachine", target, uintptr(cString(word.Triple)), uintptr(cString(word.Processor)),
 		uintptr(cString("")), uintptr(effort), staticRelocation, defaultCodeModel)
 	defer call("DisposeTargetMachine", machine)
 	return use(machine)
@@ -34,7 +51,7 @@ func withMachine(effort Effort, use func(machine uintptr) error) error {
 
 // RunPasses runs a pipeline, written as for `opt -passes`. Loops are not unrolled.
 func (m Module) RunPasses(pipeline string) error {
-	return withMachine(DefaultEffort, func(machine uintptr) error {
+	return m.withMachine(DefaultEffort, func(machine uintptr) error {
 		options := call("CreatePassBuilderOptions")
 		defer call("DisposePassBuilderOptions", options)
 		for _, name := range []string{"LoopUnrolling", "LoopInterleaving", "LoopVectorization", "SLPVectorization"} {
@@ -53,7 +70,7 @@ func (m Module) RunPasses(pipeline string) error {
 // that is not position-independent. It changes the module.
 func (m Module) Object(effort Effort) (object []byte, err error) {
 	m.lowerConstructors()
-	err = withMachine(effort, func(machine uintptr) error {
+	err = m.withMachine(effort, func(machine uintptr) error {
 		const objectFile = 1
 		var buffer, problem uintptr
 		if truth(call("TargetMachineEmitToMemoryBuffer", machine, uintptr(m), objectFile,

@@ -28,6 +28,8 @@ type Manifest struct {
 	BuildID string
 	// Name is the base name of the user's program.
 	Name string
+	// WordSize is 32 or 64.
+	WordSize int
 	// Harness is set when the input goes to LLVMFuzzerTestOneInput.
 	Harness bool
 	// CustomMutator is set when the program defines LLVMFuzzerCustomMutator.

@@ -148,7 +148,13 @@ func (t *Trace) escapes(e Event) []expr.ID {
 		// With no bounds to aim past, only an address that cannot be mapped will do: a high one, or null.
 		if address := t.node(e.operands[0], 64); address != expr.None {
 			const nullPage = 4096
-			return []expr.ID{g.Compare(expr.Uge, g.Binary(expr.Sub, address, g.Const(64, nullPage)), g.Const(64, 1<<47-nullPage))}
+			from := func(start uint64) expr.ID { return g.Binary(expr.Sub, address, g.Const(64, start)) }
+			word := t.manifest.Word()
+			unmapped := g.Compare(expr.Uge, from(nullPage), g.Const(64, word.AddressEnd-nullPage))
+			if word.HoleSize > 0 {
+				unmapped = g.Any(unmapped, g.Compare(expr.Ult, from(word.HoleStart), g.Const(64, word.HoleSize)))
+			}
+			return []expr.ID{unmapped}
 		}
 		return nil
 	}

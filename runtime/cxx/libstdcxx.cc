@@ -60,7 +60,7 @@ streamsize __basic_file<char>::xsgetn(char *to, streamsize size) {
 }
 
 streamoff __basic_file<char>::seekoff(streamoff offset, ios_base::seekdir from) throw() {
-  return lseek(fd(), offset, from);
+  return lseek64(fd(), offset, from);
 }
 
 } // namespace std

@@ -53,7 +53,7 @@ static void attach_map(const char *id) {
   size_t size;
   void *map = attach(id, &size);
   size = whole_pages(size < map_size() ? size : map_size());
-  if (SYS(SYS_mremap, map, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, __lurcher_map) < 0) {
+  if (is_error(SYS(SYS_mremap, map, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, __lurcher_map))) {
     put_word(attach_failed);
     exit_now(1);
   }

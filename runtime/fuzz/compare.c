@@ -13,7 +13,8 @@ struct probe {
   int32_t place; // of the nop, relative to this field
   uint32_t sides[2];
   uint8_t kind, size; // size is an integer's, or else one of the values below
-  // The encodings of "movq left, right" and "movq length, length".
+  // The encodings of "mov left, right" and "mov length, length". The second holds the upper
+  // halves of integers that take two registers.
   uint8_t operands[3], length[3];
   uint64_t constant;
 } __attribute__((packed));
@@ -59,16 +60,14 @@ static bool may_be_reached(const struct probe *probe) {
 
 // Reads the source or the destination register of an encoded move.
 static uint64_t operand(const greg_t *registers, const uint8_t move[3], bool source) {
-  static const uint8_t places[16] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-                                     REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                     REG_R12, REG_R13, REG_R14, REG_R15};
+  static const uint8_t places[16] = {ENCODED_REGISTERS};
   int number =
       source ? (move[0] & 4) << 1 | (move[2] >> 3 & 7) : (move[0] & 1) << 3 | (move[2] & 7);
-  return (uint64_t)registers[places[number]];
+  return (uintptr_t)registers[places[number]];
 }
 
 static uint8_t copy_operand(uint8_t *to, uint64_t from, size_t limit, bool is_string) {
-  const volatile uint8_t *bytes = (const uint8_t *)from;
+  const volatile uint8_t *bytes = (const uint8_t *)(uintptr_t)from;
   uint8_t size = 0;
   for (; size < limit && size < LURCHER_MAX_OPERAND && (!is_string || bytes[size]); size++)
     to[size] = bytes[size];
@@ -80,10 +79,14 @@ static struct lurcher_compare read_operands(const struct probe *probe, const gre
   uint64_t left = operand(registers, probe->operands, true);
   uint64_t right = operand(registers, probe->operands, false);
   if (probe->kind & LURCHER_INTEGER) {
+    if (probe->size > sizeof(greg_t)) {
+      left |= operand(registers, probe->length, true) << 32;
+      right |= operand(registers, probe->length, false) << 32;
+    }
     if (probe->kind & LURCHER_CONSTANT)
       right = probe->constant;
-    compare.left_size = copy_operand(compare.left, (uint64_t)&left, probe->size, false);
-    compare.right_size = copy_operand(compare.right, (uint64_t)&right, probe->size, false);
+    compare.left_size = copy_operand(compare.left, (uintptr_t)&left, probe->size, false);
+    compare.right_size = copy_operand(compare.right, (uintptr_t)&right, probe->size, false);
   } else {
     size_t limit = probe->size == STRING ? SIZE_MAX : operand(registers, probe->length, true);
     compare.left_size = copy_operand(compare.left, left, limit, probe->size != MEMORY);
@@ -113,7 +116,7 @@ static void record(const struct probe *probe, const greg_t *registers) {
 
 static void on_breakpoint(int number, siginfo_t *info, void *context) {
   const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-  uint8_t *place = (uint8_t *)registers[REG_RIP] - 1;
+  uint8_t *place = (uint8_t *)registers[REG_IP] - 1;
   struct breakpoint *breakpoint = find(place);
   if (!breakpoint->probe) { // the program's own
     __lurcher_on_deadly_signal(number, info, context);

@@ -29,7 +29,7 @@ void __lurcher_coverage_setup(void) {
   // An old size of zero makes a second mapping of the same shared pages.
   long result = SYS(SYS_mremap, __lurcher_shared->counters, 0, whole_pages(__lurcher_edge_count),
                     MREMAP_MAYMOVE | MREMAP_FIXED, __lurcher_map);
-  if (result < 0)
+  if (is_error(result))
     __lurcher_fail("map the counters", result);
   used = share((lines + 1) * sizeof *used);
 }
@@ -99,14 +99,14 @@ __attribute__((target("avx2"))) static bool dismiss(void) {
     list[count] = (uint32_t)half;
     count += !_mm256_testz_si256(any, any);
   }
-  const __m256i steps = _mm256_set_epi64x((long)(4 * key_step), (long)(3 * key_step),
-                                          (long)(2 * key_step), (long)key_step);
+  const __m256i steps = _mm256_set_epi64x((long long)(4 * key_step), (long long)(3 * key_step),
+                                          (long long)(2 * key_step), (long long)key_step);
   __m256i unseen = _mm256_setzero_si256(), hash = unseen;
   for (size_t i = 0; i < count; i++) {
     for (size_t half = list[i]; half < list[i] + 2ul; half++) {
       __m256i found = buckets(counters[half]);
       unseen = _mm256_or_si256(unseen, _mm256_andnot_si256(seen[half], found));
-      __m256i keys = _mm256_add_epi64(steps, _mm256_set1_epi64x((long)(4 * half * key_step)));
+      __m256i keys = _mm256_add_epi64(steps, _mm256_set1_epi64x((long long)(4 * half * key_step)));
       __m256i mixed = _mm256_xor_si256(found, keys);
       hash = _mm256_add_epi64(hash, _mm256_mul_epu32(mixed, _mm256_srli_epi64(mixed, 32)));
     }

@@ -19,7 +19,8 @@ static const uint32_t everyday_signals = BIT(SIGHUP) | BIT(SIGINT) | BIT(SIGQUIT
 
 // The kernel's struct sigaction.
 struct action {
-  uintptr_t handler, flags, restorer, mask;
+  uintptr_t handler, flags, restorer;
+  uint64_t mask;
 };
 
 static struct effects {
@@ -41,7 +42,7 @@ static struct range pages_at(long address, long size) {
 }
 
 static long own(long address, long size) {
-  if (address >= 0)
+  if (!is_error(address))
     effects->owned[effects->owned_count++] = pages_at(address, size);
   return address;
 }
@@ -62,7 +63,7 @@ static bool change_memory(long call, const long *arguments, long *result) {
   bool small = call == SYS_mmap && (size_t)arguments[1] <= SMALL_MAPPING;
   *result =
       small ? __lurcher_snapshot_map_at_once(arguments) : __lurcher_untrapped(call, arguments);
-  if (*result >= 0 && (call == SYS_munmap || call == SYS_mremap))
+  if (!is_error(*result) && (call == SYS_munmap || call == SYS_mremap))
     disown(range);
   if (call == SYS_mmap || call == SYS_mremap)
     own(*result, arguments[call == SYS_mmap ? 1 : 2]);
@@ -135,12 +136,14 @@ static bool carry_out(long call, const long *arguments, long *result) {
 static void on_trap(int number, siginfo_t *info, void *context) {
   (void)number;
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-  const long arguments[6] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                             registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
+  static const uint8_t places[6] = {SYSTEM_CALL_REGISTERS};
+  long arguments[6];
+  for (int i = 0; i < 6; i++)
+    arguments[i] = registers[places[i]];
   long result = 0;
   if (info->si_code <= 0 || !carry_out(info->si_syscall, arguments, &result))
     __lurcher_rewind_refuse(info->si_code <= 0 ? SYS_kill : info->si_syscall);
-  registers[REG_RAX] = result;
+  registers[REG_RESULT] = result;
 }
 
 // A run's descriptors are closed as a range, so none that it inherits may lie

@@ -25,10 +25,10 @@ static const uint16_t harmless[] = {
     SYS_pwritev,
     SYS_sendfile,
     SYS_copy_file_range,
-    SYS_stat,
-    SYS_fstat,
-    SYS_lstat,
-    SYS_newfstatat,
+    SYS_stat64,
+    SYS_fstat64,
+    SYS_lstat64,
+    SYS_fstatat64,
     SYS_statx,
     SYS_statfs,
     SYS_fstatfs,
@@ -105,7 +105,6 @@ static const uint16_t harmless[] = {
     SYS_time,
     SYS_times,
     SYS_getrusage,
-    SYS_getrlimit,
     SYS_sysinfo,
     SYS_uname,
     SYS_getrandom,
@@ -128,20 +127,13 @@ static const uint16_t harmless[] = {
     SYS_rt_sigreturn,
     SYS_kill,
     SYS_tgkill,
+    OWN_HARMLESS_CALLS,
 };
 
 extern const char __lurcher_untrapped_end[] __attribute__((visibility("hidden")));
 
 __attribute__((naked)) long __lurcher_untrapped(long number, const long arguments[6]) {
-  __asm__("mov %rdi, %rax\n"
-          "mov (%rsi), %rdi\n"
-          "mov 16(%rsi), %rdx\n"
-          "mov 24(%rsi), %r10\n"
-          "mov 32(%rsi), %r8\n"
-          "mov 40(%rsi), %r9\n"
-          "mov 8(%rsi), %rsi\n"
-          "syscall\n"
-          "__lurcher_untrapped_end: ret");
+  __asm__(UNTRAPPED_CODE);
 }
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
@@ -176,8 +168,8 @@ static void allow_same_id(struct sock_fprog *program, uint32_t set, long get) {
 bool __lurcher_filter_install(uint32_t first_free, uint32_t free_actions) {
   struct sock_filter code[MAX_CODE];
   struct sock_fprog program = {0, code};
-  APPEND(&program, LOAD(arch), SKIP(BPF_JEQ, AUDIT_ARCH_X86_64, 1, 0), RETURN(SECCOMP_RET_TRAP),
-         LOAD(nr));
+  APPEND(&program, LOAD(arch), SKIP(BPF_JEQ, SYSTEM_CALL_ARCHITECTURE, 1, 0),
+         RETURN(SECCOMP_RET_TRAP), LOAD(nr));
   // The kernel caches the verdicts that depend on the call's number alone.
   for (int i = 0; i < HARMLESS; i++)
     APPEND(&program, SKIP(BPF_JEQ, harmless[i], (uint8_t)(HARMLESS + 5 - i), 0));

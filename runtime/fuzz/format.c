@@ -14,7 +14,7 @@ __attribute__((weak)) extern char __libc_single_threaded;
 enum { MAX_WIDTH = 1 << 16, MAX_DIGITS = 23 };
 
 struct field {
-  bool left, zeros, alternate;
+  bool left, zeros, alternate, wide;
   char sign;
   int width, precision; // the precision is negative if there is none
   int unused_bits;      // of an integer's 64
@@ -86,9 +86,9 @@ static char *put_integer(char *to, const char *end, struct field *field, char co
   return repeat(to, ' ', field->left ? padding : 0);
 }
 
-static int read_count(const char **format, va_list list) {
+static int read_count(const char **format, va_list *list) {
   if (**format == '*')
-    return ++*format, va_arg(list, int);
+    return ++*format, va_arg(*list, int);
   int count = 0;
   for (; **format >= '0' && **format <= '9' && count < MAX_WIDTH; ++*format)
     count = 10 * count + (**format - '0');
@@ -96,7 +96,7 @@ static int read_count(const char **format, va_list list) {
 }
 
 // Returns the place of the conversion's letter.
-static const char *read_field(const char *format, struct field *field, va_list list) {
+static const char *read_field(const char *format, struct field *field, va_list *list) {
   for (;; format++) {
     if (*format == '0')
       field->zeros = true;
@@ -118,13 +118,15 @@ static const char *read_field(const char *format, struct field *field, va_list l
     field->unused_bits = format[1] == 'h' ? 56 : 48;
     format += 1 + (format[1] == 'h');
   } else if (*format == 'l' || *format == 'z' || *format == 'j' || *format == 't') {
-    field->unused_bits = 0;
-    format += 1 + (*format == 'l' && format[1] == 'l');
+    bool doubled = *format == 'l' && format[1] == 'l';
+    field->wide = true;
+    field->unused_bits = doubled || *format == 'j' ? 0 : 64 - WORD_BITS;
+    format += 1 + doubled;
   }
   return format;
 }
 
-static char *put_field(char *to, const char *end, const char **format, va_list list) {
+static char *put_field(char *to, const char *end, const char **format, va_list *list) {
   struct field field = {.precision = -1, .unused_bits = 32};
   const char *start = *format, *letter = read_field(start, &field, list);
   *format = letter;
@@ -138,9 +140,9 @@ static char *put_field(char *to, const char *end, const char **format, va_list l
   case 'X':
   case 'o':
     return put_integer(to, end, &field, *letter,
-                       field.unused_bits ? va_arg(list, unsigned) : va_arg(list, uint64_t));
+                       field.unused_bits ? va_arg(*list, unsigned) : va_arg(*list, uint64_t));
   case 's': {
-    const char *text = field.unused_bits ? va_arg(list, const char *) : NULL;
+    const char *text = !field.wide ? va_arg(*list, const char *) : NULL;
     if (!text)
       return NULL;
     size_t limit = field.precision < 0 ? SIZE_MAX : (size_t)field.precision;
@@ -150,8 +152,7 @@ static char *put_field(char *to, const char *end, const char **format, va_list l
                : NULL;
   }
   case 'c':
-    return field.unused_bits ? put_text(to, end, &field, &(char){(char)va_arg(list, int)}, 1)
-                             : NULL;
+    return !field.wide ? put_text(to, end, &field, &(char){(char)va_arg(*list, int)}, 1) : NULL;
   case '%':
     return letter == start ? put_text(to, end, &field, "%", 1) : NULL;
   default:
@@ -169,7 +170,7 @@ static int put_all(char *start, size_t room, const char *format, va_list argumen
   va_copy(list, arguments);
   for (; to && *format; format++) {
     if (*format == '%')
-      format++, to = put_field(to, end, &format, list);
+      format++, to = put_field(to, end, &format, &list);
     else if (to < end)
       *to++ = *format;
     else

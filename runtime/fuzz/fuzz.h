@@ -77,7 +77,7 @@ static inline uint32_t mix(uint32_t hash, uint32_t value) {
 static inline void *share(size_t size) {
   long address = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address < 0)
+  if (is_error(address))
     __lurcher_fail("map shared memory", address);
   return (void *)address;
 }

@@ -17,7 +17,6 @@ enum {
   ADVANCE_NS = 500000000,
   // With no new block, only an old one can have been lost.
   IDLE_NS = 500000000,
-  MAX_PENDING = 1 << 25,
   SEEN_BITS = 1 << 18,
   EXCUSED_SITE = 0,
   PREFIX_BLOCKS = 64,
@@ -94,7 +93,7 @@ static void drop_lost(void) {
 // Other threads' stacks and the program's own mappings are left out, at the price of a
 // replay for each site whose blocks only they hold. The run is not charged for the search.
 static void search_heap(struct thread self) {
-  enum { DESCRIPTOR_SIZE = 2048, DEEPEST_STACK = 1 << 30 };
+  enum { DEEPEST_STACK = 1 << 30 };
   struct lurcher_control *control = &__lurcher_shared->control;
   uint64_t began = now();
   control->awaiting = true;
@@ -105,7 +104,7 @@ static void search_heap(struct thread self) {
       .page_map = __lurcher_open_page_map(),
   };
   __lurcher_reach_from_registers(&search, &self);
-  __lurcher_reach_from(&search, words_from(self.descriptor, DESCRIPTOR_SIZE));
+  __lurcher_reach_from(&search, words_from(self.descriptor, THREAD_DESCRIPTOR_SIZE));
   if ((uintptr_t)__libc_stack_end - self.stack < DEEPEST_STACK)
     __lurcher_reach_from_pages(&search, (struct range){self.stack, (uintptr_t)__libc_stack_end});
   dl_iterate_phdr(reach_from_module, &search);
@@ -169,7 +168,7 @@ static void end_run(const void *stack) {
 __attribute__((noinline, disable_tail_calls)) void __lurcher_suspect_leaks(void) {
   __builtin_unwind_init();
   const void *stack;
-  __asm__ volatile("mov %%rsp, %0" : "=r"(stack));
+  __asm__ volatile("mov " STACK_POINTER ", %0" : "=r"(stack));
   end_run(stack);
 }
 

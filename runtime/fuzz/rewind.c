@@ -47,7 +47,7 @@ void __lurcher_rewind(uint32_t status, uint32_t code) {
   point->running = false;
   point->status = status;
   point->code = code;
-  __asm__ volatile("mov %0, %%rsp\n\tcall *%1"
+  __asm__ volatile("mov %0, " STACK_POINTER "\n\tcall *%1"
                    :
                    : "r"(point->stack + STACK_SIZE), "r"(undo_and_go_on)
                    : "memory");

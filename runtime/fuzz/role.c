@@ -19,8 +19,7 @@ static const uint8_t *failed;
 // Without this reference it would be a leak.
 __attribute__((used)) static locale_t kept_locale;
 
-__attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint64_t left,
-                                                           uint64_t right) {
+RARE_CALL void __lurcher_check_failed(uint32_t check, uint64_t left, uint64_t right) {
   if (failed && !failed[check])
     __lurcher_add_hit(check, left, right, __builtin_return_address(0));
 }
@@ -52,6 +51,7 @@ static void setup(void) {
 static void become_plain(void) {
   __lurcher_is_plain = true;
   __lurcher_enlarge_stacks();
+  __lurcher_give_up_huge_area();
 }
 
 static void child(void) {

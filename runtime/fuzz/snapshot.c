@@ -71,7 +71,7 @@ void *__lurcher_snapshot_reserve(size_t size) {
   size = whole_pages(size);
   long start = SYS(SYS_mmap, 0, size + 2 * PAGE, PROT_NONE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start < 0 || snapshot->mapping_count == MAX_MAPPINGS ||
+  if (is_error(start) || snapshot->mapping_count == MAX_MAPPINGS ||
       SYS(SYS_mprotect, start + PAGE, size, PROT_READ | PROT_WRITE) < 0)
     return NULL;
   add_mapping((uintptr_t)start, size + 2 * PAGE);

@@ -55,7 +55,7 @@ static inline bool holds(struct range range, uintptr_t address) {
 
 static inline struct thread this_thread_from(const void *stack) {
   struct thread thread = {.stack = (uintptr_t)stack};
-  __asm__("mov %%fs:0, %0" : "=r"(thread.descriptor));
+  __asm__("mov " THREAD_POINTER ", %0" : "=r"(thread.descriptor));
   return thread;
 }
 

@@ -52,7 +52,7 @@ struct exit_walk {
 };
 
 static _Unwind_Reason_Code find_caller_of_exit(struct _Unwind_Context *context, void *data) {
-  static const int preserved[] = {3, 6, 12, 13, 14, 15}; // DWARF's numbers
+  static const int preserved[] = {PRESERVED_REGISTERS};
   struct exit_walk *walk = data;
   if (!walk->in_exit) {
     walk->in_exit = _Unwind_GetRegionStart(context) == walk->exit;
@@ -67,7 +67,7 @@ static _Unwind_Reason_Code find_caller_of_exit(struct _Unwind_Context *context, 
 // The frames of exit lie over those that have returned, and keep stale pointers of theirs.
 struct thread __lurcher_exiting_thread(void) {
   struct exit_walk walk = {this_thread_from(__builtin_frame_address(0)), 0, false};
-  __asm__("mov exit@GOTPCREL(%%rip), %0" : "=r"(walk.exit));
+  __asm__(LOAD_ADDRESS_CODE(exit) : "=r"(walk.exit));
   _Unwind_Backtrace(find_caller_of_exit, &walk);
   return walk.thread;
 }

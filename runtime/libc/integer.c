@@ -12,15 +12,15 @@ uint16_t MODEL(htons)(uint16_t x) { return __builtin_bswap16(x); }
 /* Unsigned negation, because the least integer is its own absolute value. */
 int MODEL(abs)(int x) { return x < 0 ? (int)-(unsigned)x : x; }
 long MODEL(labs)(long x) { return x < 0 ? (long)-(unsigned long)x : x; }
-long long MODEL(llabs)(long long x) { return MODEL(labs)(x); }
-intmax_t MODEL(imaxabs)(intmax_t x) { return MODEL(labs)(x); }
+long long MODEL(llabs)(long long x) { return x < 0 ? (long long)-(unsigned long long)x : x; }
+intmax_t MODEL(imaxabs)(intmax_t x) { return MODEL(llabs)(x); }
 
 div_t MODEL(div)(int a, int b) { return (div_t){a / b, a % b}; }
 ldiv_t MODEL(ldiv)(long a, long b) { return (ldiv_t){a / b, a % b}; }
 lldiv_t MODEL(lldiv)(long long a, long long b) { return (lldiv_t){a / b, a % b}; }
 
 int MODEL(ffsl)(long x) { return x ? __builtin_ctzl(x) + 1 : 0; }
-int MODEL(ffsll)(long long x) { return MODEL(ffsl)(x); }
+int MODEL(ffsll)(long long x) { return x ? __builtin_ctzll(x) + 1 : 0; }
 int MODEL(ffs)(int x) { return MODEL(ffsl)(x); }
 
 void MODEL(swab)(const char *from, char *to, long size) {

@@ -43,7 +43,9 @@ BINARY(fmax, __builtin_elementwise_max)
 #define TO_INTEGER(name, type, real_type, operation)                                               \
   type REAL(name)(real_type);                                                                      \
   type MODEL(name)(real_type x) {                                                                  \
-    return __builtin_elementwise_abs(x) < 0x1p62f ? (type)operation(x) : REAL(name)(x);            \
+    return __builtin_elementwise_abs(x) < (sizeof(type) == 8 ? 0x1p62f : 0x1p30f)                  \
+               ? (type)operation(x)                                                                \
+               : REAL(name)(x);                                                                    \
   }
 
 TO_INTEGER(lround, long, double, ROUND)

@@ -22,7 +22,7 @@ struct call {
 static inline struct call call_of(const struct frame *frame) {
   enum { LARGEST_FRAME = 1 << 28 };
   static const struct frame outermost = {0, 0};
-  uintptr_t distance = (uintptr_t)frame->outer - (uintptr_t)frame;
+  uint64_t distance = (uint64_t)(uintptr_t)frame->outer - (uintptr_t)frame;
   struct call call = {frame->return_address, distance < LARGEST_FRAME ? frame->outer : &outermost};
   return call;
 }

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,8 +46,13 @@ static long long read_decimal(const char *text, struct call call) {
   return number;
 }
 
-int CHECKED(atoi)(const char *text) { return (int)read_decimal(text, CALLER); }
-long CHECKED(atol)(const char *text) { return (long)read_decimal(text, CALLER); }
+static long read_long(const char *text, struct call call) {
+  long long number = read_decimal(text, call);
+  return number > LONG_MAX ? LONG_MAX : number < LONG_MIN ? LONG_MIN : (long)number;
+}
+
+int CHECKED(atoi)(const char *text) { return (int)read_long(text, CALLER); }
+long CHECKED(atol)(const char *text) { return read_long(text, CALLER); }
 long long CHECKED(atoll)(const char *text) { return read_decimal(text, CALLER); }
 
 // Reads a conversion's length modifier, and returns the size of the integer that it names.

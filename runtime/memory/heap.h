@@ -16,8 +16,8 @@ enum { LEAST_LIMIT = 1 << 20 };
 enum { RED_ZONE = 16, LARGE_RED_ZONE = 2048 };
 
 #define AREA_START(area) (HEAP_START + (area) * HEAP_STRIDE)
-#define HEAP_TABLES (AREA_START(HUGE) + HUGE_AREA_SIZE + HEAP_STRIDE)
-#define HEAP_END (HEAP_TABLES + 2 * AREA_SIZE)
+#define HEAP_TABLES (AREA_START(HUGE) + HUGE_AREA_SIZE + (HEAP_STRIDE - AREA_SIZE))
+#define HEAP_END (HEAP_TABLES + HEAP_TABLES_SIZE)
 
 struct span {
   struct lurcher_block *blocks;
@@ -60,6 +60,9 @@ void __lurcher_heap_start(void);
 void __lurcher_heap_begin_run(void);
 void __lurcher_heap_lock(void);
 void __lurcher_heap_unlock(void);
+
+// shadow.c: leaves to the C library's allocator the addresses that no huge block has had.
+void __lurcher_give_up_huge_area(void);
 
 // slots.c
 bool __lurcher_map_area(int area, size_t end);

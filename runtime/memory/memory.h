@@ -9,7 +9,6 @@
 
 #include "fuzz/fuzz.h"
 #include "memory/allocate.h"
-#include "memory/layout.h"
 
 #include <stdarg.h>
 

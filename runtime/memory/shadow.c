@@ -12,8 +12,9 @@ static void map(uintptr_t start, uintptr_t end, int protection) {
   long address = SYS(SYS_mmap, start, end - start, protection,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
   if (address != (long)start) {
-    static const char message[] = "lurcher: cannot reserve the address space for memory checks: "
-                                  "lift 'ulimit -v', and allow overcommitting\n";
+    static const char message[] =
+        "lurcher: cannot reserve the address space for memory checks: "
+        "lift 'ulimit -v', keep 'ulimit -s' small, and allow overcommitting\n";
     SYS(SYS_write, 2, message, sizeof message - 1);
     exit_now(125);
   }
@@ -29,20 +30,32 @@ __attribute__((no_stack_protector)) void __lurcher_map_shadow(void) {
     return;
   mapped = true;
   // The shadow has no shadow, so a wild pointer into it crashes.
-  uintptr_t end = (uintptr_t)shadow_of(ADDRESS_END);
-  uintptr_t gap = (uintptr_t)shadow_of(SHADOW_OFFSET), gap_end = (uintptr_t)shadow_of(end);
+  uintptr_t gap = (uintptr_t)shadow_of(SHADOW_OFFSET), gap_end = (uintptr_t)shadow_of(SHADOW_END);
   map(SHADOW_OFFSET, gap, PROT_READ | PROT_WRITE);
   map(gap, gap_end, PROT_NONE);
-  map(gap_end, end, PROT_READ | PROT_WRITE);
+  map(gap_end, SHADOW_END, PROT_READ | PROT_WRITE);
   map(HEAP_START, HEAP_TABLES, PROT_NONE);
   map(HEAP_TABLES, HEAP_END, PROT_READ | PROT_WRITE);
 }
 
 __attribute__((naked)) void __lurcher_entry(void) { __asm__(ENTRY_CODE); }
 
+static struct range given_up;
+
+// A 32-bit program would otherwise lack the room for a block that it gets when it runs alone.
+void __lurcher_give_up_huge_area(void) {
+  given_up = (struct range){AREA_START(HUGE), AREA_START(HUGE) + HUGE_AREA_SIZE};
+  for (size_t i = 0; i < __lurcher_heap.huge_count && i < MAX_HUGE; i++) {
+    uintptr_t end = (uintptr_t)TABLES->huge[i].start + round_up(TABLES->huge[i].size, SPAN) + SPAN;
+    given_up.start = end > given_up.start ? end : given_up.start;
+  }
+  SYS(SYS_munmap, given_up.start, given_up.end - given_up.start);
+}
+
 bool __lurcher_memory_owns(uintptr_t address) {
-  return (address >= SHADOW_OFFSET && address < (uintptr_t)shadow_of(ADDRESS_END)) ||
-         (address >= HEAP_START && address < HEAP_END);
+  return (address >= SHADOW_OFFSET && address < SHADOW_END) ||
+         (address >= HEAP_START && address < HEAP_END &&
+          (address < given_up.start || address >= given_up.end));
 }
 
 void __lurcher_unpoison(uintptr_t start, size_t size) {
@@ -57,7 +70,8 @@ static size_t scan(uintptr_t address, size_t size) {
   if (!size)
     return 0;
   const int8_t *at = shadow_of(address);
-  const int8_t *last = shadow_of(address + (size < FARTHEST ? size : FARTHEST) - 1);
+  uint64_t final = (uint64_t)address + (size < FARTHEST ? size : FARTHEST) - 1;
+  const int8_t *last = shadow_of(final < UINTPTR_MAX ? final : UINTPTR_MAX);
   while (last - at >= 32 &&
          !(shadow_word(at) | shadow_word(at + 8) | shadow_word(at + 16) | shadow_word(at + 24)))
     at += 32;

@@ -107,7 +107,7 @@ struct lurcher_block *__lurcher_new_slot(unsigned size_class) {
 // Addresses and records are both used in turn, so a freed block stays unmapped for long.
 struct lurcher_block *__lurcher_map_huge(size_t size, size_t alignment) {
   struct lurcher_heap *heap = &__lurcher_heap;
-  if (size > HUGE_AREA_SIZE / 8 || alignment > HUGE_AREA_SIZE / 8)
+  if (size > LARGEST_BLOCK || alignment > HUGE_AREA_SIZE / 8)
     return NULL;
   __lurcher_map_shadow();
   for (int tries = 0; tries < 2 * MAX_HUGE; tries++) {
@@ -124,8 +124,8 @@ struct lurcher_block *__lurcher_map_huge(size_t size, size_t alignment) {
       heap->huge_count++;
     } else {
       // Without MAP_NORESERVE, the kernel refuses what it would refuse the C library.
-      if (UNTRAPPED(SYS_mmap, (long)slot.start, (long)(slot.end - slot.start),
-                    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) < 0)
+      if (is_error(UNTRAPPED(SYS_mmap, (long)slot.start, (long)(slot.end - slot.start),
+                             PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1)))
         return NULL;
       *block = wanted;
       block->live = true;

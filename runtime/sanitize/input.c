@@ -33,7 +33,7 @@ static void protect_input(int protection) {
 }
 
 static uint8_t identify_writer(const greg_t *registers) {
-  greg_t instruction = registers[REG_RIP], frame = registers[REG_RSP];
+  greg_t instruction = registers[REG_IP], frame = registers[REG_SP];
   for (uint32_t i = 0; i < watch.writer_count && i < MAX_WRITERS; i++)
     if (watch.writers[i].instruction == instruction && watch.writers[i].frame == frame)
       return (uint8_t)(i + 1);

@@ -2,6 +2,7 @@
 // and turns an ASan report into the fault that ends the run.
 #include "sanitize/sanitize.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,11 +19,11 @@ static void print_once(uint32_t check, uint64_t left, uint64_t right) {
   if (!printed || printed[check])
     return;
   printed[check] = 1;
-  fprintf(stderr, "lurcher: check %u failed on %#lx and %#lx\n", check, left, right);
+  fprintf(stderr, "lurcher: check %u failed on %#" PRIx64 " and %#" PRIx64 "\n", check, left,
+          right);
 }
 
-__attribute__((preserve_most)) void __lurcher_check_failed(uint32_t check, uint64_t left,
-                                                           uint64_t right) {
+RARE_CALL void __lurcher_check_failed(uint32_t check, uint64_t left, uint64_t right) {
   if (!__lurcher_shared)
     print_once(check, left, right);
   if (serving)

@@ -101,7 +101,7 @@ static void reach_from_range(const struct roots *roots, struct range range) {
 static bool is_shadow(uintptr_t address) {
   size_t scale, offset;
   __asan_get_shadow_mapping(&scale, &offset);
-  return holds((struct range){offset, offset + (((uintptr_t)1 << 47) >> scale)}, address);
+  return holds((struct range){offset, offset + (ADDRESS_END >> scale)}, address);
 }
 
 bool __lurcher_reach_from_roots(const struct leak_search *search, const struct threads *threads,

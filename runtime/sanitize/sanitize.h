@@ -31,7 +31,6 @@ void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void **start
 void __lurcher_describe_object(struct lurcher_fault *fault);
 
 // allocation.c. The list has every block that was allocated, freed or not, the oldest first.
-enum { MAX_ALLOCATIONS = 1 << 26 };
 extern struct allocations {
   uintptr_t *starts;
   size_t count;

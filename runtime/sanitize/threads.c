@@ -44,7 +44,8 @@ struct threads __lurcher_stop_threads(struct thread self) {
   struct threads known = {threads, 1, !__lurcher_has_threads()};
   if (known.are_all)
     return known;
-  __sigaction(SIGTRAP, &(struct sigaction){.sa_handler = stop, .sa_mask.__val = {~0ul}}, NULL);
+  __sigaction(SIGTRAP, &(struct sigaction){.sa_handler = stop, .sa_mask.__val = {~0ul, ~0ul}},
+              NULL);
   for (uint64_t began = now(); !known.are_all && now() - began < PATIENCE_NS;) {
     known.count = __atomic_load_n(&stopped, __ATOMIC_ACQUIRE);
     size_t others = (size_t)__lurcher_count_threads("/proc/self/task", ask_to_stop);

@@ -14,7 +14,6 @@
 #include <sys/statfs.h>
 
 enum {
-  ARENA_SIZE = 1 << 30,
   // Deeper folders would overrun the small stack of a child that rewinds.
   MOST_DEPTH = 32,
   LISTING_SIZE = 1024,
@@ -28,13 +27,13 @@ void *__lurcher_baseline_allocate(size_t size) {
   static char *arena;
   static size_t used;
   if (!arena) {
-    long address = SYS(SYS_mmap, 0, ARENA_SIZE, PROT_READ | PROT_WRITE,
+    long address = SYS(SYS_mmap, 0, BASELINE_SIZE, PROT_READ | PROT_WRITE,
                        MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (address < 0)
+    if (is_error(address))
       __lurcher_fail("reserve memory", address);
     arena = (char *)address;
   }
-  if (size > ARENA_SIZE - used)
+  if (size > BASELINE_SIZE - used)
     __lurcher_fail("keep the files that were written at start-up", -EFBIG);
   char *block = arena + used;
   used += (size + 7) & ~(size_t)7;
@@ -77,7 +76,7 @@ static uint64_t file_clock(void) {
   return nanoseconds(time);
 }
 
-static void note_time(struct lurcher_file *file, const struct stat *status) {
+static void note_time(struct lurcher_file *file, const struct stat64 *status) {
   uint64_t changed = nanoseconds(status->st_ctim);
   file->changed_ns = changed < file_clock() ? changed : 0;
 }
@@ -128,8 +127,8 @@ static const char *read_whole(const char *path, size_t size) {
 static struct lurcher_file **last_link;
 
 static struct lurcher_file *record(const char *path, const char *overlay, const char *visible) {
-  struct stat status = {0};
-  SYS(SYS_lstat, path, &status);
+  struct stat64 status = {0};
+  SYS(SYS_lstat64, path, &status);
   struct lurcher_file *file = __lurcher_baseline_allocate(sizeof *file);
   file->path = path;
   file->overlay = overlay;
@@ -169,8 +168,8 @@ static struct lurcher_file *record(const char *path, const char *overlay, const 
 // The list has a path and an overlay, or none, for each folder. A zero byte ends each.
 struct lurcher_file *__lurcher_baseline_record(const char *list) {
   static struct lurcher_file *first;
-  struct stat status = {0};
-  long error = SYS(SYS_stat, list, &status);
+  struct stat64 status = {0};
+  long error = SYS(SYS_stat64, list, &status);
   if (error)
     __lurcher_fail("read the list of its scratch folders", error);
   last_link = &first;
@@ -217,9 +216,9 @@ static bool remove_entry(const struct lurcher_file *folder, long descriptor, con
   if (!remove_all(descriptor, name, 0) || !drop_cached_names(folder->overlay))
     return false;
   // A name that is in use still leads to what was removed, as its time shows.
-  struct stat status = {0};
+  struct stat64 status = {0};
   long visible = SYS(SYS_open, folder->visible, O_PATH | O_CLOEXEC);
-  long error = SYS(SYS_newfstatat, visible, name, &status, AT_SYMLINK_NOFOLLOW);
+  long error = SYS(SYS_fstatat64, visible, name, &status, AT_SYMLINK_NOFOLLOW);
   SYS(SYS_close, visible);
   const uint64_t second = 1000000000, changed = nanoseconds(status.st_ctim);
   return error ? error == -ENOENT : changed < began || changed > file_clock() + second;
@@ -255,8 +254,8 @@ static bool recreate(struct lurcher_file *file) {
               : S_ISLNK(file->mode)
                   ? SYS(SYS_symlink, file->content, file->visible) == 0
                   : S_ISDIR(file->mode) && SYS(SYS_mkdir, file->visible, S_IRWXU) == 0;
-  struct stat status = {0};
-  SYS(SYS_lstat, file->path, &status);
+  struct stat64 status = {0};
+  SYS(SYS_lstat64, file->path, &status);
   file->inode = status.st_ino;
   file->changed_ns = 0;
   return made && __lurcher_baseline_compare(file, true) != LURCHER_BEYOND_REPAIR;
@@ -307,8 +306,8 @@ enum lurcher_change __lurcher_baseline_compare(struct lurcher_file *file, bool r
   // missing input would upset the count, but ends the runner, and the server does not guess.
   bool guessed = __lurcher_is_runner && restore && file->last_output && *file->last_output &&
                  SYS(SYS_unlink, file->last_output) == 0;
-  struct stat status = {0};
-  if (SYS(SYS_lstat, file->path, &status) || ((status.st_mode ^ file->mode) & S_IFMT))
+  struct stat64 status = {0};
+  if (SYS(SYS_lstat64, file->path, &status) || ((status.st_mode ^ file->mode) & S_IFMT))
     return LURCHER_BEYOND_REPAIR;
   if (guessed && (uint64_t)status.st_size == file->size && status.st_mode == file->mode)
     return LURCHER_CHANGED;

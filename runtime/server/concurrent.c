@@ -68,10 +68,10 @@ void __lurcher_track_forks(void) { pthread_atfork(before_fork, NULL, in_new_proc
 
 bool __lurcher_has_threads(void) {
   enum { LINKS_WITH_ONE_THREAD = 3 };
-  struct stat tasks = {0};
+  struct stat64 tasks = {0};
   if (&__libc_single_threaded && __libc_single_threaded)
     return false;
-  SYS(SYS_stat, "/proc/self/task", &tasks);
+  SYS(SYS_stat64, "/proc/self/task", &tasks);
   return tasks.st_nlink > LINKS_WITH_ONE_THREAD;
 }
 

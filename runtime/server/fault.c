@@ -15,7 +15,7 @@ bool __lurcher_claim_failure(int number) {
          !control->handlers;
 }
 
-void __lurcher_record_fault(const char *description, uintptr_t top, uintptr_t address, size_t size,
+void __lurcher_record_fault(const char *description, uintptr_t top, uint64_t address, size_t size,
                             bool write) {
   struct lurcher_shared *shared = __lurcher_shared;
   struct lurcher_fault *fault = &shared->fault;
@@ -51,21 +51,21 @@ static void describe_signal(int number, const siginfo_t *info, greg_t *registers
   enum { PAGE_FAULT_WRITE = 2, STACK_REACH = 1 << 16 };
   // The kernel names no address for a pointer that is not canonical.
   bool named = info->si_code > 0 && info->si_code != SI_KERNEL;
-  uintptr_t address = named ? (uintptr_t)info->si_addr : UINTPTR_MAX;
-  greg_t ip = registers[REG_RIP], sp = registers[REG_RSP];
+  uint64_t address = named ? (uintptr_t)info->si_addr : UINT64_MAX;
+  greg_t ip = registers[REG_IP], sp = registers[REG_SP];
   const char *description = signal_names[number];
   bool write = false;
   if (number == SIGSEGV) {
     write = registers[REG_ERR] & PAGE_FAULT_WRITE;
-    if (address - (uintptr_t)sp + LURCHER_PAGE < STACK_REACH) {
+    if (address < ADDRESS_END && address - (uintptr_t)sp + LURCHER_PAGE < STACK_REACH) {
       description = "stack-overflow";
     } else if (address == (uintptr_t)ip && __lurcher_is_loaded(*(uintptr_t *)sp)) {
       // A call through a bad pointer: unwind from the caller.
-      registers[REG_RIP] = *(greg_t *)sp - 1;
-      registers[REG_RSP] += (greg_t)sizeof(greg_t);
+      registers[REG_IP] = *(greg_t *)sp - 1;
+      registers[REG_SP] += (greg_t)sizeof(greg_t);
     }
   }
-  uintptr_t top = (uintptr_t)registers[REG_RIP];
+  uintptr_t top = (uintptr_t)registers[REG_IP];
   // An exception that nothing catches leaves its thrower on the stack.
   if (number == SIGABRT && __lurcher_allocation_thrower &&
       __lurcher_record_stack(&__lurcher_shared->fault.stack, 0, __lurcher_allocation_thrower)) {
@@ -74,23 +74,14 @@ static void describe_signal(int number, const siginfo_t *info, greg_t *registers
   }
   __lurcher_record_fault(description, top, address, 0, write);
   // The program's own handler may yet resume it.
-  registers[REG_RIP] = ip;
-  registers[REG_RSP] = sp;
+  registers[REG_IP] = ip;
+  registers[REG_SP] = sp;
 }
 
 // Calls a function of three arguments on another stack, which the unwinder can leave again.
 __attribute__((naked)) static void call_on_stack(int number, const siginfo_t *info,
                                                  greg_t *registers, void *function, char *top) {
-  __asm__("push %rbp\n"
-          ".cfi_def_cfa_offset 16\n"
-          ".cfi_offset %rbp, -16\n"
-          "mov %rsp, %rbp\n"
-          ".cfi_def_cfa_register %rbp\n"
-          "mov %r8, %rsp\n"
-          "call *%rcx\n"
-          "leave\n"
-          ".cfi_def_cfa %rsp, 8\n"
-          "ret");
+  __asm__(CALL_ON_STACK_CODE);
 }
 
 // The program's own signal stack may be too small for the unwinder. Only the
@@ -105,7 +96,7 @@ void __lurcher_record_signal(int number, const siginfo_t *info, void *context) {
 static void on_limit(int number, siginfo_t *info, void *context) {
   (void)number, (void)info;
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-  __lurcher_record_stack(&__lurcher_shared->interrupted, (uintptr_t)registers[REG_RIP], 0);
+  __lurcher_record_stack(&__lurcher_shared->interrupted, (uintptr_t)registers[REG_IP], 0);
   exit_now(0);
 }
 

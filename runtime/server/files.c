@@ -117,8 +117,8 @@ static bool any_changed(void) {
 static bool is_crowded(void) {
   files->unlooked_ns = 0;
   struct statfs space = free_space();
-  return (int64_t)(files->space.f_bfree - space.f_bfree) * space.f_bsize > CROWDED_BYTES ||
-         (int64_t)(files->space.f_ffree - space.f_ffree) > CROWDED_INODES;
+  return ((int64_t)files->space.f_bfree - (int64_t)space.f_bfree) * space.f_bsize > CROWDED_BYTES ||
+         (int64_t)files->space.f_ffree - (int64_t)space.f_ffree > CROWDED_INODES;
 }
 
 // A harness may keep what its first call wrote, so its files go only with the child.

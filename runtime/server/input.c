@@ -33,11 +33,11 @@ static void open_at(int descriptor, int flags) {
 }
 
 static void create(void) {
-  struct stat status = {0};
+  struct stat64 status = {0};
   SYS(SYS_unlink, path);
   open_at(WRITER, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC);
   SYS(SYS_fchmod, WRITER, MODE);
-  SYS(SYS_fstat, WRITER, &status);
+  SYS(SYS_fstat64, WRITER, &status);
   __lurcher_shared->control.inode = status.st_ino;
   if (__lurcher_shared->control.options & LURCHER_USE_STDIN)
     open_at(STDIN_FILENO, O_RDONLY);
@@ -54,8 +54,8 @@ static long fill(const uint8_t *data, size_t size) {
 }
 
 void __lurcher_place_input(const uint8_t *data, size_t size) {
-  struct stat status = {0};
-  if (SYS(SYS_lstat, path, &status) < 0 || status.st_ino != __lurcher_shared->control.inode ||
+  struct stat64 status = {0};
+  if (SYS(SYS_lstat64, path, &status) < 0 || status.st_ino != __lurcher_shared->control.inode ||
       status.st_mode != (S_IFREG | MODE)) {
     if (__lurcher_is_runner)
       exit_now(0); // a new file needs new descriptors, in the server too

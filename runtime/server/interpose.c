@@ -61,11 +61,11 @@ __attribute__((weak)) sighandler_t sigset(int number, sighandler_t handler) {
 }
 
 int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
-  return __lurcher_set_mask(how, set ? set->__val : NULL, old ? old->__val : NULL);
+  return __lurcher_set_mask(how, (const uint64_t *)set, (uint64_t *)old);
 }
 
 int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
-  int error = __lurcher_set_mask(how, set ? set->__val : NULL, old ? old->__val : NULL);
+  int error = __lurcher_set_mask(how, (const uint64_t *)set, (uint64_t *)old);
   if (error)
     errno = error;
   return error ? -1 : 0;

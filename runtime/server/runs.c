@@ -1,5 +1,6 @@
 // Steps through a request's inputs. All state is in the shared memory, so the
 // server can take over wherever a child died.
+#define _GNU_SOURCE
 #include "server/server.h"
 
 #include <errno.h>
@@ -38,8 +39,8 @@ static void mark_input_unread(void) {
 }
 
 static bool input_was_read(void) {
-  struct stat status = {0};
-  SYS(SYS_fstat, LURCHER_WRITER_DESCRIPTOR, &status);
+  struct stat64 status = {0};
+  SYS(SYS_fstat64, LURCHER_WRITER_DESCRIPTOR, &status);
   return !has_option(LURCHER_USE_FILE) || status.st_atime != 0;
 }
 

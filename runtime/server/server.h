@@ -80,7 +80,7 @@ _Noreturn void __lurcher_die(int number);
 
 // fault.c. Returns whether this is the run's first failure, and so the one to record.
 bool __lurcher_claim_failure(int number);
-void __lurcher_record_fault(const char *description, uintptr_t top, uintptr_t address, size_t size,
+void __lurcher_record_fault(const char *description, uintptr_t top, uint64_t address, size_t size,
                             bool write);
 // Adds to the run's errors that do not end it. Returns NULL if they are too many.
 struct lurcher_survived *__lurcher_add_survived(const char *description,

@@ -81,7 +81,9 @@ static void call_handler(int number, siginfo_t *info, void *context) {
   if (action.sa_flags & SA_RESETHAND)
     actions[number].sa_handler = SIG_DFL;
   // Our handler's return restores the mask. Rewinding and the limits need their signals.
-  uint64_t mask = action.sa_mask.__val[0] & ~(SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(LURCHER_SIGNAL));
+  uint64_t mask;
+  __builtin_memcpy(&mask, &action.sa_mask, sizeof mask);
+  mask &= ~(SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(LURCHER_SIGNAL));
   if (mask)
     __lurcher_set_mask(SIG_BLOCK, &mask, NULL);
   action.sa_sigaction(number, info, context);
@@ -102,7 +104,7 @@ static bool is_accessible(const siginfo_t *info, const greg_t *registers) {
 
 // Whether a handler keeps returning to a fault that it has not mended.
 static bool is_stuck(const siginfo_t *info, const greg_t *registers, greg_t fault_ip) {
-  bool repeats = info->si_code > 0 && info->si_signo != SIGTRAP && registers[REG_RIP] == fault_ip &&
+  bool repeats = info->si_code > 0 && info->si_signo != SIGTRAP && registers[REG_IP] == fault_ip &&
                  !is_accessible(info, registers);
   this_thread.repeats =
       repeats && this_thread.repeated_at == fault_ip ? this_thread.repeats + 1 : 0;
@@ -114,7 +116,7 @@ static bool is_stuck(const siginfo_t *info, const greg_t *registers, greg_t faul
 static void try_handler(int number, siginfo_t *info, void *context) {
   struct lurcher_control *control = &__lurcher_shared->control;
   const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-  greg_t fault_ip = registers[REG_RIP];
+  greg_t fault_ip = registers[REG_IP];
   if (__atomic_fetch_add(&control->handlers, 1, __ATOMIC_RELAXED) == 0) {
     control->handled_signal = control->fatal ? control->fatal : (uint32_t)number;
     if (!control->fatal)

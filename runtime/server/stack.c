@@ -4,11 +4,13 @@
 
 #include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unwind.h>
 
 struct place {
   uintptr_t address;
   const char *module; // empty for the program itself
+  bool in_kernel_code;
 };
 
 static int find_module(struct dl_phdr_info *module, size_t size, void *data) {
@@ -18,7 +20,8 @@ static int find_module(struct dl_phdr_info *module, size_t size, void *data) {
   for (int i = 0; i < module->dlpi_phnum; i++) {
     const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
     if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz) {
-      *place = (struct place){address, module->dlpi_name};
+      *place = (struct place){address, module->dlpi_name,
+                              module->dlpi_addr && module->dlpi_addr == getauxval(AT_SYSINFO_EHDR)};
       return 1;
     }
   }
@@ -32,7 +35,8 @@ bool __lurcher_is_loaded(uintptr_t address) {
 void __lurcher_add_frame(struct lurcher_stack *stack, uintptr_t address) {
   struct lurcher_shared *shared = __lurcher_shared;
   struct place place = {.address = address};
-  if (!dl_iterate_phdr(find_module, &place))
+  // On i386 each system call passes through code of the kernel's, which is in no file.
+  if (!dl_iterate_phdr(find_module, &place) || place.in_kernel_code)
     return;
   uint64_t index = 0;
   while (index < shared->control.module_count && strcmp(shared->modules[index], place.module) != 0)

@@ -40,7 +40,7 @@ static void attach(void) {
   unsetenv("LURCHER_SERVER");
   long address = SYS(SYS_mmap, 0, sizeof *__lurcher_shared, PROT_READ | PROT_WRITE,
                      MAP_SHARED | MAP_NORESERVE, LURCHER_SHARED_DESCRIPTOR, 0);
-  if (address < 0)
+  if (is_error(address))
     __lurcher_fail("map the shared memory", address);
   SYS(SYS_close, LURCHER_SHARED_DESCRIPTOR);
   __lurcher_shared = (struct lurcher_shared *)address;

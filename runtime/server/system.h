@@ -3,26 +3,19 @@
 #ifndef LURCHER_SYSTEM_H
 #define LURCHER_SYSTEM_H
 
+#include "word.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
-
-// Returns the result, or minus the error number.
-static inline long system_call(long number, long a, long b, long c, long d, long e, long f) {
-  register long r10 __asm__("r10") = d;
-  register long r8 __asm__("r8") = e;
-  register long r9 __asm__("r9") = f;
-  __asm__ volatile("syscall"
-                   : "+a"(number)
-                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                   : "rcx", "r11", "memory");
-  return number;
-}
 
 #define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                  \
   system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+// An address, too, may be negative.
+static inline bool is_error(long result) { return (unsigned long)result > -4096ul; }
 
 static inline _Noreturn void exit_now(int status) {
   for (;;)
@@ -33,7 +26,7 @@ static inline _Noreturn void exit_now(int status) {
 static inline void *reserve(size_t size) {
   long address = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return address < 0 ? NULL : (void *)address;
+  return is_error(address) ? NULL : (void *)address;
 }
 
 static inline uint64_t nanoseconds(struct timespec time) {

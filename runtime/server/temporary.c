@@ -13,12 +13,12 @@ static int make_file(char *name, int suffix_length, int flags) {
   // Of one length, since the name is changed in place.
   static const char refused[] = "/tmp/", here[] = "././/";
   enum { PREFIX = sizeof here - 1, RANDOM = 6 };
-  int file = mkostemps(name, suffix_length, flags);
+  int file = mkostemps64(name, suffix_length, flags);
   if (file >= 0 || errno != EACCES || !__lurcher_shared || strncmp(name, refused, PREFIX) != 0)
     return file;
   memcpy(name, here, PREFIX);
   memset(name + strlen(name) - suffix_length - RANDOM, 'X', RANDOM);
-  return mkostemps(name, suffix_length, flags);
+  return mkostemps64(name, suffix_length, flags);
 }
 
 __attribute__((weak)) int mkstemp(char *name) { return make_file(name, 0, 0); }

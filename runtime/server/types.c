@@ -95,9 +95,11 @@ static bool may_hold(const struct type_info *type, const struct type_info *wante
   return false;
 }
 
+typedef uint64_t atomic_pair __attribute__((aligned(8)));
+
 static __attribute__((noinline)) uintptr_t examine_class(const long *vtable,
                                                          const struct type_info *wanted,
-                                                         uint64_t *slot, uint64_t pair) {
+                                                         atomic_pair *slot, uint64_t pair) {
   if (!is_readable(vtable - 2, 2) || vtable[-2] > FURTHEST_TOP || vtable[-2] < -FURTHEST_TOP)
     return NO_CLASS;
   const struct type_info *type = (const struct type_info *)vtable[-1];
@@ -110,13 +112,13 @@ static __attribute__((noinline)) uintptr_t examine_class(const long *vtable,
 }
 
 // A wrong class is told by the address of its type information.
-uintptr_t __lurcher_wrong_class(const long *const *object, const struct type_info *wanted) {
+uint64_t __lurcher_wrong_class(const long *const *object, const struct type_info *wanted) {
   enum { SLOT_BITS = 9 };
-  static uint64_t passed[1 << SLOT_BITS];
+  static atomic_pair passed[1 << SLOT_BITS];
   if ((uintptr_t)object < NULL_PAGE || !wanted)
     return 0;
-  uint64_t pair = ((uintptr_t)*object ^ (uintptr_t)wanted << 32) * 0x9e3779b97f4a7c15;
-  uint64_t *slot = &passed[pair >> (64 - SLOT_BITS)];
+  uint64_t pair = ((uintptr_t)*object ^ (uint64_t)(uintptr_t)wanted << 32) * 0x9e3779b97f4a7c15;
+  atomic_pair *slot = &passed[pair >> (64 - SLOT_BITS)];
   if (__builtin_expect(__atomic_load_n(slot, __ATOMIC_RELAXED) == pair, 1))
     return 0;
   return examine_class(*object, wanted, slot, pair);
@@ -125,14 +127,14 @@ uintptr_t __lurcher_wrong_class(const long *const *object, const struct type_inf
 typedef uint32_t unaligned_word __attribute__((aligned(1)));
 
 // Only the program's own code is read: there may be nothing before code that it has generated.
-uintptr_t __lurcher_wrong_function(const unaligned_word *function, uint32_t wanted) {
+uint64_t __lurcher_wrong_function(const unaligned_word *function, uint32_t wanted) {
   const uint32_t signature = 0xc105cafe;
   return lies_before(function - 2, 2 * sizeof *function, etext) && function[-1] != wanted &&
          function[-2] == signature;
 }
 
 // Clang 16 starts a function with a jump over the offset of a pointer to its type.
-uintptr_t __lurcher_wrong_prologue(const unaligned_word *function, const struct type_info *wanted) {
+uint64_t __lurcher_wrong_prologue(const unaligned_word *function, const struct type_info *wanted) {
   const uint32_t jump = 0x327606eb;
   if (!lies_before(function, 2 * sizeof *function, etext) || function[0] != jump)
     return 0;

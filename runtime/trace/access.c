@@ -10,7 +10,8 @@ enum { MAX_ENTRIES = 1024, MAX_CHOICES = 16, MAX_STRIDE = 1 << 16 };
 
 void lurcher_record_access(enum trace_event_kind kind, unsigned flags, lurcher_value address,
                            lurcher_value length, const struct lurcher_object *object) {
-  uint32_t a = lurcher_operand(address), b = lurcher_operand(lurcher_unary(OP_ZEXT, length, 64));
+  uint32_t a = lurcher_operand(lurcher_unary(OP_ZEXT, address, 64));
+  uint32_t b = lurcher_operand(lurcher_unary(OP_ZEXT, length, 64));
   uint32_t start = 0, size = 0;
   if (object) {
     start = lurcher_operand(lurcher_concrete(64, object->start));
@@ -146,7 +147,7 @@ static uint32_t split(uint32_t id, uint64_t *base, uint64_t *stride) {
 static lurcher_value choose_entry(struct table table, lurcher_value index) {
   lurcher_value chosen = lurcher_load(table.first, table.size);
   for (size_t i = 1; i < table.count; i++)
-    chosen = lurcher_ite(lurcher_binary(OP_EQ, index, lurcher_concrete(64, i)),
+    chosen = lurcher_ite(lurcher_binary(OP_EQ, index, lurcher_concrete(index.width, i)),
                          lurcher_load(table.first + i * table.stride, table.size), chosen);
   return chosen;
 }
@@ -163,7 +164,8 @@ static bool look_up(lurcher_value address, size_t size, lurcher_value *result) {
   uint64_t after = (object.start + object.size - size - at) / stride;
   uint64_t now = index.bits, bound = upper_bound(index.node, 4);
   bool stays_inside = false;
-  if (bound <= UINT32_MAX) {
+  /* An index that may fill a whole word may be negative. */
+  if (bound <= UINT32_MAX && bound < UINTPTR_MAX) {
     stays_inside = now <= before && bound - now <= after && !object.size_node;
     before = now < before ? now : before;
     after = bound - now < after ? bound - now : after;
@@ -178,7 +180,7 @@ static bool look_up(lurcher_value address, size_t size, lurcher_value *result) {
     return false;
   if (!stays_inside)
     lurcher_record_access(EVENT_ACCESS, FLAG_LOOKUP, address, lurcher_concrete(64, size), &object);
-  index = lurcher_binary(OP_SUB, index, lurcher_concrete(64, now - before));
+  index = lurcher_binary(OP_SUB, index, lurcher_concrete(index.width, now - before));
   *result = lurcher_concrete(8 * size, 0);
   memcpy(&result->bits, (const void *)at, size);
   if (index.node)

@@ -73,13 +73,10 @@ void lurcher_receive_byval(unsigned slot, void *address, size_t size) {
 }
 
 void lurcher_receive_variadic(const void *list) {
-  const struct {
-    uint32_t integer_offset, float_offset;
-    char *stack, *registers;
-  } *areas = list;
+  const struct variadic_state *areas = list;
   /* Arguments on the stack lie in the caller's frame, which its next call reuses. */
   static THREAD_LOCAL char *marked, *marked_end;
-  if (marked && marked <= areas->stack) {
+  if (marked && marked <= areas->on_stack) {
     lurcher_clear(marked, marked_end - marked);
     marked = NULL;
   }
@@ -87,10 +84,10 @@ void lurcher_receive_variadic(const void *list) {
     unsigned place = sent.slots[i].place;
     if (!place)
       continue;
-    char *at = place >= PLACE_STACK ? areas->stack + (place - PLACE_STACK)
-                                    : areas->registers + (place - PLACE_REGISTERS);
+    char *at = place >= PLACE_STACK ? areas->on_stack + (place - PLACE_STACK)
+                                    : areas->saved_registers + (place - PLACE_REGISTERS);
     if (place >= PLACE_STACK) {
-      marked = areas->stack;
+      marked = areas->on_stack;
       marked_end = at + (sent.slots[i].byval ? sent.slots[i].size : sizeof(uint64_t));
     }
     if (sent.slots[i].byval) {

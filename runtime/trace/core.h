@@ -74,10 +74,10 @@ static inline void lurcher_remember(uint32_t *cached, uint32_t hash, uint32_t id
   __atomic_store_n(cached, hash >> 16 << 24 | id, __ATOMIC_RELEASE);
 }
 
-static inline __int128 lurcher_signed(lurcher_bits bits, unsigned width) {
+static inline int128 lurcher_signed(lurcher_bits bits, unsigned width) {
   if (width <= 64)
     return (int64_t)((uint64_t)bits << (64 - width)) >> (64 - width);
-  return (__int128)(bits << (128 - width)) >> (128 - width);
+  return (int128)(bits << (128 - width)) >> (128 - width);
 }
 
 static inline lurcher_value lurcher_value_of(uint32_t id) {

@@ -32,10 +32,10 @@ static uint64_t pattern(double x, unsigned width) {
       .bits;
 }
 
-static lurcher_bits magnitude(__int128 x) { return x < 0 ? -(lurcher_bits)x : (lurcher_bits)x; }
+static lurcher_bits magnitude(int128 x) { return x < 0 ? -(lurcher_bits)x : (lurcher_bits)x; }
 
 static lurcher_bits divide(enum trace_op op, lurcher_bits a, lurcher_bits b, unsigned width) {
-  __int128 x = lurcher_signed(a, width), y = lurcher_signed(b, width);
+  int128 x = lurcher_signed(a, width), y = lurcher_signed(b, width);
   if (b == 0)
     return op == OP_UREM || op == OP_SREM ? a : op == OP_SDIV && x < 0 ? 1 : ~(lurcher_bits)0;
   if (op == OP_UDIV)
@@ -74,7 +74,7 @@ lurcher_bits lurcher_apply_rare_binary(enum trace_op op, lurcher_bits a, lurcher
   case OP_UMULO:
     return product_exceeds(a, b, lurcher_concrete(width, -1).bits);
   case OP_SMULO: {
-    __int128 x = lurcher_signed(a, width), y = lurcher_signed(b, width);
+    int128 x = lurcher_signed(a, width), y = lurcher_signed(b, width);
     lurcher_bits least = (lurcher_bits)1 << (width - 1);
     return product_exceeds(magnitude(x), magnitude(y), least - ((x < 0) == (y < 0)));
   }

@@ -107,6 +107,7 @@ void lurcher_pin(lurcher_value value) {
 }
 
 void lurcher_allocation(lurcher_value size) {
+  size = lurcher_unary(OP_ZEXT, size, 64);
   lurcher_allocation_size = size.node;
   if (size.node && !model_is_hot(EVENT_ALLOC << 1))
     lurcher_event(EVENT_ALLOC, 0, lurcher_site(), size.node, 0, 0, 0);

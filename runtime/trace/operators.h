@@ -70,7 +70,7 @@ INLINE bool commutes(enum trace_op op) {
   return op == OP_ADD || op == OP_MUL || op == OP_AND || op == OP_OR || op == OP_XOR;
 }
 
-INLINE bool looks_like_address(uint64_t value) { return value >= 1 << 22 && value < 1ull << 47; }
+INLINE bool looks_like_address(uint64_t value) { return value >= 1 << 22 && value < ADDRESS_END; }
 
 /* `result` is concrete on entry, and stays so if the constant decides it. */
 INLINE lurcher_value with_constant(enum trace_op op, lurcher_value left, uint64_t constant,
@@ -85,9 +85,9 @@ INLINE lurcher_value with_constant(enum trace_op op, lurcher_value left, uint64_
   case OP_ADD:
     /* A pointer that is stepped along stays one node deep. Other sums are not
      * merged, since the reader follows the result of each that overflows. */
-    if (inner->op == (OP_ADD | OP_RIGHT_CONST) && left.width == 64 &&
+    if (inner->op == (OP_ADD | OP_RIGHT_CONST) && left.width == WORD_BITS &&
         looks_like_address(inner->rest)) {
-      constant += inner->rest;
+      constant = (constant + inner->rest) & ones;
       left = lurcher_value_of(inner->a);
     }
     /* fall through */

@@ -8,22 +8,9 @@ extern const uint64_t __lurcher_recipes[];
 
 THREAD_LOCAL const struct trace_recipe *lurcher_recipe;
 
-/* __lurcher_follow(recipe, words...) has the convention preserve_most, so that
- * the code around a call keeps its registers. The saved registers, the return
- * address and the arguments on the stack make one array of words. It is written
- * by hand because clang 16 restores the register that holds the result. */
-#define PUSH(name) "push %" name "\n.cfi_adjust_cfa_offset 8\n"
-#define POP(name) "pop %" name "\n.cfi_adjust_cfa_offset -8\n"
-// clang-format off
 __asm__(".text\n.p2align 4\n.globl __lurcher_follow\n.type __lurcher_follow, @function\n"
-        "__lurcher_follow:\n.cfi_startproc\n"
-        PUSH("r9") PUSH("r8") PUSH("rcx") PUSH("rdx") PUSH("rsi")
-        "mov %rsp, %rsi\n"
-        PUSH("rdi") PUSH("r10")
-        "call lurcher_follow\n"
-        POP("r10") POP("rdi") POP("rsi") POP("rdx") POP("rcx") POP("r8") POP("r9")
-        "ret\n.cfi_endproc\n.size __lurcher_follow, . - __lurcher_follow\n");
-// clang-format on
+        "__lurcher_follow:\n.cfi_startproc\n" FOLLOW_CODE
+        ".cfi_endproc\n.size __lurcher_follow, . - __lurcher_follow\n");
 
 static inline void *pointer(const lurcher_value *value) { return (void *)(uintptr_t)value->bits; }
 

@@ -14,9 +14,6 @@
 
 #include "trace/core.h"
 
-#define SPAN (TRACE_ADDRESS_MASK + 1)
-#define CELLS (TRACE_MARKS + SPAN + (1 << 15))
-
 enum { MARK_WATCH = 0x40, MARK_INPUT = 0x80 };
 enum { MAX_OFFSET = 1 << 24, PAGE = 1 << 12, PAGES = 1 << 14 };
 
@@ -24,16 +21,16 @@ enum { MAX_OFFSET = 1 << 24, PAGE = 1 << 12, PAGES = 1 << 14 };
 static bool used[PAGES];
 
 static inline uint8_t *marks_of(const void *address) {
-  return (uint8_t *)(((uintptr_t)address & TRACE_ADDRESS_MASK) + TRACE_MARKS);
+  return (uint8_t *)(((uintptr_t)address & MARK_MASK) + MARK_OFFSET);
 }
 
 static inline uint32_t *cells_of(const void *address) {
-  return (uint32_t *)CELLS + ((uintptr_t)address & TRACE_ADDRESS_MASK);
+  return (uint32_t *)CELLS_START + ((uintptr_t)address & CELL_MASK);
 }
 
 bool lurcher_map_shadow(void) {
-  void *start = (void *)TRACE_MARKS;
-  size_t size = CELLS + 4 * SPAN + PAGE - TRACE_MARKS;
+  void *start = (void *)MARKS_START;
+  size_t size = CELLS_END - MARKS_START;
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
   if (mmap(start, size, PROT_READ | PROT_WRITE, flags, -1, 0) != start)
     return false;
@@ -76,8 +73,8 @@ static inline uint8_t marks_in_page(const void *address, size_t size) {
   return used[(uintptr_t)address / PAGE % PAGES] ? join_marks(marks_of(address), size) : 0;
 }
 
-/* No real range is this long: the program is about to crash on a wild length. */
-static inline bool is_wild(size_t size) { return size >> 34; }
+/* The program is about to crash on a wild length. */
+static inline bool is_wild(size_t size) { return size >= WILD_SIZE; }
 
 bool lurcher_any_symbolic(const void *address, size_t size) {
   if (is_wild(size))
@@ -332,7 +329,7 @@ void lurcher_clear_dead_stack(uintptr_t top) {
   /* A floor far below this frame may belong to another stack, as of a coroutine. */
   enum { NEAR = 1 << 18 };
   uintptr_t floor = __lurcher_thread.stack_floor, here = (uintptr_t)__builtin_frame_address(0);
-  if (floor + NEAR < here)
+  if (floor < here - NEAR)
     floor = here;
   if (floor < top)
     lurcher_clear((void *)floor, top - floor);

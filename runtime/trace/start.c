@@ -28,9 +28,9 @@ static _Noreturn void give_up(const char *cause) {
 
 /* Whether two regions are far apart, yet near enough in their low bits to come
  * to share shadow as they grow. */
-static bool collide(uintptr_t a, uintptr_t b) {
-  const uintptr_t room = 1ull << 35;
-  return a - b + room > 2 * room && ((a - b + room) & TRACE_ADDRESS_MASK) <= 2 * room;
+static bool collide(uint64_t a, uint64_t b) {
+  const uint64_t room = 1ull << 35;
+  return a - b + room > 2 * room && ((a - b + room) & MARK_MASK) <= 2 * room;
 }
 
 static bool layout_is_unlucky(void) {
@@ -69,11 +69,11 @@ static void restart(char **argv, char **envp) {
 }
 
 static void map_trace_memory(void) {
-  struct stat status;
-  if (fstat(TRACE_DESCRIPTOR, &status) != 0 || status.st_size != TRACE_MEMORY_SIZE)
+  struct stat64 status;
+  if (fstat64(TRACE_DESCRIPTOR, &status) != 0 || status.st_size != TRACE_MEMORY_SIZE)
     return;
-  char *memory =
-      mmap(NULL, TRACE_MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, TRACE_DESCRIPTOR, 0);
+  char *memory = mmap((void *)TRACE_MEMORY_START, TRACE_MEMORY_SIZE, PROT_READ | PROT_WRITE,
+                      MAP_SHARED, TRACE_DESCRIPTOR, 0);
   lurcher_memory.caches = mmap(NULL, sizeof *lurcher_memory.caches, PROT_READ | PROT_WRITE,
                                MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED || lurcher_memory.caches == MAP_FAILED)
@@ -92,7 +92,8 @@ static void prepare(int argc, char **argv, char **envp) {
     restart(argv, envp);
   if (!lurcher_map_shadow() || !lurcher_prepare_objects()) {
     restart(argv, envp);
-    give_up("it needs 80 TiB of address space, of which it uses little: lift `ulimit -v`, and do "
+    give_up("it needs " TRACE_ADDRESS_SPACE
+            " of address space, of which it uses little: lift `ulimit -v`, and do "
             "not set vm.overcommit_memory to 2");
   }
   map_trace_memory();

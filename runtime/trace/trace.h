@@ -18,8 +18,9 @@
 #include <stdint.h>
 
 #include "trace_format.h"
+#include "word.h"
 
-typedef unsigned __int128 lurcher_bits;
+typedef uint128 lurcher_bits;
 
 /* A value on this run, with the node that computes it, or 0 if it is concrete.
  * Bits above the width are zero. */
@@ -90,7 +91,7 @@ void lurcher_loss(enum trace_loss reason);
 /* Records that `length` bytes at `address` are read or written, so that the
  * solver can aim past the object, and pins the address. The length stays free. */
 void lurcher_range(lurcher_value address, lurcher_value length, bool write);
-/* Records a 64-bit allocation size. */
+/* Records the size of an allocation. */
 void lurcher_allocation(lurcher_value size);
 
 /* Objects: heap blocks, mappings, and a library's tables. A load at a symbolic

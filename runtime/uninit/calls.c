@@ -151,7 +151,7 @@ static void check_pointer(const struct call *call, char rule, size_t index) {
 }
 
 // Instrumented code calls this first, with each of the call's arguments as 64 bits.
-void __lurcher_check_call(const char *name, const char *rules, size_t count, ...) {
+void __lurcher_check_call(const char *name, const char *rules, uint64_t count, ...) {
   struct call call = {name, CALLER, count < MOST_ARGUMENTS ? count : MOST_ARGUMENTS, {0}, {0}};
   va_list arguments;
   va_start(arguments, count);

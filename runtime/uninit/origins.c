@@ -74,13 +74,13 @@ void __lurcher_fresh_block(void *block, size_t offset, size_t size, struct frame
 }
 
 // Instrumented code calls this where the life of an array or a structure begins.
-void __lurcher_fresh_variable(void *variable, size_t size) {
+void __lurcher_fresh_variable(void *variable, uint64_t size) {
   make_fresh(variable, 0, size, new_origin(CALLER, LURCHER_STACK, size));
 }
 
 // Gives the first value of a variable that may live in a register. The number only
 // keeps the optimiser from merging two calls.
-uint64_t __lurcher_fresh_value(size_t size, uint64_t number) {
+uint64_t __lurcher_fresh_value(uint64_t size, uint64_t number) {
   (void)number;
   __lurcher_context.result_origin = new_origin(CALLER, LURCHER_STACK, size);
   __lurcher_context.result[0] = UINT64_MAX;

@@ -3,10 +3,9 @@
 
 #include <sys/mman.h>
 
-// Addresses are folded into this span. Should two collide, the contents tell them apart.
-#define SPAN (1ull << 42)
-// No sound copy is longer. The same room follows each table, for a range that starts near its end.
-#define LONGEST (1ull << 32)
+// Should two addresses be folded into one, the contents tell them apart.
+#define SPAN UNINIT_SPAN
+#define LONGEST UNINIT_LONGEST
 
 __thread struct context __lurcher_context;
 uint8_t __lurcher_fill = 0xa7;
@@ -25,9 +24,9 @@ static uint32_t *origin_of(const void *address) {
 static uint8_t *witness_of(const void *address) { return entry(2, address); }
 
 static void map_tables(void) {
-  long address = SYS(SYS_mmap, 0, 3 * (SPAN + LONGEST), PROT_READ | PROT_WRITE,
+  long address = SYS(SYS_mmap, UNINIT_START, 3 * (SPAN + LONGEST), PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address < 0) {
+  if (is_error(address)) {
     static const char complaint[] = "cannot reserve address space: lift 'ulimit -v'\n";
     SYS(SYS_write, 2, complaint, sizeof complaint - 1);
     exit_now(125);
@@ -142,7 +141,8 @@ uint32_t __lurcher_first_undefined(const void *start, size_t size) {
 size_t __lurcher_unwritten_tail(const void *start, size_t size) {
   const uint8_t *bytes = start, *shadow = shadow_of(start);
   size_t written = size;
-  while (written && shadow[written - 1] == 0xff && bytes[written - 1] == __lurcher_fill)
+  while (size < LONGEST && written && shadow[written - 1] == 0xff &&
+         bytes[written - 1] == __lurcher_fill)
     written--;
   return size - written;
 }
@@ -190,10 +190,8 @@ void *__msan_memset(void *to, int byte, size_t size) {
   return to;
 }
 
-struct metadata {
-  uint8_t *shadow;
-  uint32_t *origin;
-};
+// The address of the shadow, and above it that of the origin.
+typedef double_word metadata;
 
 // The loader reads only the origin of the first four bytes.
 __attribute__((noinline)) static void prepare_load(const uint8_t *address, size_t size) {
@@ -203,21 +201,21 @@ __attribute__((noinline)) static void prepare_load(const uint8_t *address, size_
         origin_of_byte(first) | (origin_of(first) == origin_of(address) ? 0 : PINNED);
 }
 
-struct metadata __msan_metadata_ptr_for_store_n(const void *address, size_t size) {
+metadata __msan_metadata_ptr_for_store_n(const void *address, size_t size) {
   (void)size;
-  return (struct metadata){shadow_of(address), origin_of(address)};
+  return (metadata)(uintptr_t)origin_of(address) << WORD_BITS | (uintptr_t)shadow_of(address);
 }
 
-struct metadata __msan_metadata_ptr_for_load_n(const void *address, size_t size) {
+metadata __msan_metadata_ptr_for_load_n(const void *address, size_t size) {
   prepare_load(address, size);
   return __msan_metadata_ptr_for_store_n(address, size);
 }
 
 #define ACCESSORS(size)                                                                            \
-  struct metadata __msan_metadata_ptr_for_store_##size(const void *address) {                      \
+  metadata __msan_metadata_ptr_for_store_##size(const void *address) {                             \
     return __msan_metadata_ptr_for_store_n(address, size);                                         \
   }                                                                                                \
-  struct metadata __msan_metadata_ptr_for_load_##size(const void *address) {                       \
+  metadata __msan_metadata_ptr_for_load_##size(const void *address) {                              \
     if (*(unaligned_word *)shadow_of(address) << (64 - 8 * size))                                  \
       prepare_load(address, size);                                                                 \
     return __msan_metadata_ptr_for_store_n(address, size);                                         \
@@ -228,7 +226,7 @@ ACCESSORS(4)
 ACCESSORS(8)
 
 // Follows the store of a value with undefined bits. Returns the origin to keep with it.
-uint32_t __lurcher_stored_undefined(const uint8_t *address, size_t size, uint32_t origin) {
+uint32_t __lurcher_stored_undefined(const uint8_t *address, uint64_t size, uint32_t origin) {
   for (size_t i = 0; i < size; i++)
     *witness_of(address + i) = address[i] ^ __lurcher_fill;
   return origin | PINNED;

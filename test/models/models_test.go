@@ -26,6 +26,11 @@ const (
 
 func TestLibc(t *testing.T) { testProbes(t, "libc.c", "-O1", "-fno-builtin", "-lm") }
 
+// The plain program must round as the derived one does.
+func TestLibcWith32Bits(t *testing.T) {
+	testProbes(t, "libc.c", "-m32", "-msse2", "-mfpmath=sse", "-O1", "-fno-builtin", "-lm")
+}
+
 func TestFortifiedLibc(t *testing.T) { testProbes(t, "libc.c", "-O2", "-D_FORTIFY_SOURCE=3", "-lm") }
 
 func TestLibstdcxx(t *testing.T) { testProbes(t, "cxx.cc", "-O1") }

@@ -5,6 +5,7 @@ import (
 
 	"lurcher/internal/instrument"
 	"lurcher/internal/llvm"
+	"lurcher/internal/program"
 	"lurcher/internal/program/wire"
 )
 
@@ -272,7 +273,7 @@ func (f *function) passArguments(call llvm.Value) {
 	}
 	var r recipe
 	var slot int
-	var places placer
+	places := placer{target: f.target}
 	named := len(call.Signature().Params())
 	for i, arg := range args {
 		byval := call.AttributeType(llvm.OnParam(i), "byval")
@@ -324,21 +325,22 @@ func (f *function) passArguments(call llvm.Value) {
 // placer follows the System V rules for where arguments go, to say where va_arg
 // will find the variadic ones.
 type placer struct {
+	target           *program.Word
 	integers, floats int // registers used
 	stack, named     int // bytes used by all arguments, and by the named ones
 }
 
 func (p *placer) next(layout llvm.Layout, t, byval llvm.Type) int {
-	const integerRegisters, floatRegisters = 6, 8
+	integerRegisters, floatRegisters, slot := p.target.IntegerRegisters, p.target.FloatRegisters, p.target.Bytes()
 	if byval != 0 {
 		t = byval
 	}
 	if !t.IsSized() {
 		return 0
 	}
-	size := int(layout.AllocSize(t)+7) &^ 7
+	size := (int(layout.AllocSize(t)) + slot - 1) &^ (slot - 1)
 	switch kind := t.Kind(); {
-	case byval != 0 || kind == llvm.FP80Type || size > 16:
+	case integerRegisters == 0 || byval != 0 || kind == llvm.FP80Type || size > 16:
 	case kind == llvm.IntType || kind == llvm.PointerType:
 		if p.integers+size/8 <= integerRegisters {
 			p.integers += size / 8
@@ -348,7 +350,7 @@ func (p *placer) next(layout llvm.Layout, t, byval llvm.Type) int {
 		p.floats++
 		return wire.PlaceRegisters + 8*integerRegisters + 16*(p.floats-1)
 	}
-	alignment := max(8, layout.Alignment(t))
+	alignment := max(slot, layout.Alignment(t))
 	p.stack = (p.stack+alignment-1)&^(alignment-1) + size
 	return wire.PlaceStack + p.stack - size - p.named
 }

@@ -104,7 +104,6 @@ var hints = []string{"assume", "prefetch", "objectsize", "is.constant", "va_end"
 
 func (f *function) intrinsic(v llvm.Value) {
 	name, args := intrinsicName(v.CalledFunction()), v.Args()
-	const listSize = 24
 	switch name {
 	case "memcpy", "memcpy.inline", "memmove":
 		f.finishReads()
@@ -114,7 +113,7 @@ func (f *function) intrinsic(v llvm.Value) {
 		f.fillMemory(args[0], args[1], args[2])
 	case "va_start", "va_copy":
 		f.finishReads()
-		f.clearShadow(args[0], f.constant64(listSize))
+		f.clearShadow(args[0], f.constant64(uint64(f.target.ListSize)))
 	default:
 		if slices.Contains(hints, name) || !slices.ContainsFunc(args, func(arg llvm.Value) bool { return f.terms[arg] != nil }) {
 			return

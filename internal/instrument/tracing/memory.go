@@ -47,9 +47,9 @@ func (f *function) address(gep llvm.Value) *term {
 			}
 		}
 	}
-	address := resize(f.scalar(gep.Operand(0)), 64, false)
+	address := resize(f.scalar(gep.Operand(0)), f.target.Bits, false)
 	offset := f.walkGEP(gep, func(index llvm.Value, stride uint64) {
-		step := resize(f.scalar(index), 64, true)
+		step := resize(f.scalar(index), f.target.Bits, true)
 		if stride != 1 {
 			step = with(wire.OpMul, step, stride)
 		}

@@ -2,9 +2,11 @@ package tracing
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"unsafe"
 
+	"lurcher/internal/instrument"
 	"lurcher/internal/llvm"
 	"lurcher/internal/program/wire"
 )
@@ -134,8 +136,8 @@ func (f *function) marks(memory region) []llvm.Value {
 	if !known {
 		masked = base
 		// The program's own variables lie at low addresses.
-		if base.Kind() != llvm.GlobalValue || !hasBody(base) || base.IsThreadLocal() {
-			address := b.Binary(llvm.And, b.Cast(llvm.PtrToInt, base, f.i64), f.constant64(wire.AddressMask))
+		if bits.Len64(f.target.MarkMask) < f.target.Bits && (base.Kind() != llvm.GlobalValue || !hasBody(base) || base.IsThreadLocal()) {
+			address := b.Binary(llvm.And, b.Cast(llvm.PtrToInt, base, f.i64), f.constant64(f.target.MarkMask))
 			masked = b.Cast(llvm.IntToPtr, address, f.pointer)
 		}
 		f.masked[base] = masked
@@ -145,7 +147,7 @@ func (f *function) marks(memory region) []llvm.Value {
 		for size > memory.size-at {
 			size /= 2
 		}
-		distance := f.constant64(uint64(wire.Marks + offset + int64(memory.offset+at)))
+		distance := f.constant64(f.target.MarkOffset + uint64(offset+int64(memory.offset+at)))
 		part := b.Load(f.context.Int(8*size), b.GEP(f.i8, masked, distance))
 		part.SetAlignment(1)
 		parts = append(parts, part)
@@ -181,15 +183,29 @@ func (f *function) callRecipe(r recipe, sole llvm.Value) llvm.Value {
 	if r.flags |= f.flags; r.flags&wire.RecipeLibrary == 0 {
 		site = uint32(f.currentSite())
 	}
-	args := append([]llvm.Value{f.constant32(uint32(len(f.recipes)))}, w.words...)
+	args := []llvm.Value{f.constant32(uint32(len(f.recipes)))}
+	for _, word := range w.words {
+		args = append(args, f.asWord(word))
+	}
 	f.recipes = append(append(f.recipes, wire.Recipe(site, r.flags, uint16(len(w.steps)))), w.steps...)
 	types := make([]llvm.Type, len(args))
 	for i, arg := range args {
 		types[i] = arg.Type()
 	}
 	call := f.builder.CallAs(llvm.FunctionOf(f.i32, types...), f.follow, args...)
-	call.SetCallConv(llvm.PreserveMost)
+	call.SetCallConv(instrument.RareCall(f.module))
 	return call
+}
+
+// asWord makes a value fill the 64 bits of a word, unless a register or its slot does that.
+func (f *function) asWord(value llvm.Value) llvm.Value {
+	switch {
+	case f.target.Bits == 64:
+		return value
+	case value.Type().Kind() == llvm.PointerType:
+		return f.builder.Cast(llvm.PtrToInt, value, f.i64)
+	}
+	return f.builder.Resize(value, f.i64, false)
 }
 
 // word returns the index at which the runtime finds a value.
@@ -199,8 +215,7 @@ func (w *writer) word(value llvm.Value) uint8 {
 		i, w.words = len(w.words), append(w.words, value)
 	}
 	// The return address lies between the words in registers and those on the stack.
-	const inRegisters = 5
-	if i >= inRegisters {
+	if inRegisters := w.target.IntegerRegisters - 1; inRegisters > 0 && i >= inRegisters {
 		i++
 	}
 	return uint8(i)

@@ -31,6 +31,7 @@ type pass struct {
 	module   llvm.Module
 	context  llvm.Context
 	layout   llvm.Layout
+	target   *program.Word
 	builder  llvm.Builder
 	manifest *program.Manifest
 	tags     instrument.Tags
@@ -58,7 +59,7 @@ func Instrument(module llvm.Module, manifest *program.Manifest, runtime Runtime)
 	instrument.DropTypeTests(module)
 	c := module.Context()
 	p := &pass{
-		module: module, context: c, layout: module.Layout(), builder: c.NewBuilder(),
+		module: module, context: c, layout: module.Layout(), target: module.Word(), builder: c.NewBuilder(),
 		manifest: manifest, tags: instrument.TagsOf(module), natives: runtime.Natives,
 		i8: c.Int(8), i32: c.Int(32), i64: c.Int(64), pointer: c.Pointer(),
 		traced: map[llvm.Value]bool{}, shapes: map[llvm.Type][]laneShape{},
@@ -102,7 +103,7 @@ func (p *pass) declareRuntime() {
 	p.sizedObjects = p.module.AddGlobal("__lurcher_sized_objects", p.i8)
 	p.sizedObjects.SetVisibility(llvm.Hidden)
 	p.follow = p.runtimeFunction("__lurcher_follow", p.i32, p.i32)
-	p.follow.SetCallConv(llvm.PreserveMost)
+	p.follow.SetCallConv(instrument.RareCall(p.module))
 }
 
 func (p *pass) runtimeFunction(name string, result llvm.Type, params ...llvm.Type) llvm.Value {

@@ -154,15 +154,13 @@ type Header struct {
 	Nodes, Events, TableBytes, Full, InputBytes uint32
 }
 
-// The shadow's place, and the limits of calls and recipes.
+// The limits of calls and recipes.
 const (
-	AddressMask = 1<<44 - 1
-	Marks       = 0x7fff8000
-	Slots       = 64
-	Frames      = 256
-	MaxSteps    = 255
-	Immediate   = 255
-	NoWord      = 255
+	Slots     = 64
+	Frames    = 256
+	MaxSteps  = 255
+	Immediate = 255
+	NoWord    = 255
 )
 
 // Thread is the thread-local state that instrumented code uses directly.

@@ -7,13 +7,13 @@ import (
 	"go/token"
 	"go/types"
 	"os"
-	"os/exec"
 	"reflect"
 	"regexp"
 	"strings"
 	"testing"
 
 	"lurcher/internal/compile"
+	"lurcher/internal/program"
 )
 
 const headerPath = "../../../runtime/trace_format.h"
@@ -62,10 +62,10 @@ func TestMirrorsTheHeader(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	command := exec.CommandContext(t.Context(), clang.Path, "-fsyntax-only", "-include", headerPath, "-xc", "-")
-	command.Stdin = strings.NewReader(source.String())
-	if output, err := command.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	for _, word := range program.Words {
+		if _, err := clang.Output(t.Context(), false, []byte(source.String()), word.Flag, "-fsyntax-only", "-include", headerPath, "-xc", "-"); err != nil {
+			t.Errorf("%d bits: %v", word.Bits, err)
+		}
 	}
 }
 

@@ -113,7 +113,7 @@ void lurcher_offer_text(const char *token, size_t size, const char *wanted, size
     return;
   size_t written = wanted_size + (delimiter != EOF);
   lurcher_value goal = delimiter == EOF ? is(length, start + written) : truth(true);
-  if (delimiter != EOF && start + written > length.bits)
+  if (delimiter != EOF && (int64_t)(start + written) > (int64_t)length.bits)
     goal = at_least(length, start + written);
   for (size_t i = 0; i < written && lurcher_peek_input(start + i, &present, &length); i++) {
     lurcher_value byte = lurcher_input(start + i, present == EOF ? 0 : present);

@@ -70,7 +70,7 @@ int MODEL(pthread_join)(pthread_t thread, void **result) {
       continue;
     results[i].thread = 0;
     if (results[i].value.bits == (uintptr_t)*result)
-      lurcher_store(result, results[i].value);
+      store_word(result, results[i].value);
   }
   return 0;
 }

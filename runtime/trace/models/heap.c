@@ -20,8 +20,9 @@ static lurcher_value requested(lurcher_value size) {
 
 /* The product saturates, as calloc fails rather than wrap. */
 static lurcher_value requested_array(lurcher_value count, lurcher_value size) {
-  return requested(lurcher_ite(lurcher_binary(OP_UMULO, count, size), word(SIZE_MAX),
-                               lurcher_binary(OP_MUL, count, size)));
+  return requested(
+      lurcher_ite(lurcher_binary(OP_UMULO, resized(count, WORD_BITS), resized(size, WORD_BITS)),
+                  word(SIZE_MAX), size_product(count, size)));
 }
 
 void *lurcher_end_block(void *block) {

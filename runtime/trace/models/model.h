@@ -14,12 +14,16 @@
 #define SAME_MODEL(name, other)                                                                    \
   extern __typeof__(MODEL(other)) MODEL(name) __attribute__((alias("__lurcher_model_" #other)))
 
-/* An argument with its node, by position and name. */
-#define ARGUMENT(index, name) lurcher_argument(index, sizeof(name) * 8, (uint64_t)(name))
+/* An argument with its node, by position and name. Models reckon in 64 bits with all but an
+ * int, whatever the word size. */
+#define ARGUMENT(index, name)                                                                      \
+  extended(lurcher_argument(index, sizeof(name) * 8, (uint64_t)(name)),                            \
+           _Generic((name), int: 32, default: 64),                                                 \
+           _Generic((name), long: OP_SEXT, default: OP_ZEXT))
 /* Returns a value from the model of `name`, as `type`. */
 #define RETURN(name, type, value)                                                                  \
   do {                                                                                             \
-    lurcher_value returned = (value);                                                              \
+    lurcher_value returned = at_most_wide(value, 8 * sizeof(type));                                \
     lurcher_return(MODEL(name), returned);                                                         \
     return (type)(uint64_t)returned.bits;                                                          \
   } while (0)
@@ -55,6 +59,24 @@ static inline lurcher_value resized(lurcher_value value, unsigned width) {
     return value;
   return width < value.width ? lurcher_extract(value, 0, width)
                              : lurcher_unary(OP_ZEXT, value, width);
+}
+
+static inline lurcher_value extended(lurcher_value value, unsigned width, enum trace_op op) {
+  return width == value.width ? value : lurcher_unary(op, value, width);
+}
+static inline lurcher_value at_most_wide(lurcher_value value, unsigned width) {
+  return value.width > width ? lurcher_extract(value, 0, width) : value;
+}
+/* These read and write a pointer or a size_t. */
+static inline lurcher_value load_word(const void *address) {
+  return resized(lurcher_load(address, sizeof(void *)), 64);
+}
+static inline void store_word(void *address, lurcher_value value) {
+  lurcher_store(address, resized(value, WORD_BITS));
+}
+/* The product of two sizes, which wraps as a size_t does. */
+static inline lurcher_value size_product(lurcher_value a, lurcher_value b) {
+  return resized(lurcher_binary(OP_MUL, resized(a, WORD_BITS), resized(b, WORD_BITS)), 64);
 }
 
 /* One-bit logic. A concrete operand decides or vanishes, and leaves no node. */

@@ -98,7 +98,16 @@ static lurcher_value signed_by(lurcher_value first, lurcher_value magnitude) {
                      magnitude);
 }
 
-struct number lurcher_parse_integer(const char *text, size_t limit, int base, unsigned width) {
+/* The C library gives the nearest 32-bit long for a number that is out of its range. */
+static lurcher_value saturated(lurcher_value number, bool is_signed) {
+  if (!is_signed)
+    return lurcher_ite(within(number, -(uint64_t)UINT32_MAX, UINT32_MAX), number, word(UINT32_MAX));
+  return lurcher_ite(within(number, INT32_MIN, INT32_MAX), number,
+                     lurcher_ite(with(OP_SLT, number, 0), word(INT32_MIN), word(INT32_MAX)));
+}
+
+struct number lurcher_parse_integer(const char *text, size_t limit, int base, unsigned width,
+                                    bool is_signed) {
   if (limit == 0)
     return (struct number){lurcher_concrete(width, 0), word(0), truth(false)};
   lurcher_value first = byte_at(text, 0);
@@ -119,7 +128,9 @@ struct number lurcher_parse_integer(const char *text, size_t limit, int base, un
   }
   lurcher_pin(same_base);
   struct number number = parse_digits(text, start, limit, base, width, start == 0);
-  number.value = signed_by(first, resized(number.value, width));
+  number.value = WORD_BITS == 32 && width <= 32
+                     ? resized(saturated(signed_by(first, number.value), is_signed), width)
+                     : signed_by(first, resized(number.value, width));
   return number;
 }
 
@@ -128,7 +139,7 @@ static int parse_exponent(const char *text, size_t *at, size_t limit, lurcher_va
   if (*at + 1 >= limit || (text[*at] | 0x20) != 'e')
     return 0;
   struct number exponent =
-      lurcher_parse_integer(text + *at + 1, smaller(limit - *at - 1, 5), 10, 16);
+      lurcher_parse_integer(text + *at + 1, smaller(limit - *at - 1, 5), 10, 16, true);
   if (!exponent.exists.bits)
     return 0;
   for (size_t end = *at + 1 + exponent.length.bits; *at < end; ++*at)

@@ -22,7 +22,7 @@ ssize_t MODEL(write)(int descriptor, const void *data, size_t size) {
 size_t MODEL(fwrite)(const void *data, size_t size, size_t count, FILE *file) {
   ENTER(fwrite);
   lurcher_value items = ARGUMENT(2, count);
-  lurcher_range(ARGUMENT(0, data), lurcher_binary(OP_MUL, ARGUMENT(1, size), items), false);
+  lurcher_range(ARGUMENT(0, data), size_product(ARGUMENT(1, size), items), false);
   size_t written = fwrite(data, size, count, file);
   if (written != count)
     return written;

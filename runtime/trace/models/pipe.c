@@ -9,8 +9,8 @@
 enum { PIPES = 8, KEPT_BYTES = 1 << 16 };
 
 struct channel {
-  struct stat identity;
-  uint64_t written, taken;
+  struct stat64 identity;
+  _Alignas(8) uint64_t written, taken;
   lurcher_value bytes[KEPT_BYTES];
 };
 
@@ -26,7 +26,7 @@ static int add_channel(int status, int ends[2]) {
                                  MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (channel != MAP_FAILED) {
     unsigned slot = __atomic_fetch_add(&channels_made, 1, __ATOMIC_RELAXED);
-    if (slot < PIPES && fstat(ends[0], &channel->identity) == 0)
+    if (slot < PIPES && fstat64(ends[0], &channel->identity) == 0)
       __atomic_store_n(&channels[slot], channel, __ATOMIC_RELEASE);
     else
       munmap(channel, sizeof *channel);
@@ -42,9 +42,9 @@ int MODEL(pipe2)(int ends[2], int flags) { return add_channel(pipe2(ends, flags)
 static struct channel *find_channel(int descriptor) {
   if (!channels_made)
     return NULL;
-  struct stat file;
+  struct stat64 file;
   int saved = errno;
-  bool is_pipe = fstat(descriptor, &file) == 0 && S_ISFIFO(file.st_mode);
+  bool is_pipe = fstat64(descriptor, &file) == 0 && S_ISFIFO(file.st_mode);
   errno = saved;
   for (int i = 0; is_pipe && i < PIPES; i++) {
     struct channel *channel = __atomic_load_n(&channels[i], __ATOMIC_ACQUIRE);

@@ -51,27 +51,36 @@ static lurcher_value decimal_length(lurcher_value number, bool is_signed) {
   return lurcher_binary(OP_ADD, length, resized(negative, 64));
 }
 
-static void follow_integer(struct output *out, const char *directive, uint64_t bits, int printed) {
+static unsigned integer_width(const char *directive) {
+  return strstr(directive, "ll") || strpbrk(directive, "Lqj") ? 64
+         : strpbrk(directive, "lztp")                         ? WORD_BITS
+                                                              : 32;
+}
+
+static void follow_integer(struct output *out, const char *directive, va_list *arguments,
+                           int printed) {
+  unsigned width = integer_width(directive);
+  uint64_t bits = width == 64 ? va_arg(*arguments, uint64_t) : va_arg(*arguments, unsigned);
   size_t modifiers = strspn(directive + 1, "ljzt");
   char conversion = directive[1 + modifiers];
   if (!out->growth || !strchr("diu", conversion)) {
     out->index += out->index != UNKNOWN;
     return;
   }
-  lurcher_value number = next_argument(out, modifiers ? 64 : 32, bits);
+  lurcher_value number = next_argument(out, width, bits);
   lurcher_value length = agreed(decimal_length(number, conversion != 'u'), printed);
   *out->growth = lurcher_binary(OP_ADD, *out->growth, with(OP_SUB, length, printed));
 }
 
 /* Follows one directive of `size` bytes. Returns false for one that it cannot. */
-static bool follow(struct output *out, const char *format, size_t size, va_list arguments) {
+static bool follow(struct output *out, const char *format, size_t size, va_list *arguments) {
   char directive[MAX_DIRECTIVE], conversion = format[size - 1];
   if (size >= sizeof directive || !conversion || !strchr("diouxXpeEfFgGaAcs%", conversion))
     return false;
   memcpy(directive, format, size);
   directive[size] = '\0';
   va_list copy;
-  va_copy(copy, arguments);
+  va_copy(copy, *arguments);
   int printed = vsnprintf(NULL, 0, directive, copy);
   va_end(copy);
   if (printed < 0)
@@ -81,7 +90,7 @@ static bool follow(struct output *out, const char *format, size_t size, va_list 
   const char *point = strchr(directive, '.');
   long precision = point ? atol(point + 1) : -1;
   for (const char *star = directive; (star = strchr(star + 1, '*'));) {
-    int given = va_arg(arguments, int);
+    int given = va_arg(*arguments, int);
     lurcher_pin(next_argument(out, 32, given));
     if (star[-1] == '.')
       precision = given;
@@ -90,22 +99,22 @@ static bool follow(struct output *out, const char *format, size_t size, va_list 
   }
 
   if (conversion == 's') {
-    const char *string = va_arg(arguments, char *);
-    lurcher_pin(next_argument(out, 64, (uintptr_t)string));
+    const char *string = va_arg(*arguments, char *);
+    lurcher_pin(next_argument(out, WORD_BITS, (uintptr_t)string));
     if (string && !wide)
       copy_string(out, string, precision < 0 ? SIZE_MAX : (size_t)precision, printed, left_aligned);
   } else if (conversion == 'c') {
-    lurcher_value c = next_argument(out, 32, va_arg(arguments, int));
+    lurcher_value c = next_argument(out, 32, va_arg(*arguments, int));
     size_t at = out->at + (left_aligned ? 0 : printed - 1);
     if (at < out->size && !wide)
       lurcher_store(out->text + at, resized(c, 8));
   } else if (strchr("diouxXp", conversion)) {
-    follow_integer(out, directive, va_arg(arguments, long), printed);
+    follow_integer(out, directive, arguments, printed);
   } else if (conversion != '%') {
     if (strchr(directive, 'L'))
-      (void)va_arg(arguments, long double);
+      (void)va_arg(*arguments, long double);
     else
-      (void)va_arg(arguments, double);
+      (void)va_arg(*arguments, double);
     out->index += out->index != UNKNOWN;
   }
   out->at += printed;
@@ -115,7 +124,7 @@ static bool follow(struct output *out, const char *format, size_t size, va_list 
 /* Describes a text of `printed` characters, of which `room` held the start and a NUL.
  * `growth`, if it is given, receives the characters that other numbers would add. */
 static lurcher_value describe(char *text, size_t room, int printed, unsigned index,
-                              const char *format, va_list arguments, lurcher_value *growth) {
+                              const char *format, va_list *arguments, lurcher_value *growth) {
   if (printed < 0)
     return lurcher_concrete(32, printed);
   struct output out = {text,  room ? smaller(printed, room - 1) : 0, 0, index, word(printed),
@@ -151,7 +160,7 @@ static lurcher_value print(char *to, size_t size, int flag, size_t room, unsigne
   lurcher_value limit = size == SIZE_MAX ? word(size) : ARGUMENT(1, size);
   lurcher_value growth = word(0);
   lurcher_value length =
-      describe(to, size, printed, index, format, again, size == SIZE_MAX ? &growth : NULL);
+      describe(to, size, printed, index, format, &again, size == SIZE_MAX ? &growth : NULL);
   va_end(again);
   if (printed >= 0 && size > 0) {
     lurcher_value whole = lurcher_binary(OP_ADD, resized(length, 64), with(OP_ADD, growth, 1));
@@ -170,7 +179,7 @@ static lurcher_value print_new(char **to, int flag, unsigned index, const char *
     lurcher_new_block(*to, word(printed + 1));
   }
   lurcher_value length =
-      describe(printed < 0 ? NULL : *to, SIZE_MAX, printed, index, format, again, NULL);
+      describe(printed < 0 ? NULL : *to, SIZE_MAX, printed, index, format, &again, NULL);
   va_end(again);
   return length;
 }

@@ -47,8 +47,10 @@ static const char *parse_directive(const char *format, struct directive *d) {
   d->allocates = *format == 'm';
   format += d->allocates;
   size_t modifiers = strspn(format, "hlLqjzt");
-  d->size = !modifiers ? 4 : *format != 'h' ? 8 : modifiers == 1 ? 2 : 1;
   d->conversion = format[modifiers];
+  d->size = !modifiers ? 4 : *format != 'h' ? 8 : modifiers == 1 ? 2 : 1;
+  if (modifiers == 1 && strchr("lzt", *format) && strchr("diouxXn", d->conversion))
+    d->size = sizeof(long);
   bool long_double = modifiers && (*format != 'l' || modifiers > 1);
   format += modifiers + 1;
   switch (d->conversion) {
@@ -157,7 +159,8 @@ static void scan_number(struct scan *s, const struct directive *d, void *to) {
   struct number number;
   if (integer) {
     int base = *integer == 'i' ? 0 : *integer == 'o' ? 8 : (*integer | 0x20) == 'x' ? 16 : 10;
-    number = lurcher_parse_integer(text, limit, base, d->size * 8);
+    number =
+        lurcher_parse_integer(text, limit, base, d->size * 8, *integer == 'd' || *integer == 'i');
   } else {
     number = lurcher_parse_decimal(text, limit, d->size < 4 ? 32 : d->size * 8);
   }
@@ -316,7 +319,7 @@ static lurcher_value scan_stream(stream_scanner *real, FILE *file, const char *f
   int saved = errno;
   if (reading.source->memory)
     memcpy(text, reading.source->memory + reading.offset, s.size);
-  else if (pread(file->_fileno, text, s.size, reading.offset) != (ssize_t)s.size)
+  else if (pread64(file->_fileno, text, s.size, reading.offset) != (ssize_t)s.size)
     s.size = 0;
   errno = saved;
   lurcher_mark_read(reading.source, text, reading.offset, s.size);

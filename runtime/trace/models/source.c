@@ -17,17 +17,17 @@ enum { AMPLE_SIZE = 1 << 12 };
 /* Each run has a process of its own, so all of this starts afresh. */
 static struct identity {
   dev_t device;
-  ino_t inode;
+  uint64_t inode;
 } input, copy;
 static size_t input_size;
 static const uint8_t *input_bytes;
 static int64_t position_from_end = -1;
 
 void lurcher_begin_models(void) {
-  struct stat file;
+  struct stat64 file;
   const char *path = __lurcher_input_path();
   int saved = errno;
-  if (path && stat(path, &file) == 0) {
+  if (path && stat64(path, &file) == 0) {
     input = (struct identity){file.st_dev, file.st_ino};
     input_size = file.st_size;
   }
@@ -42,8 +42,9 @@ static const uint8_t *whole_input(size_t *size) {
   if (!input_bytes && input_size) {
     int saved = errno;
     int descriptor = open(__lurcher_input_path(), O_RDONLY | O_CLOEXEC);
-    struct stat file;
-    if (descriptor >= 0 && fstat(descriptor, &file) == 0 && lurcher_is_input_file(&file)) {
+    struct stat64 file;
+    if (descriptor >= 0 && fstat64(descriptor, &file) == 0 &&
+        lurcher_is_input_file(file.st_dev, file.st_ino, file.st_size)) {
       void *mapped = mmap(NULL, input_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
       input_bytes = mapped == MAP_FAILED ? NULL : mapped;
     }
@@ -65,24 +66,26 @@ bool lurcher_peek_input(uint64_t offset, int *byte, lurcher_value *length) {
   return true;
 }
 
-static bool has_identity(const struct stat *file, struct identity identity) {
-  return identity.inode && file->st_ino == identity.inode && file->st_dev == identity.device;
+static bool is_same_file(struct identity a, struct identity b) {
+  return b.inode && a.inode == b.inode && a.device == b.device;
 }
 
-bool lurcher_is_input_file(const struct stat *file) {
-  size_t size = input_size;
-  if (has_identity(file, copy))
-    lurcher_harness_input(&size);
-  else if (!has_identity(file, input))
+bool lurcher_is_input_file(dev_t device, uint64_t inode, off64_t size) {
+  struct identity file = {device, inode};
+  size_t expected = input_size;
+  if (is_same_file(file, copy))
+    lurcher_harness_input(&expected);
+  else if (!is_same_file(file, input))
     return false;
   /* A program that changed the file's size no longer reads the input. */
-  return lurcher_tracing && (size_t)file->st_size == size;
+  return lurcher_tracing && (uint64_t)size == expected;
 }
 
 bool lurcher_find_source(int descriptor, struct source *source) {
-  struct stat file;
+  struct stat64 file;
   int saved = errno;
-  bool found = lurcher_tracing && fstat(descriptor, &file) == 0 && lurcher_is_input_file(&file);
+  bool found = lurcher_tracing && fstat64(descriptor, &file) == 0 &&
+               lurcher_is_input_file(file.st_dev, file.st_ino, file.st_size);
   errno = saved;
   if (found)
     *source = (struct source){.size = lurcher_length(file.st_size)};
@@ -94,9 +97,9 @@ void lurcher_note_write(int descriptor, const void *data, size_t size) {
   const uint8_t *buffer = lurcher_harness_input(&length);
   if (!buffer || size != length || memcmp(data, buffer, size) != 0)
     return;
-  struct stat file;
+  struct stat64 file;
   int saved = errno;
-  if (fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode))
+  if (fstat64(descriptor, &file) == 0 && S_ISREG(file.st_mode))
     copy = (struct identity){file.st_dev, file.st_ino};
   errno = saved;
 }

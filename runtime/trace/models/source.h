@@ -14,7 +14,7 @@ struct source {
 };
 
 /* The input is known by device and inode, whatever name or descriptor leads to it. */
-bool lurcher_is_input_file(const struct stat *file);
+bool lurcher_is_input_file(dev_t device, uint64_t inode, off64_t size);
 bool lurcher_find_source(int descriptor, struct source *source);
 /* If the bytes just written are the whole input, their file is the input too. */
 void lurcher_note_write(int descriptor, const void *data, size_t size);

@@ -4,7 +4,7 @@
 /* The unlocked forms share the locking ones' models: the lock is recursive. */
 static lurcher_value read_items(void *to, lurcher_value address, lurcher_value item_size,
                                 lurcher_value count, FILE *file) {
-  lurcher_value size = lurcher_binary(OP_MUL, item_size, count);
+  lurcher_value size = size_product(item_size, count);
   lurcher_range(address, size, true);
   if (size.bits == 0)
     return item_size.bits ? count : word(0);

@@ -54,7 +54,7 @@ static size_t buffered(const FILE *file) {
 static int64_t follow(struct stream *stream) {
   FILE *file = stream->file;
   int saved = errno;
-  int64_t position = ftello(file);
+  int64_t position = ftello64(file);
   errno = saved;
   if (position < 0 || file->_flags & (READS_PUSHED_BACK | WRITES))
     return position;
@@ -112,14 +112,17 @@ int64_t lurcher_follow_stream(const struct reading *reading) {
 
 /* A new stream may have the address of one that was closed out of sight. */
 FILE *MODEL(fopen)(const char *path, const char *mode) { return forget(fopen(path, mode)); }
-SAME_MODEL(fopen64, fopen);
+FILE *MODEL(fopen64)(const char *path, const char *mode) { return forget(fopen64(path, mode)); }
 
 FILE *MODEL(fdopen)(int descriptor, const char *mode) { return forget(fdopen(descriptor, mode)); }
 
 FILE *MODEL(freopen)(const char *path, const char *mode, FILE *file) {
   return freopen(path, mode, forget(file));
 }
-SAME_MODEL(freopen64, freopen);
+
+FILE *MODEL(freopen64)(const char *path, const char *mode, FILE *file) {
+  return freopen64(path, mode, forget(file));
+}
 
 FILE *MODEL(fmemopen)(void *memory, size_t size, const char *mode) {
   ENTER(fmemopen);
@@ -140,31 +143,24 @@ int MODEL(fclose)(FILE *file) {
   return fclose(forget(file));
 }
 
-int MODEL(fseeko)(FILE *file, off_t offset, int whence) {
-  ENTER(fseeko);
-  lurcher_pin(ARGUMENT(1, offset));
+static int seek(FILE *file, lurcher_value offset, int whence) {
+  lurcher_pin(offset);
   struct reading reading = lurcher_begin_reading(file);
-  int status = fseeko(file, offset, whence);
+  int status = fseeko64(file, (off64_t)offset.bits, whence);
   int64_t position = lurcher_follow_stream(&reading);
   if (status == 0 && position >= 0 && whence == SEEK_END)
     lurcher_note_seek_from_end(reading.source, position);
   return status;
 }
-SAME_MODEL(fseeko64, fseeko);
-SAME_MODEL(fseek, fseeko);
 
-off_t MODEL(ftello)(FILE *file) {
-  ENTER(ftello);
+static lurcher_value describe_position(FILE *file, off64_t position) {
   struct reading reading = lurcher_begin_reading(file);
-  off_t position = ftello(file);
   if (!reading.stream)
-    return position;
+    return word(position);
   if (feof(file) && (uint64_t)position == reading.source->size.bits)
-    RETURN(ftello, off_t, reading.source->size);
-  RETURN(ftello, off_t, lurcher_position(reading.source, position));
+    return reading.source->size;
+  return lurcher_position(reading.source, position);
 }
-SAME_MODEL(ftello64, ftello);
-SAME_MODEL(ftell, ftello);
 
 void MODEL(rewind)(FILE *file) {
   struct reading reading = lurcher_begin_reading(file);
@@ -172,10 +168,24 @@ void MODEL(rewind)(FILE *file) {
   lurcher_follow_stream(&reading);
 }
 
-int MODEL(fsetpos)(FILE *file, const fpos_t *position) {
-  struct reading reading = lurcher_begin_reading(file);
-  int status = fsetpos(file, position);
-  lurcher_follow_stream(&reading);
-  return status;
-}
-SAME_MODEL(fsetpos64, fsetpos);
+/* Each of these has a form with 64 in its name, whose types are wider on i386. */
+#define MODELS_WITH_OFFSETS(form)                                                                  \
+  int MODEL(fseeko##form)(FILE * file, off##form##_t offset, int whence) {                         \
+    ENTER(fseeko##form);                                                                           \
+    return seek(file, ARGUMENT(1, offset), whence);                                                \
+  }                                                                                                \
+  off##form##_t MODEL(ftello##form)(FILE * file) {                                                 \
+    ENTER(ftello##form);                                                                           \
+    RETURN(ftello##form, off##form##_t, describe_position(file, ftello##form(file)));              \
+  }                                                                                                \
+  int MODEL(fsetpos##form)(FILE * file, const fpos##form##_t *position) {                          \
+    struct reading reading = lurcher_begin_reading(file);                                          \
+    int status = fsetpos##form(file, position);                                                    \
+    lurcher_follow_stream(&reading);                                                               \
+    return status;                                                                                 \
+  }
+
+MODELS_WITH_OFFSETS()
+MODELS_WITH_OFFSETS(64)
+SAME_MODEL(fseek, fseeko);
+SAME_MODEL(ftell, ftello);

@@ -27,12 +27,12 @@ static void set_end(char **end, const char *text, const char *start, const struc
   }
   if (end) {
     *end = stop;
-    lurcher_store(end, address);
+    store_word(end, address);
   }
 }
 
 static lurcher_value describe_integer(const char *text, char **end, int base, unsigned width,
-                                      uint64_t real, char *stop) {
+                                      bool is_signed, uint64_t real, char *stop) {
   if (!stop) /* the base is not valid, and glibc sets no end */
     return lurcher_concrete(width, real);
   const char *start = symbolic_start(text, stop);
@@ -40,7 +40,7 @@ static lurcher_value describe_integer(const char *text, char **end, int base, un
     set_end(end, text, text, NULL, stop);
     return lurcher_concrete(width, real);
   }
-  struct number number = lurcher_parse_integer(start, SIZE_MAX, base, width);
+  struct number number = lurcher_parse_integer(start, SIZE_MAX, base, width, is_signed);
   set_end(end, text, start, &number, stop);
   return agreed(number.value, real);
 }
@@ -51,47 +51,45 @@ static lurcher_value describe_integer(const char *text, char **end, int base, un
     lurcher_pin(ARGUMENT(2, base));                                                                \
     char *stop = NULL;                                                                             \
     type real = name(text, &stop, base);                                                           \
-    RETURN(name, type, describe_integer(text, end, base, 64, real, stop));                         \
+    RETURN(name, type,                                                                             \
+           describe_integer(text, end, base, 8 * sizeof real, (type) - 1 < 0, real, stop));        \
   }
 
 INTEGER(strtol, long)
-SAME_MODEL(strtoll, strtol);
-SAME_MODEL(strtoq, strtol);
-SAME_MODEL(strtoimax, strtol);
+INTEGER(strtoll, long long)
+SAME_MODEL(strtoq, strtoll);
+SAME_MODEL(strtoimax, strtoll);
 INTEGER(strtoul, unsigned long)
-SAME_MODEL(strtoull, strtoul);
-SAME_MODEL(strtouq, strtoul);
-SAME_MODEL(strtoumax, strtoul);
+INTEGER(strtoull, unsigned long long)
+SAME_MODEL(strtouq, strtoull);
+SAME_MODEL(strtoumax, strtoull);
 
 #if __GLIBC_PREREQ(2, 38)
 /* The forms for C23, which accept "0b". */
 long __isoc23_strtol(const char *text, char **end, int base);
 unsigned long __isoc23_strtoul(const char *text, char **end, int base);
+long long __isoc23_strtoll(const char *text, char **end, int base);
+unsigned long long __isoc23_strtoull(const char *text, char **end, int base);
 
 INTEGER(__isoc23_strtol, long)
-SAME_MODEL(__isoc23_strtoll, __isoc23_strtol);
-SAME_MODEL(__isoc23_strtoimax, __isoc23_strtol);
+INTEGER(__isoc23_strtoll, long long)
+SAME_MODEL(__isoc23_strtoimax, __isoc23_strtoll);
 INTEGER(__isoc23_strtoul, unsigned long)
-SAME_MODEL(__isoc23_strtoull, __isoc23_strtoul);
-SAME_MODEL(__isoc23_strtoumax, __isoc23_strtoul);
+INTEGER(__isoc23_strtoull, unsigned long long)
+SAME_MODEL(__isoc23_strtoumax, __isoc23_strtoull);
 #endif
 
-static lurcher_value read_decimal_integer(const char *text, unsigned width) {
-  char *stop;
-  long real = strtol(text, &stop, 10);
-  return describe_integer(text, NULL, 10, width, real, stop);
-}
+#define DECIMAL(name, type, reader)                                                                \
+  type MODEL(name)(const char *text) {                                                             \
+    ENTER(name);                                                                                   \
+    char *stop;                                                                                    \
+    type real = (type)reader(text, &stop, 10);                                                     \
+    RETURN(name, type, describe_integer(text, NULL, 10, 8 * sizeof real, true, real, stop));       \
+  }
 
-int MODEL(atoi)(const char *text) {
-  ENTER(atoi);
-  RETURN(atoi, int, read_decimal_integer(text, 32));
-}
-
-long MODEL(atol)(const char *text) {
-  ENTER(atol);
-  RETURN(atol, long, read_decimal_integer(text, 64));
-}
-SAME_MODEL(atoll, atol);
+DECIMAL(atoi, int, strtol)
+DECIMAL(atol, long, strtol)
+DECIMAL(atoll, long long, strtoll)
 
 /* `real` points to the real function's float, of `size` bytes with any padding. */
 static lurcher_value describe_real(const char *text, char **end, const void *real, size_t size,

@@ -45,8 +45,10 @@ struct number {
   lurcher_value exists;
 };
 /* Neither reads more than `limit` bytes or skips spaces. `width`
- * is that of the integer that the caller keeps; it bounds how far the digits can grow. */
-struct number lurcher_parse_integer(const char *text, size_t limit, int base, unsigned width);
+ * is that of the integer that the caller keeps; it bounds how far the digits can grow. One that
+ * fits a long is read as such, signed or not. */
+struct number lurcher_parse_integer(const char *text, size_t limit, int base, unsigned width,
+                                    bool is_signed);
 struct number lurcher_parse_decimal(const char *text, size_t limit, unsigned width);
 /* Steps over white space, and pins it. */
 const char *lurcher_skip_spaces(const char *text);

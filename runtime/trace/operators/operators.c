@@ -12,9 +12,9 @@
     return lurcher_new_block(name arguments, wanted);                                              \
   }
 #define NEW_FORMS(new)                                                                             \
-  NEW(new##m, (size_t size), (size))                                                               \
-  NEW(new##mRKSt9nothrow_t, (size_t size, void *tag), (size, tag))                                 \
-  NEW(new##mSt11align_val_t, (size_t size, size_t alignment), (size, alignment))
+  NEW(WITH_SIZE_TYPE(new, ), (size_t size), (size))                                                \
+  NEW(WITH_SIZE_TYPE(new, RKSt9nothrow_t), (size_t size, void *tag), (size, tag))                  \
+  NEW(WITH_SIZE_TYPE(new, St11align_val_t), (size_t size, size_t alignment), (size, alignment))
 
 NEW_FORMS(_Znw)
 NEW_FORMS(_Zna)
@@ -28,9 +28,10 @@ NEW_FORMS(_Zna)
   }
 #define DELETE_FORMS(delete)                                                                       \
   DELETE(delete##Pv, (void *block), (block))                                                       \
-  DELETE(delete##Pvm, (void *block, size_t size), (block, size))                                   \
+  DELETE(WITH_SIZE_TYPE(delete##Pv, ), (void *block, size_t size), (block, size))                  \
   DELETE(delete##PvSt11align_val_t, (void *block, size_t to), (block, to))                         \
-  DELETE(delete##PvmSt11align_val_t, (void *block, size_t size, size_t to), (block, size, to))
+  DELETE(WITH_SIZE_TYPE(delete##Pv, St11align_val_t), (void *block, size_t size, size_t to),       \
+         (block, size, to))
 
 DELETE_FORMS(_Zdl)
 DELETE_FORMS(_Zda)

@@ -54,7 +54,8 @@ int main(int argc, char **argv) {
     index++;
   if (!probes[index].reads && read(0, text, SIZE) != SIZE)
     return 1;
-  uint64_t result = probes[index].run();
+  uint64_t whole = probes[index].run();
+  size_t result = sizeof result == sizeof whole ? whole : whole ^ whole >> 32;
   /* The alignment is invalid, so this only shows the size to the tracer. The
    * symbolic `chosen` makes an event even of a concrete result. */
   int (*volatile show)(void **, size_t, size_t) = posix_memalign;
