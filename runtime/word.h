@@ -28,7 +28,8 @@ typedef uint128 double_word;
 #define REG_IP REG_RIP
 #define REG_SP REG_RSP
 #define REG_RESULT REG_RAX
-#define SYSTEM_CALL_REGISTERS REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9
+#define SYSTEM_CALL_ARGUMENTS(r)                                                                   \
+  r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10], r[REG_R8], r[REG_R9]
 #define ENCODED_REGISTERS                                                                          \
   REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,                          \
   REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15
@@ -72,6 +73,12 @@ static inline long system_call(long number, long a, long b, long c, long d, long
 #define SYSTEM_CALL_ARCHITECTURE AUDIT_ARCH_X86_64
 // What fuzz/filter.c lets pass, beside the calls that both processors have.
 #define OWN_HARMLESS_CALLS __NR_getrlimit
+
+// The call of both processors that has the same effect as this one.
+static inline long common_call(long number, long first_argument) {
+  (void)first_argument;
+  return number;
+}
 
 // The body of __lurcher_untrapped(number, arguments).
 #define UNTRAPPED_CODE                                                                             \
@@ -185,7 +192,8 @@ typedef uint64_t double_word;
 #define REG_IP REG_EIP
 #define REG_SP REG_ESP
 #define REG_RESULT REG_EAX
-#define SYSTEM_CALL_REGISTERS REG_EBX, REG_ECX, REG_EDX, REG_ESI, REG_EDI, REG_EBP
+#define SYSTEM_CALL_ARGUMENTS(r)                                                                   \
+  r[REG_EBX], r[REG_ECX], r[REG_EDX], r[REG_ESI], r[REG_EDI], r[REG_EBP]
 #define ENCODED_REGISTERS REG_EAX, REG_ECX, REG_EDX, REG_EBX, REG_ESP, REG_EBP, REG_ESI, REG_EDI
 #define PRESERVED_REGISTERS 3, 5, 6, 7
 
@@ -245,6 +253,26 @@ static long system_call(long number, long a, long b, long c, long d, long e, lon
   __NR_getgroups32, __NR_sigreturn, __NR_clock_gettime64, __NR_clock_getres_time64,                \
   __NR_clock_nanosleep_time64, __NR_futex_time64, __NR_ppoll_time64, __NR_pselect6_time64,         \
   __NR_utimensat_time64
+
+static inline long common_call(long number, long first_argument) {
+  enum { SOCKET = 1, CONNECT = 3 };
+  switch (number) {
+  case __NR__llseek: return SYS_lseek;
+  case __NR_fcntl64: return SYS_fcntl;
+  case __NR_fadvise64_64: return SYS_fadvise64;
+  case __NR__newselect: case __NR_pselect6_time64: return SYS_pselect6;
+  case __NR_getuid32: return SYS_getuid;
+  case __NR_geteuid32: return SYS_geteuid;
+  case __NR_getgid32: return SYS_getgid;
+  case __NR_getegid32: return SYS_getegid;
+  case __NR_clock_gettime64: return SYS_clock_gettime;
+  case __NR_clock_nanosleep_time64: return SYS_clock_nanosleep;
+  case __NR_futex_time64: return SYS_futex;
+  case __NR_socketcall:
+    return first_argument == SOCKET ? SYS_socket : first_argument == CONNECT ? SYS_connect : number;
+  default: return number;
+  }
+}
 
 #define UNTRAPPED_CODE SYSTEM_CALL_CODE("mov", "__lurcher_untrapped_end:")
 

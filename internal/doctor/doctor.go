@@ -16,6 +16,7 @@ import (
 	"lurcher/internal/derive"
 	"lurcher/internal/execute"
 	"lurcher/internal/llvm"
+	"lurcher/internal/program"
 	"lurcher/internal/solve/jit"
 	"lurcher/internal/solve/smt"
 )
@@ -60,6 +61,7 @@ func Examine(ctx context.Context) Result {
 		e.try("llvm-symbolizer", Failed, e.findSymbolizer)
 		e.try("lld", Warning, e.findLLD)
 		e.try("C++ headers", Warning, e.findCXXHeaders)
+		e.try("32-bit", Warning, e.find32Bits)
 	}
 	e.try("libz3", Warning, findZ3)
 	e.try("JIT", Warning, findBackend)
@@ -107,10 +109,13 @@ func (e *examination) loadLLVM() (string, error) {
 	return path, llvm.Open(path)
 }
 
-func (e *examination) findASan() (string, error) {
+func (e *examination) findASan() (string, error) { return e.findASanFor(program.Word64) }
+
+func (e *examination) findASanFor(word *program.Word) (string, error) {
+	processor, _, _ := strings.Cut(word.Triple, "-")
 	// Distributions differ in the name, and clang echoes one that it cannot find.
-	for _, name := range []string{"libclang_rt.asan-x86_64.a", "libclang_rt.asan.a"} {
-		text, err := e.clang.Output(e.ctx, false, nil, "-print-file-name="+name)
+	for _, name := range []string{"libclang_rt.asan-" + processor + ".a", "libclang_rt.asan.a"} {
+		text, err := e.clang.Output(e.ctx, false, nil, word.Flag, "-print-file-name="+name)
 		if err != nil {
 			return "", err
 		}
@@ -146,6 +151,16 @@ func (e *examination) findCXXHeaders() (string, error) {
 		return "", errors.New("not found, so only C can be built: run 'apt-get install g++'")
 	}
 	return strings.Join(found, ", "), nil
+}
+
+func (e *examination) find32Bits() (string, error) {
+	if err := e.clang.Check32(e.ctx, true); err != nil {
+		return "", err
+	}
+	if _, err := e.findASanFor(program.Word32); err != nil {
+		return "", fmt.Errorf("with -m32 there is %w", err)
+	}
+	return "C and C++ build with -m32", nil
 }
 
 func findZ3() (string, error) {

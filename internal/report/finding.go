@@ -39,10 +39,14 @@ func fixedMark(finding *store.Finding) string {
 
 // summary is the best sentence known about a finding.
 func summary(finding *store.Finding) string {
+	text := finding.Message
 	if finding.Explanation != nil && finding.Explanation.Text != "" {
-		return finding.Explanation.Text
+		text = finding.Explanation.Text
 	}
-	return finding.Message
+	if word := program.WordOf(finding.WordSize); word != program.Word64 {
+		text += fmt.Sprintf(" (in a %d-bit build, %s)", word.Bits, word.Flag)
+	}
+	return text
 }
 
 // PrintDetails writes all that is known about a finding.

@@ -55,6 +55,8 @@ type Finding struct {
 	// Fixed is set while the input does not fail on the build named by BuildID.
 	Fixed   bool   `json:"fixed,omitempty"`
 	BuildID string `json:"build_id"`
+	// WordSize is that of the latest build that failed, in bits. An old finding has none, which stands for 64.
+	WordSize int `json:"word_size,omitempty"`
 	// Program is the name of the program that failed, and Arguments a hash of its
 	// arguments. A replay that passes is held against them.
 	Program   string `json:"program,omitempty"`

@@ -20,6 +20,9 @@ func (ex *Examiner) foreign(old *store.Finding, seen *run) string {
 		return fmt.Sprintf("this version of lurcher does not know the kind %q", old.Kind)
 	case !r.IsOfThisProgram(old, r.programOf(old)):
 		return fmt.Sprintf("%s is not the program that failed, %s: name that one after --", r.build.Name, r.programOf(old))
+	case program.WordOf(old.WordSize) != r.build.Word():
+		word := program.WordOf(old.WordSize)
+		return fmt.Sprintf("it needs %d bits, and %s has %d: name a build with %s after --", word.Bits, r.build.Name, r.build.Word().Bits, word.Flag)
 	case !seen.InputRead && seen.Status == execute.Exited:
 		return "the program did not read the input: check its arguments, and @@"
 	}

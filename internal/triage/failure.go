@@ -214,6 +214,7 @@ func (ex *Examiner) describe(f *failure, proof finding.Proof) (*store.Finding, e
 	record.Severity = cmp.Or(f.Severity, finding.KindOf(f.Kind).Severity)
 	record.Size, record.OriginalSize, record.Earlier, record.Unsanitized = len(proof.Input), len(proof.Input), len(proof.Earlier), proof.Unsanitized
 	record.BuildID, record.Program, record.Arguments = r.build.BuildID, r.build.Name, finding.Arguments(ex.target.Args)
+	record.WordSize = r.build.Word().Bits
 	if f.hit != nil {
 		record.Message = finding.CheckMessage(&r.build.Checks[f.hit.Check], f.hit.Left, f.hit.Right, r.Line(f.Position))
 		if f.Fault != "" && !finding.KindOf(f.Kind).Aborts {

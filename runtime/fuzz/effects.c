@@ -136,10 +136,7 @@ static bool carry_out(long call, const long *arguments, long *result) {
 static void on_trap(int number, siginfo_t *info, void *context) {
   (void)number;
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-  static const uint8_t places[6] = {SYSTEM_CALL_REGISTERS};
-  long arguments[6];
-  for (int i = 0; i < 6; i++)
-    arguments[i] = registers[places[i]];
+  const long arguments[6] = {SYSTEM_CALL_ARGUMENTS(registers)};
   long result = 0;
   if (info->si_code <= 0 || !carry_out(info->si_syscall, arguments, &result))
     __lurcher_rewind_refuse(info->si_code <= 0 ? SYS_kill : info->si_syscall);

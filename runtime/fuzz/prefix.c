@@ -62,7 +62,7 @@ static enum effect ends_if(bool condition) { return condition ? ENDS : HARMLESS;
 
 static enum effect effect_of(long call, const long *arguments) {
   int first = (int)arguments[0];
-  switch (call) {
+  switch (common_call(call, first)) {
   case SYS_open:
     return of_opening(arguments[0], arguments[1]);
   case SYS_openat:
@@ -71,12 +71,12 @@ static enum effect effect_of(long call, const long *arguments) {
     return OPENS;
   case SYS_close:
     return first > STDERR_FILENO && open_count ? CLOSES : ENDS;
-  case SYS_stat:
-  case SYS_lstat:
+  case SYS_stat64:
+  case SYS_lstat64:
   case SYS_access:
   case SYS_readlink:
     return ends_if(may_be_input(arguments[0]));
-  case SYS_newfstatat:
+  case SYS_fstatat64:
   case SYS_statx:
   case SYS_faccessat:
   case SYS_faccessat2:
@@ -86,7 +86,7 @@ static enum effect effect_of(long call, const long *arguments) {
   case SYS_readv:
   case SYS_pread64:
   case SYS_lseek:
-  case SYS_fstat:
+  case SYS_fstat64:
   case SYS_fadvise64:
   case SYS_getdents64:
   case SYS_connect:
@@ -125,6 +125,7 @@ static enum effect effect_of(long call, const long *arguments) {
   case SYS_sysinfo:
   case SYS_sched_getaffinity:
   case SYS_clock_gettime:
+  case SYS_getrlimit:
   case SYS_getrusage:
   case SYS_times:
     return HARMLESS;
@@ -201,8 +202,7 @@ static void on_call(int number, siginfo_t *info, void *context) {
   }
   dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-  const long arguments[6] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                             registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
+  const long arguments[6] = {SYSTEM_CALL_ARGUMENTS(registers)};
   enum effect effect = effect_of(info->si_syscall, arguments);
   if (scouting)
     scout(effect);
@@ -214,13 +214,13 @@ static void on_call(int number, siginfo_t *info, void *context) {
     errno = error;
     // As for a restart: the number is still in its register.
     enum { CALL_SIZE = 2 };
-    registers[REG_RIP] -= CALL_SIZE;
+    registers[REG_IP] -= CALL_SIZE;
     return;
   }
   long result = system_call(info->si_syscall, arguments[0], arguments[1], arguments[2],
                             arguments[3], arguments[4], arguments[5]);
   open_count += (effect == OPENS && result >= 0) - (effect == CLOSES && result == 0);
-  registers[REG_RAX] = result;
+  registers[REG_RESULT] = result;
   dispatch = SYSCALL_DISPATCH_FILTER_BLOCK;
 }
 

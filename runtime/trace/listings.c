@@ -111,5 +111,6 @@ void lurcher_list_entries(lurcher_value address, size_t size, bool is_pointer) {
   uint32_t count =
       list((void *)(lurcher_memory.tables + offset), &table, at, stride, size, is_pointer);
   if (count > 0)
-    lurcher_event(EVENT_LISTING, 0, lurcher_site(), address.node, offset, count, 0);
+    lurcher_event(EVENT_LISTING, 0, lurcher_site(), lurcher_unary(OP_ZEXT, address, 64).node,
+                  offset, count, 0);
 }
