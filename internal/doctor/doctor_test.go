@@ -29,7 +29,7 @@ func expectFailure(t *testing.T, result Result, name, mend string) {
 
 func TestHealthyMachine(t *testing.T) {
 	result := Examine(t.Context())
-	for _, name := range []string{"clang", "libLLVM", "compiler-rt", "llvm-symbolizer", "C++ headers", "libz3", "cache", "trial run"} {
+	for _, name := range []string{"clang", "libLLVM", "compiler-rt", "llvm-symbolizer", "C++ headers", "32-bit", "libz3", "cache", "trial run"} {
 		if item := itemNamed(t, result, name); item.Status != OK || item.Detail == "" || !result.OK {
 			t.Errorf("ok %v with %+v", result.OK, item)
 		}
@@ -48,7 +48,7 @@ func TestMissingClang(t *testing.T) {
 
 func TestClangWithoutItsParts(t *testing.T) {
 	dir := t.TempDir()
-	script := "#!/bin/sh\ncase $1 in -dumpversion) echo 57.1.0;; -print-file-name=*) echo \"${1#*=}\";; *) exit 1;; esac\n"
+	script := "#!/bin/sh\ncase $* in -dumpversion) echo 57.1.0;; *-print-file-name=*) echo \"${2#*=}\";; *) exit 1;; esac\n"
 	if err := os.WriteFile(filepath.Join(dir, "clang"), []byte(script), 0o755); err != nil {
 		t.Fatal(err)
 	}
@@ -60,6 +60,9 @@ func TestClangWithoutItsParts(t *testing.T) {
 	expectFailure(t, result, "llvm-symbolizer", "llvm-57")
 	if item := itemNamed(t, result, "lld"); item.Status != Warning {
 		t.Errorf("%+v, want a warning", item)
+	}
+	if item := itemNamed(t, result, "32-bit"); item.Status != Warning || !strings.Contains(item.Detail, "libc6-dev-i386") {
+		t.Errorf("%+v, want a warning that names the package", item)
 	}
 }
 
