@@ -13,7 +13,8 @@ import (
 )
 
 func TestVerdicts(t *testing.T) {
-	j, err := New(t.Context(), &suite.Builder{Folder: cache.Folder(t.TempDir())}, suite.SelfTest)
+	b := &suite.Builder{Folder: cache.Folder(t.TempDir())}
+	j, err := New(t.Context(), b, suite.SelfTest)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,6 +59,17 @@ func TestVerdicts(t *testing.T) {
 	}
 	if j.checkSeeds(t.Context(), []string{crashing}) == nil {
 		t.Error("a seed that overflows was let through")
+	}
+
+	var many []Input
+	for i, content := range []string{"x.", "oz", "spin forever", "y.", "n."} {
+		many = append(many, Input{Path: filepath.Join(filepath.Dir(crashing), fmt.Sprint(i))})
+		if err := cache.Write(many[i].Path, []byte(content)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if kept, err := j.Sieve(t.Context(), b, many); err != nil || !cmp.Equal(kept, []Input{many[1], many[4]}) {
+		t.Errorf("the sieve kept %v, with error %v", kept, err)
 	}
 
 	if one, same, crash := score("x.").Branches, score("x.", "y.").Branches, score("x.", "n.").Branches; one != same || crash != one+1 {

@@ -28,8 +28,9 @@ import (
 // method says where the inputs come from.
 type method struct {
 	limit time.Duration
-	size  int
-	race  string
+	// size and harnessSize are the inputs to record for each program and each harness.
+	size, harnessSize int
+	race              string
 }
 
 // tally counts inputs, those that fail under ASan, and the functions in which they do.
@@ -47,8 +48,9 @@ mode. A bug is seen if any of its inputs is suspected or crashes.`,
 	}
 	var m method
 	names := suite.AddTargetsFlag(cmd)
-	cmd.Flags().DurationVar(&m.limit, "time", time.Minute, "length of each campaign")
-	cmd.Flags().IntVar(&m.size, "inputs", 100_000, "inputs to record for each target")
+	cmd.Flags().DurationVar(&m.limit, "time", 30*time.Second, "length of each campaign")
+	cmd.Flags().IntVar(&m.size, "inputs", 15_000, "inputs to record for each program, whose replays cost a fork each")
+	cmd.Flags().IntVar(&m.harnessSize, "harness-inputs", 450_000, "inputs to record for each harness")
 	cmd.Flags().StringVar(&m.race, "race", "", "add every side's crashes and findings in this race of 'bugs'")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		targets, err := suite.Select(*names, suite.Buggy)
@@ -95,6 +97,15 @@ func (m method) measure(ctx context.Context, b *suite.Builder, target suite.Targ
 	}
 	run := execute.Target{Build: build, Args: target.Args, Dir: dir}
 	inputs, err := m.gather(ctx, b, target, run)
+	recorded := len(inputs)
+	if err == nil && target.Harness() {
+		inputs, err = scorer.Sieve(ctx, b, inputs)
+	}
+	if err == nil && m.race != "" {
+		var reported []judge.Input
+		reported, err = race.Reported(b, m.race, target)
+		inputs, recorded = append(inputs, reported...), recorded+len(reported)
+	}
 	if err != nil {
 		return tally{}, err
 	}
@@ -107,18 +118,18 @@ func (m method) measure(ctx context.Context, b *suite.Builder, target suite.Targ
 		return tally{}, err
 	}
 	t, err := countSeen(fuzzer, build, sightings)
-	t.inputs = len(inputs)
+	t.inputs = recorded
 	return t, errors.Join(err, fuzzer.Close())
 }
 
-// gather records a campaign into the run's folder, and adds the race's inputs.
+// gather records a campaign into the run's folder.
 func (m method) gather(ctx context.Context, b *suite.Builder, target suite.Target, run execute.Target) (inputs []judge.Input, err error) {
 	seeds, err := b.Seeds(ctx, target)
-	if err == nil && m.race != "" {
-		inputs, err = race.Reported(b, m.race, target)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if target.Harness() {
+		m.size = m.harnessSize
 	}
 	sample, err := record(ctx, run, seeds, filepath.Join(run.Dir, "campaign"), m.limit, m.size)
 	for i, data := range sample {
