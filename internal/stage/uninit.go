@@ -23,48 +23,31 @@ const (
 // uninit runs inputs on the uninit program: each crash in new code, each entry, the latest
 // first, and then samples of the rest.
 type uninit struct {
-	session             *Session
-	newEdges, newCounts queue[unscreened]
-	samples             queue[suspect]
+	session *Session
+	waitingEntries
+	samples queue[suspect]
 	// urgent are the crashes, and what an earlier job did not get to.
-	urgent queue[screenable]
+	urgent queue[hashed]
 	// further is how many inputs a job takes after its first.
 	further atomic.Int64
 	// paths holds the path hashes that have been sampled, and crashEdges the edges of the crashes.
 	paths, crashEdges marks
 }
 
-// screenable is an input, with its hash if it is an entry's.
-type screenable struct {
-	suspect
-	hash string
-}
-
-type unscreened struct {
-	entry *corpus.Entry
-	from  Origin
-}
-
 func newUninit(s *Session) Stage {
 	u := &uninit{session: s, paths: newMarks(1 << 24), crashEdges: newMarks(len(s.Target.Build.Edges))}
-	s.onEntry = append(s.onEntry, func(entry *corpus.Entry, _ []byte, from Origin) error {
-		if from == FromSeed { // it has been there
-			return nil
+	s.onEntry = append(s.onEntry, func(entry *corpus.Entry, input []byte, from Origin) error {
+		if from != FromSeed {
+			s.unscreened.Store(entry.Hash, true)
 		}
-		s.unscreened.Store(entry.Hash, true)
-		if entry.NewEdge {
-			u.newEdges.push(unscreened{entry, from})
-		} else {
-			u.newCounts.push(unscreened{entry, from})
-		}
-		return nil
+		return u.listen(entry, input, from)
 	})
 	s.screenLater = func(input []byte, from Origin) { u.sample(input, from, 0) }
 	s.onRound = append(s.onRound, u.sampleBatch)
 	// An undefined pointer is likely to end the run, so that no entry shows it.
 	s.onFailure = append(s.onFailure, func(_ *Worker, run *execute.Run, failed suspect) error {
 		if run.Status == execute.Crashed && len(u.crashEdges.claim(run)) > 0 {
-			u.urgent.push(screenable{suspect: newSuspect(failed.input, failed.from, failed.outcome)})
+			u.urgent.push(hashed{suspect: newSuspect(failed.input, failed.from, failed.outcome)})
 		}
 		return nil
 	})
@@ -99,11 +82,11 @@ func (u *uninit) sampleBatch(w *Worker) {
 func (*uninit) Budget() schedule.Budget { return schedule.Budget{Part: 0.03} }
 
 func (u *uninit) Ready() bool {
-	return u.urgent.len()+u.newEdges.len()+u.newCounts.len()+u.samples.len() > 0 && u.session.Registry.Screens()
+	return u.urgent.len()+u.len()+u.samples.len() > 0 && u.session.Registry.Screens()
 }
 
 func (u *uninit) Run(_ context.Context, w *Worker) error {
-	var taken []screenable
+	var taken []hashed
 	var suspects []triage.Suspect
 	for size := 0; len(taken) <= int(u.further.Load()) && size < screenBytes; {
 		next, ok := u.take(w)
@@ -132,18 +115,13 @@ func (u *uninit) Run(_ context.Context, w *Worker) error {
 	return nil
 }
 
-func (u *uninit) take(w *Worker) (next screenable, ok bool) {
+func (u *uninit) take(w *Worker) (next hashed, ok bool) {
 	if next, ok = u.urgent.oldest(); ok {
 		return next, true
 	}
-	for _, entries := range []*queue[unscreened]{&u.newEdges, &u.newCounts} {
-		for waiting, ok := entries.newest(); ok; waiting, ok = entries.newest() {
-			// The folder has the input as it was found, before trimming.
-			input, err := u.session.Folder.Input(waiting.entry.Hash)
-			if err == nil {
-				return screenable{suspect{input: input, from: waiting.from, outcome: execute.Outcome{Duration: waiting.entry.Cost()}}, waiting.entry.Hash}, true
-			}
-			w.noteGone(err)
+	for _, entries := range []*queue[foundEntry]{&u.newEdges, &u.newCounts} {
+		if next, ok = w.takeEntry(entries); ok {
+			return next, true
 		}
 	}
 	next.suspect, ok = u.samples.oldest()
