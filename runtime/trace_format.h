@@ -113,6 +113,7 @@ enum trace_event_kind {
   EVENT_PIN,     /* value */
   EVENT_LOSS,    /* no nodes: the reason and a count */
   EVENT_LISTING, /* the address of the next read; the offset and count of entries, not nodes */
+  EVENT_RANGE,   /* position or 0, length or 0, 0; the input's offset that they stand for */
 };
 
 enum trace_event_flag {

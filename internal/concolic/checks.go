@@ -99,5 +99,8 @@ func (j *Job) confirmAccess(answer []byte) (found bool, err error) {
 	if !j.fits(answer) {
 		return false, nil
 	}
-	return j.Runner.Sanitize(answer)
+	if found, err = j.Runner.Sanitize(answer); err == nil && !found {
+		_, err = j.tryResized(answer)
+	}
+	return found, err
 }

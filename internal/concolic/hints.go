@@ -21,6 +21,7 @@ const (
 // is still uncovered.
 func (j *Job) hints() (hints mutate.Hints) {
 	g := j.Trace.Graph
+	hints.Fields = j.layout().Numbers()
 	for id := expr.True + 1; int(id) < g.Len(); id++ {
 		switch node := g.Node(id); {
 		case node.Op == expr.Input && node.Width > 8 && len(hints.Fields) < maxHintFields:

@@ -8,6 +8,7 @@ import (
 
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
+	"lurcher/internal/layout"
 	"lurcher/internal/mutate"
 	"lurcher/internal/program"
 	"lurcher/internal/schedule"
@@ -36,6 +37,8 @@ type Job struct {
 
 	engine *Engine
 	ctx    context.Context
+	// learnt is nil until it is needed.
+	learnt *layout.Layout
 	// outcome is that of the goal in hand.
 	outcome schedule.Outcome
 	// undecided holds the goals that only Z3 might settle.
@@ -191,5 +194,10 @@ func (j *Job) replay(answer []byte, see func(*execute.Run)) (kept bool, err erro
 	if !j.fits(answer) {
 		return false, nil
 	}
-	return j.Runner.Try(answer, see)
+	// The resized one goes first, so that the corpus keeps the one whose later records are whole.
+	keptResized, err := j.tryResized(answer)
+	if err == nil {
+		kept, err = j.Runner.Try(answer, see)
+	}
+	return kept || keptResized, err
 }

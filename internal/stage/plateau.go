@@ -14,6 +14,8 @@ const (
 	droughtPart  = 8
 	// A tactic gets between these multiples of havoc's time, by what each has lately found.
 	leastTacticTime, mostTacticTime = 0.1, 1.5
+	// mostSaved is the seconds of havoc's time that an idle tactic keeps a claim on.
+	mostSaved = 0.05
 )
 
 // plateau tells when finds have dried up, and what havoc still yields.
@@ -85,5 +87,5 @@ func (t *tactic) spend(cost time.Duration, gain float64) {
 	t.yield.add(cost, gain)
 	expected := t.yield.spent * (p.havoc.gain + doubt) / (p.havoc.spent + 1)
 	ratio := (t.yield.gain + prior*doubt) / (expected + doubt)
-	t.next = max(t.next, p.havoc.total) + cost.Seconds()/min(max(ratio*ratio, leastTacticTime), mostTacticTime)
+	t.next = max(t.next, p.havoc.total-mostSaved) + cost.Seconds()/min(max(ratio*ratio, leastTacticTime), mostTacticTime)
 }

@@ -39,7 +39,7 @@ type solvingState struct {
 	solver *solve.Solver
 }
 
-func newSolving(s *Session) Stage {
+func newSolving(s *Session) *solving {
 	v := &solving{session: s, claims: claims{session: s}, workers: make([]solvingState, s.Workers)}
 	s.onEntry = append(s.onEntry, func(entry *corpus.Entry, _ []byte, from Origin) error {
 		switch job := (&schedule.Job{Entry: entry}); {
@@ -56,9 +56,11 @@ func newSolving(s *Session) Stage {
 
 func (*solving) Budget() schedule.Budget { return schedule.Budget{Source: schedule.Solving, Part: 1} }
 
-func (v *solving) Ready() bool {
+func (v *solving) Ready() bool { return v.claims.ready() && v.mayTrace() }
+
+func (v *solving) mayTrace() bool {
 	s := v.session
-	return v.claims.ready() && (s.NoMutate || s.Policy != schedule.Stalled || s.sinceLastFind() > stallTime)
+	return s.NoMutate || s.Policy != schedule.Stalled || s.sinceLastFind() > stallTime
 }
 
 func (v *solving) Run(ctx context.Context, w *Worker) error {

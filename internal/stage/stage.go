@@ -32,12 +32,15 @@ type Finisher interface {
 
 // Stages makes the stages that follow seeding, in the order in which they finish.
 func (s *Session) Stages() []Stage {
-	hangs := newHangs(s)
+	hangs, solving := newHangs(s), newSolving(s)
 	return []Stage{
 		newImports(s),
-		newSolving(s),
+		solving,
+		newSweep(s, solving),
+		newResweep(s, solving),
 		newHavoc(s),
 		newCrossOver(s),
+		newRestart(s),
 		newTrim(s),
 		newReplace(s),
 		newCrashes(s),

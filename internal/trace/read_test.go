@@ -40,6 +40,10 @@ func UseAll(t *Trace) {
 	for _, loss := range t.Losses {
 		loss.Reason.Meaning()
 	}
+	_, uses := t.Uses()
+	for range uses {
+		continue
+	}
 	t.Diagnose()
 	_ = t.Verify() // a damaged trace may well fail
 }
@@ -70,7 +74,7 @@ func decode(data []byte) (memory, wire.Header) {
 		n.Rest = uint64(next(i+2)) | uint64(next(2)*next(i+2))<<32 | uint64(next(32)/31)<<63
 	}
 	for range events {
-		e := wire.Event{Kind: uint8(1 + next(7) + next(256)/255*9), Flags: uint8(next(256)), ID: next(3) + next(256)/255, Run: 1}
+		e := wire.Event{Kind: uint8(1 + next(wire.EventRange) + next(256)/255*9), Flags: uint8(next(256)), ID: next(3) + next(256)/255, Run: 1}
 		e.Context = next(32) / 31 * next(nodes+1)
 		for i := range e.Operands {
 			e.Operands[i] = next(nodes) + next(256)/255*nodes

@@ -36,6 +36,7 @@ type Trace struct {
 	contexts    contexts
 	occurrences counts
 	sinks       []int32
+	uses        uses
 }
 
 // Kind is a kind of event.
@@ -104,6 +105,7 @@ func (t *Trace) read(m memory, start wire.Header, input []byte, outcome execute.
 	t.Nodes = len(t.nodes) - 1
 	t.tables = m.tables[:min(int(header.TableBytes), len(m.tables))]
 	t.contexts.reset()
+	t.uses.ranges = t.uses.ranges[:0]
 	clear(t.tableIDs)
 	clear(t.listings)
 	t.occurrences.reset()
@@ -144,6 +146,9 @@ func (t *Trace) add(raw wire.Event) bool {
 	}
 	if raw.Kind == wire.EventListing {
 		return t.addListing(raw)
+	}
+	if raw.Kind == wire.EventRange {
+		return t.addRange(raw)
 	}
 	if ids := &raw.Operands; ids[0] == 0 || int(max(ids[0], ids[1], ids[2], ids[3])) >= len(t.nodes) {
 		return false

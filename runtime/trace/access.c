@@ -10,6 +10,8 @@ enum { MAX_ENTRIES = 1024, MAX_CHOICES = 16, MAX_STRIDE = 1 << 16 };
 
 void lurcher_record_access(enum trace_event_kind kind, unsigned flags, lurcher_value address,
                            lurcher_value length, const struct lurcher_object *object) {
+  if (!(flags & FLAG_WRITE))
+    lurcher_memory_range(address, length);
   uint32_t a = lurcher_operand(lurcher_unary(OP_ZEXT, address, 64));
   uint32_t b = lurcher_operand(lurcher_unary(OP_ZEXT, length, 64));
   uint32_t start = 0, size = 0;

@@ -153,6 +153,8 @@ void lurcher_clear_dead_stack(uintptr_t top);
  * together in the input. These do nothing, and return false, for any other. */
 bool lurcher_load_whole(const void *address, unsigned width, uint64_t *bits, uint32_t *node);
 bool lurcher_store_whole(void *address, unsigned width, uint64_t bits, uint32_t node);
+/* The offset of the input's byte that lies at an address, or -1. It reads only the shadow. */
+int64_t lurcher_input_offset_at(const void *address);
 /* Has the next access to each concrete byte of a range reach the runtime. */
 void lurcher_watch(const void *address, size_t size);
 /* Records an access to a range that has a watched byte. */
@@ -187,6 +189,11 @@ lurcher_value lurcher_load_indexed(lurcher_value address, size_t size);
 
 /* Call it just before a read through a symbolic address is recorded and pinned. */
 void lurcher_list_entries(lurcher_value address, size_t size, bool is_pointer);
+
+/* ranges.c */
+
+/* Records which part of the input a read of memory takes, if any. */
+void lurcher_memory_range(lurcher_value address, lurcher_value length);
 
 /* calls.c */
 

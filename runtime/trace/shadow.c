@@ -85,6 +85,10 @@ bool lurcher_any_symbolic(const void *address, size_t size) {
   return false;
 }
 
+int64_t lurcher_input_offset_at(const void *address) {
+  return *marks_of(address) == MARK_INPUT ? (int64_t)(*cells_of(address) >> 8) : -1;
+}
+
 void lurcher_clear(const void *address, size_t size) {
   if (is_wild(size))
     return;

@@ -91,6 +91,9 @@ void lurcher_loss(enum trace_loss reason);
 /* Records that `length` bytes at `address` are read or written, so that the
  * solver can aim past the object, and pins the address. The length stays free. */
 void lurcher_range(lurcher_value address, lurcher_value length, bool write);
+/* Records that a position led to `offset` in the input, or that `length` bytes were taken from
+ * there. */
+void lurcher_input_range(lurcher_value position, lurcher_value length, uint64_t offset);
 /* Records the size of an allocation. */
 void lurcher_allocation(lurcher_value size);
 

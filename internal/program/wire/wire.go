@@ -105,6 +105,7 @@ const (
 	EventPin
 	EventLoss
 	EventListing
+	EventRange
 )
 
 // The flags of events.

@@ -36,12 +36,20 @@ static lurcher_value describe_read(int descriptor, const struct iovec *parts, of
   return agreed(lurcher_items_read(&source, offset, word(1), wanted), got);
 }
 
+/* Keeps the argument of a seek as it is, and records where it led. */
+static void pin_position(int descriptor, lurcher_value argument, off64_t position) {
+  struct source source;
+  lurcher_pin(argument);
+  if (argument.node && position >= 0 && lurcher_find_source(descriptor, &source))
+    lurcher_input_range(argument, word(0), position);
+}
+
 /* The models of read and pread, whose first arguments are alike. */
 static lurcher_value read_into(int descriptor, void *to, size_t size, const lurcher_value *offset) {
   lurcher_value wanted = ARGUMENT(2, size);
   lurcher_range(ARGUMENT(1, to), wanted, true);
   if (offset)
-    lurcher_pin(*offset);
+    pin_position(descriptor, *offset, (off64_t)offset->bits);
   off64_t at = offset ? (off64_t)offset->bits : CURRENT;
   ssize_t got = offset ? pread64(descriptor, to, size, at) : read(descriptor, to, size);
   return describe_read(descriptor, &(struct iovec){to, size}, at, wanted, got);
@@ -79,7 +87,7 @@ ssize_t MODEL(readv)(int descriptor, const struct iovec *parts, int count) {
 
 static lurcher_value describe_seek(int descriptor, lurcher_value distance, int whence,
                                    off64_t position) {
-  lurcher_pin(distance);
+  pin_position(descriptor, distance, position);
   if (position >= 0 && whence == SEEK_SET)
     return agreed(distance, position);
   struct source source;
@@ -134,7 +142,7 @@ int MODEL(munmap)(void *start, size_t size) {
   ssize_t MODEL(preadv##form)(int descriptor, const struct iovec *parts, int count,                \
                               off##form##_t offset) {                                              \
     ENTER(preadv##form);                                                                           \
-    lurcher_pin(ARGUMENT(3, offset));                                                              \
+    pin_position(descriptor, ARGUMENT(3, offset), offset);                                         \
     ssize_t got = preadv##form(descriptor, parts, count, offset);                                  \
     RETURN(preadv##form, ssize_t, describe_parts(descriptor, parts, count, offset, got));          \
   }                                                                                                \

@@ -124,6 +124,7 @@ lurcher_value lurcher_items_read(const struct source *source, uint64_t offset,
   bool bytes = !item_size.node && item_size.bits == 1;
   lurcher_value wanted = bytes ? count : lurcher_binary(OP_MUL, count, item_size);
   lurcher_value left = source->size;
+  lurcher_input_range(word(0), wanted, offset);
   /* A loop adds up its counts, and a long sum of choices is beyond the solver. */
   if (!wanted.node && is_in_loop(wanted.bits) && offset + wanted.bits <= left.bits &&
       lurcher_branch(at_least(left, offset + wanted.bits)))

@@ -148,6 +148,8 @@ static int seek(FILE *file, lurcher_value offset, int whence) {
   struct reading reading = lurcher_begin_reading(file);
   int status = fseeko64(file, (off64_t)offset.bits, whence);
   int64_t position = lurcher_follow_stream(&reading);
+  if (status == 0 && position >= 0)
+    lurcher_input_range(offset, word(0), position);
   if (status == 0 && position >= 0 && whence == SEEK_END)
     lurcher_note_seek_from_end(reading.source, position);
   return status;
