@@ -15,7 +15,7 @@ import (
 var layers = []string{
 	"runtime", "textfile", "program", "expr", "store", "finding", "llvm", "compile", "instrument", "reach", "derive",
 	"confine", "execute", "seeds", "trace", "solve", "mutate", "layout", "feedback", "corpus", "schedule", "concolic", "triage", "stage", "report", "campaign", "cluster",
-	"doctor", "cli", "cmd",
+	"libfuzzer", "doctor", "cli", "cmd",
 }
 
 // layerOf names the layer of a folder of the module.

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"lurcher/internal/compile"
@@ -25,8 +27,9 @@ func newCompilerCommand(name, clang, example string) *cobra.Command {
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			self, _ := os.Executable() // without it, a harness looks on PATH
 			status, err := compile.Run(cmd.Context(), compile.Invocation{
-				CXX: name == "c++", Args: args,
+				CXX: name == "c++", Args: args, Lurcher: self,
 				Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 			})
 			if err == nil && status != 0 {

@@ -14,8 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"lurcher/runtime"
 )
 
 // Invocation is one call of the compiler, in the current folder.
@@ -24,6 +22,8 @@ type Invocation struct {
 	Args           []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Lurcher is the path at which a linked harness first looks for lurcher, if any.
+	Lurcher string
 }
 
 // compiler is the state of one invocation.
@@ -190,23 +190,6 @@ func firstError(err error) string {
 		}
 	}
 	return err.Error()
-}
-
-// addHarnessMain links a main function in place of libFuzzer's. It comes first,
-// so that it can pull the harness out of an archive.
-func (c *compiler) addHarnessMain(ctx context.Context, words []string) ([]string, error) {
-	source, err := runtime.Sources.ReadFile("standalone/main.c")
-	if err != nil {
-		return nil, err
-	}
-	code, err := c.clang.Output(ctx, false, source, c.args.word().Flag, "-D_FILE_OFFSET_BITS=64", "-fPIC", "-c", "-o", "-", "-x", "c", "-")
-	if err != nil {
-		return nil, err
-	}
-	path, err := c.writeSpare("main.o", code)
-	// Builds rely on libFuzzer to bring these libraries.
-	libraries := []string{"-Wl,--push-state,--as-needed,-lstdc++,-lm,-lpthread,-lrt,-ldl,--pop-state"}
-	return slices.Concat([]string{path}, words, libraries), err
 }
 
 func (c *compiler) writeSpare(name string, content []byte) (path string, err error) {

@@ -87,10 +87,15 @@ func ShrinkAlongPath(ctx context.Context, fuzzer *execute.Fuzzer, input []byte) 
 		return nil, err
 	}
 	path, status := run.PathHash, run.Status
-	s := newShrinker(input, thoroughBudget, true)
-	err = s.shrink(ctx, func(candidate []byte) (bool, error) {
+	return Shrink(ctx, input, func(candidate []byte) (bool, error) {
 		run, err := fuzzer.Run(candidate)
 		return err == nil && run.PathHash == path && run.Status == status, err
 	})
+}
+
+// Shrink minimises an input for as long as keeps is true of it. If ctx ends, it returns the best so far.
+func Shrink(ctx context.Context, input []byte, keeps func([]byte) (bool, error)) ([]byte, error) {
+	s := newShrinker(input, thoroughBudget, true)
+	err := s.shrink(ctx, keeps)
 	return s.best, err
 }
