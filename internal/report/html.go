@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"lurcher/internal/finding"
@@ -21,11 +22,12 @@ var assets embed.FS
 
 const listedBlockers = 25
 
-// page is what page.html shows. Its strings have passed through Text.
+// page is what page.html shows. Its strings have passed through Text, but for the names of functions.
 type page struct {
 	*Campaign
 	Name, Command, Tally string
 	Style                template.CSS
+	Index                []findingCard
 	Groups               []findingGroup
 	Plots                []plot
 	Blockers             []blockerRow
@@ -57,8 +59,8 @@ type stackRows struct {
 }
 
 type frameRow struct {
-	Text    string
-	Library bool
+	Function, Place string
+	Library         bool
 }
 
 type blockerRow struct {
@@ -84,6 +86,7 @@ func (c *Campaign) WriteHTML(w io.Writer) error {
 	}
 	layout, err := template.New("page.html").Funcs(template.FuncMap{
 		"text":      func(text string) string { return Text(c.publicText(text)) },
+		"short":     shortName,
 		"flakyPath": func(id string) string { return Text(c.inPublicFolder(c.Folder.FlakyPath(id))) },
 		"clock":     clock, "plural": plural, "count": count[int], "count64": count[uint64],
 		"percent": func(part, whole int) string { return percent(float64(part), float64(whole)) },
@@ -122,8 +125,9 @@ func (c *Campaign) newPage() (*page, error) {
 	return p, p.groupFindings()
 }
 
+// groupFindings makes the cards, and the table of those that are not folded away.
 func (p *page) groupFindings() error {
-	const opened = 3
+	const mostOpened = 3
 	p.Groups = []findingGroup{
 		{Title: "High", Class: "high"}, {Title: "Medium", Class: "medium"}, {Title: "Low", Class: "low"},
 		{Title: "Low, and not seen to depend on the input", Class: "low", Folded: true},
@@ -131,7 +135,9 @@ func (p *page) groupFindings() error {
 		{Title: "Fixed", Class: "fixed", Folded: true},
 	}
 	incidental, wraps, fixed := &p.Groups[3], &p.Groups[4], &p.Groups[5]
-	for i, finding := range p.Findings {
+	isKnown := func(finding *store.Finding) bool { return !p.Fresh[finding.ID] }
+	isFresh := func(finding *store.Finding) bool { return p.Fresh[finding.ID] }
+	for _, finding := range slices.Concat(slices.DeleteFunc(slices.Clone(p.Findings), isKnown), slices.DeleteFunc(slices.Clone(p.Findings), isFresh)) {
 		card, err := p.newCard(finding)
 		if err != nil {
 			return err
@@ -145,7 +151,10 @@ func (p *page) groupFindings() error {
 		case finding.Incidental():
 			group = incidental
 		}
-		card.Open = i < opened && !group.Folded
+		if !group.Folded {
+			card.Open = len(p.Index) < mostOpened
+			p.Index = append(p.Index, card)
+		}
 		group.Cards = append(group.Cards, card)
 	}
 	return nil
@@ -169,8 +178,9 @@ func (p *page) newCard(finding *store.Finding) (findingCard, error) {
 		title := cmp.Or(stack.event, "stack")
 		rows := stackRows{Title: strings.ToUpper(title[:1]) + title[1:]}
 		for _, frame := range shownStack(stack.frames) {
-			frame.Function, frame.Module = p.publicText(frame.Function), p.publicPath(frame.Module)
-			rows.Frames = append(rows.Frames, frameRow{frameText(frame, p.position), frame.Library})
+			function := frame.Function
+			frame.Function, frame.Module = "", p.publicPath(frame.Module)
+			rows.Frames = append(rows.Frames, frameRow{function, frameText(frame, p.position), frame.Library})
 		}
 		card.Stacks = append(card.Stacks, rows)
 	}
