@@ -46,7 +46,7 @@ var scripts = []script{
 	{"corpus only", `t -runs=0 --bug=exit corpus bad; artifacts; ls corpus`, "status 77|./crash-HASH|seed"},
 	{"long artifact", `for size in 55 56 64 300; do printf "Q!%$((size - 2))s" >bad/bug; t -runs=0 --bug=abort --anywhere -artifact_prefix=art/ bad
 		cmp bad/bug art/crash-$(sha1sum <bad/bug | cut -c-40); done | uniq`, "status 77"},
-	{"merge", `printf ax >new/old; for input in a1 a22 b22 b333 r1; do printf $input >bad/$input; done
+	{"merge", `printf ax >new/old; for input in a1 a22 b22 b333; do printf $input >bad/$input; done
 		t --bug=abort -merge=1 new bad; named new/[0-9a-f]*; for file in new/*; do cat $file; echo; done | sort; artifacts`,
 		"status 0|ax|b22|./crash-HASH"},
 	{"minimise", `printf 'Q!123456' >big; t --bug=abort --anywhere -minimize_crash=1 -runs=3000 -exact_artifact_path=small big; cat small; echo
@@ -105,6 +105,7 @@ func TestHarnessWithoutSanitizersGetsLurchers(t *testing.T) {
 			"status 1|status 1|status 0"},
 		{"files", `t --bug=leak bug; t --bug=leak -detect_leaks=0 bug; t --bug=abort bug; says 'misbehave .*dropin.c:'; t --bug=overflow -runs=0 bad; artifacts`,
 			"status 77|status 0|status 77|status 1|./crash-HASH"},
+		{"merge", `printf r >bad/rejected; t --bug=overflow -merge=1 new bad corpus; cat new/*; echo; artifacts`, "status 0|Q?|./crash-HASH"},
 		{"standard input", `"$TARGET" --loud <bug 2>log; echo four | "$TARGET" --loud 2>log`, "size 2|size 5"},
 		{"minimise", `printf 'Q!123456' >big; t --bug=overflow --anywhere -minimize_crash=1 big; cat minimized-from-*`, "status 0|Q!"},
 	} {
