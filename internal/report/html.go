@@ -86,6 +86,7 @@ func (c *Campaign) WriteHTML(w io.Writer) error {
 	}
 	layout, err := template.New("page.html").Funcs(template.FuncMap{
 		"text":      func(text string) string { return Text(c.publicText(text)) },
+		"base":      filepath.Base,
 		"short":     shortName,
 		"flakyPath": func(id string) string { return Text(c.inPublicFolder(c.Folder.FlakyPath(id))) },
 		"clock":     clock, "plural": plural, "count": count[int], "count64": count[uint64],
