@@ -19,7 +19,7 @@ import (
 const CacheVariable = "LURCHER_CACHE"
 
 // cacheLimit is the size in bytes beyond which the longest unused entries go.
-const cacheLimit = 4 << 30
+const cacheLimit = 4<<30 - piecesLimit
 
 // cache is a folder of entries, which several processes may share. An entry is
 // made as NAME.part and renamed when complete. Whoever makes or uses a folder
@@ -68,7 +68,7 @@ func (c *cache) build(ctx context.Context, key string, need Programs, create fun
 	if err != nil {
 		return "", err
 	}
-	return dir, c.trim(cacheLimit)
+	return dir, errors.Join(c.trim(cacheLimit), c.trimPieces(piecesLimit))
 }
 
 // entry returns the folder of that name, and has create fill it if it is new.

@@ -90,6 +90,7 @@ type job struct {
 	*input
 	options      Options
 	clang        compile.Clang
+	libLLVM      string
 	cache        *cache
 	dir, scratch string
 	manifest     *program.Manifest
@@ -99,12 +100,13 @@ type job struct {
 	objects      []foreignObject
 	surroundings reach.Surroundings
 	internal     []string // the functions that were public in the user's build
+	inAssembly   nameSet  // whatever may be a symbol in the program's assembly
 	loadsCode    bool     // the program calls dlopen or dlsym
 	needsLibc    bool     // it calls what works only in a shared C library
 	unimported   nameSet
 	wrapMain     bool
 	numbered     chan struct{} // closed once counts is set
-	counts       string        // an object that defines the numbers of edges and checks
+	counts       []string      // an object that defines the numbers of edges and checks
 	progressMu   sync.Mutex
 }
 
@@ -215,7 +217,7 @@ func (j *job) number(ctx context.Context, module llvm.Module) (*instrument.Numbe
 		global.SetReadOnly(true)
 	}
 	var err error
-	if j.counts, err = j.emit(ctx, "counts", counts, llvm.NoEffort); err != nil {
+	if j.counts, err = j.generate(ctx, countsCode, counts); err != nil {
 		return nil, err
 	}
 	close(j.numbered)
@@ -245,7 +247,7 @@ func (j *job) fuzzProgram(ctx context.Context, numbering *instrument.Numbering) 
 	numbering.ProbeCompares(j.manifest)
 	numbering.CheckMemory(checked)
 	numbering.Cover()
-	objects, err := j.generate(ctx, "fuzz", numbering.Module, llvm.DefaultEffort)
+	objects, err := j.generate(ctx, fuzzCode, numbering.Module)
 	if err != nil {
 		return err
 	}
@@ -270,8 +272,7 @@ func (j *job) sanitizeProgram(ctx context.Context, module llvm.Module) error {
 	if err := instrument.Sanitize(module, j.units); err != nil {
 		return err
 	}
-	// This program runs few inputs, so the quick code generator serves.
-	object, err := j.emit(ctx, "sanitize", module, llvm.NoEffort)
+	objects, err := j.generate(ctx, sanitizeCode, module)
 	if err != nil {
 		return err
 	}
@@ -280,7 +281,7 @@ func (j *job) sanitizeProgram(ctx context.Context, module llvm.Module) error {
 		return err
 	}
 	return j.link(ctx, linkPlan{
-		output: "sanitize", objects: append([]string{object}, runtime...), cxxRuntime: "sanitize/cxx",
+		output: "sanitize", objects: append(objects, runtime...), cxxRuntime: "sanitize/cxx",
 		flags: []string{"-fsanitize=address", "-Wl,--wrap=__lsan_ignore_object,--wrap=__lsan_disable,--wrap=__lsan_enable"},
 	})
 }

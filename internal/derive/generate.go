@@ -1,162 +1,156 @@
 package derive
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"lurcher/internal/derive/split"
 	"lurcher/internal/instrument"
 	"lurcher/internal/llvm"
+	"lurcher/internal/program"
 )
 
-const (
-	// smallestPartition is, in instructions, the least work that repays a copy of the module.
-	smallestPartition = 40_000
-	// mostPartitions bounds the copies in memory.
-	mostPartitions = 8
-	// smallestCached is, in bytes of bitcode, the least module that is slow to generate.
-	smallestCached = 32 << 10
-)
-
-// emit generates a module's code into one object file. That is most of the work
-// of deriving, so a large module's object is cached by the module's content: it
-// then serves a later command that needs more programs, or another runtime.
-func (j *job) emit(ctx context.Context, name string, module llvm.Module, effort llvm.Effort) (string, error) {
-	file := name + ".o"
-	create := func(dir, _ string) error {
-		// The code generator may end the process on a malformed module.
-		if err := module.Verify(); err != nil {
-			return fmt.Errorf("a fault in Lurcher made the %s module malformed; please report it: %.2000s", name, err.Error())
-		}
-		code, err := module.Object(effort)
-		if err != nil {
-			return fmt.Errorf("generating the %s program: %w", name, err)
-		}
-		return os.WriteFile(filepath.Join(dir, file), code, 0o644)
-	}
-	bitcode := module.Bitcode()
-	if len(bitcode) < smallestCached {
-		return filepath.Join(j.scratch, file), create(j.scratch, "")
-	}
-	key := newKey(j.clang)
-	key.addFiles(llvm.Sources, isProductFile)
-	fmt.Fprintln(key, file, effort)
-	key.Write(bitcode)
-	dir, err := j.cache.entry(ctx, "object-"+key.String(), create)
-	return filepath.Join(dir, file), err
+// generation is how one program's machine code is made.
+type generation struct {
+	name   string
+	effort llvm.Effort
+	// lines is the size of a piece that repays the start of a code generator.
+	lines int
+	// stripped drops the positions, so that moving a line changes nothing.
+	stripped bool
 }
 
-// generate makes objects of a module, on several cores if it is large.
-// The module is of no use afterwards.
-func (j *job) generate(ctx context.Context, name string, module llvm.Module, effort llvm.Effort) ([]string, error) {
+// The sanitize and uninit programs run few inputs, so the quick code generator serves.
+var (
+	fuzzCode     = generation{name: "fuzz", effort: llvm.DefaultEffort, lines: 2000}
+	traceCode    = generation{name: "trace", effort: llvm.DefaultEffort, lines: 3000, stripped: true}
+	sanitizeCode = generation{name: "sanitize", effort: llvm.NoEffort, lines: 6000}
+	countsCode   = generation{name: "counts", effort: llvm.NoEffort, lines: 1}
+	uninitCode   = generation{name: "uninit", effort: llvm.NoEffort, lines: 6000}
+)
+
+// cores admits as many pieces at once as can run.
+var cores = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+// generate makes objects of a module, which is of no use afterwards. That is most of the
+// work of deriving, so it is done in pieces, and each object is cached by the very text
+// that it is made from. It then serves after an edit, and for other programs with that code.
+func (j *job) generate(ctx context.Context, how generation, module llvm.Module) ([]string, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	homes, count := planPartitions(module, min(runtime.GOMAXPROCS(0), mostPartitions), smallestPartition)
-	return j.emitPartitions(ctx, name, module, effort, homes, count)
-}
-
-func (j *job) emitPartitions(ctx context.Context, name string, module llvm.Module, effort llvm.Effort, homes []int, count int) ([]string, error) {
-	if count == 1 {
-		object, err := j.emit(ctx, name, module, effort)
-		return []string{object}, err
+	plan := split.Plan{Order: sourceOrder(module), Lines: how.lines, Apart: "__lurcher_"}
+	if plan.Whole = j.namesUnseen(module); plan.Whole {
+		plan.Apart = instrument.BasePrefix
 	}
-	publish(module)
-	bitcode := module.Bitcode()
-	objects := make([]string, count)
-	var group errgroup.Group
-	for partition := range count {
-		emit := func(own llvm.Module) (err error) {
-			if err := keepPartition(own, homes, partition); err != nil {
+	if how.stripped {
+		module.StripDebugInfo()
+	}
+	instrument.DropUnits(module)
+	for _, symbol := range slices.Concat(module.Functions(), module.Globals()) {
+		symbol.DropComdat()
+	}
+	// The parser and the code generator may end the process on a malformed module.
+	if err := module.Verify(); err != nil {
+		return nil, fmt.Errorf("a fault in Lurcher made the %s module malformed; please report it: %.2000s", how.name, err.Error())
+	}
+	pieces := split.Module(module.String(), plan)
+
+	objects, largestFirst := make([]string, len(pieces)), make([]int, len(pieces))
+	for i := range pieces {
+		objects[i], largestFirst[i] = filepath.Join(j.scratch, fmt.Sprintf("%s-%d.o", how.name, i)), i
+	}
+	slices.SortFunc(largestFirst, func(a, b int) int { return pieces[b].Lines - pieces[a].Lines })
+	generator := j.generatorKey(how.effort)
+	group, ctx := errgroup.WithContext(ctx)
+	for _, i := range largestFirst {
+		cores <- struct{}{}
+		group.Go(func() error {
+			defer func() { <-cores }()
+			if err := ctx.Err(); err != nil {
 				return err
 			}
-			objects[partition], err = j.emit(ctx, fmt.Sprint(name, "-", partition), own, effort)
-			return err
-		}
-		group.Go(func() error {
-			if partition == 0 {
-				return emit(module)
+			text := pieces[i].Text()
+			code, err := j.cache.piece(pieceKey(generator, text), func() ([]byte, error) { return compileText(text, how.effort) })
+			if err != nil {
+				return fmt.Errorf("generating the %s program: %w", how.name, err)
 			}
-			return withModule(bitcode, emit)
+			return os.WriteFile(objects[i], code, 0o644)
 		})
 	}
 	return objects, group.Wait()
 }
 
-// planPartitions gives each of the module's definitions a partition, so that all
-// have about the same size. The first also holds the variables and aliases.
-func planPartitions(module llvm.Module, most, smallest int) (homes []int, count int) {
-	if most == 1 || module.Assembly() != "" || len(module.IFuncs()) > 0 || instrument.HasTypedPrologues(module) {
-		return nil, 1 // these name symbols in ways that cannot be followed
+func compileText(text []byte, effort llvm.Effort) ([]byte, error) {
+	llvmContext := llvm.NewContext()
+	defer llvmContext.Dispose()
+	module, err := llvmContext.ParseText(text)
+	if err != nil {
+		return nil, fmt.Errorf("a fault in Lurcher made a piece malformed; please report it: %.2000s", err.Error())
 	}
-	functions := module.Definitions()
-	sizes, order, total := make([]int, len(functions)), make([]int, len(functions)), 0
-	for i, function := range functions {
-		sizes[i], order[i] = len(function.Instructions()), i
-		total += sizes[i]
-	}
-	loads := make([]int, max(1, min(most, total/smallest)))
-	homes = make([]int, len(functions))
-	slices.SortStableFunc(order, func(a, b int) int { return sizes[b] - sizes[a] })
-	for _, i := range order {
-		tiedToData := slices.ContainsFunc(functions[i].Users(), func(user llvm.Value) bool {
-			return user.Kind() == llvm.AliasValue || user.Kind() == llvm.BlockAddressValue
-		})
-		if !tiedToData && !takesOwnAddresses(functions[i]) {
-			homes[i] = slices.Index(loads, slices.Min(loads))
-		}
-		loads[homes[i]] += sizes[i]
-	}
-	return homes, len(loads)
+	return module.Object(effort)
 }
 
-// takesOwnAddresses tells a function with computed jumps, whose tables are variables.
-func takesOwnAddresses(function llvm.Value) bool {
-	return slices.ContainsFunc(function.Blocks(), func(block llvm.Block) bool { return block.Terminator().Opcode() == llvm.IndirectBr })
+// sourceOrder sorts a module's definitions by file and line. Those that an edit moves are
+// then neighbours, and the order does not depend on which program holds them.
+func sourceOrder(module llvm.Module) []int {
+	type place struct {
+		program.Position
+		name string
+	}
+	var order []int
+	var places []place
+	positions := llvm.Positions{}
+	for _, function := range module.Definitions() {
+		if function.Linkage() != llvm.AvailableExternally {
+			order, places = append(order, len(order)), append(places, place{positions.Of(function), function.Name()})
+		}
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		a, b := &places[i], &places[j]
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.name, b.name))
+	})
+	return order
 }
 
-// publish lets other partitions name every symbol. A local one gets a name that
-// no library has.
-func publish(module llvm.Module) {
-	for i, symbol := range module.Symbols() {
-		if symbol.Kind() != llvm.AliasValue {
-			symbol.DropComdat()
-		}
-		switch linkage := symbol.Linkage(); {
-		case linkage.IsLocal():
-			symbol.SetName(fmt.Sprint(symbol.Name(), ".", i))
-			symbol.SetLinkage(llvm.External)
-			symbol.SetVisibility(llvm.Hidden)
-		case linkage == llvm.LinkOnce || linkage == llvm.LinkOnceODR:
-			symbol.SetLinkage(llvm.WeakODR)
+// onlyDeclares matches assembly that defines nothing, as libstdc++'s <iostream> has it.
+var onlyDeclares = regexp.MustCompile(`^(\s*\.globl\s+\w+)*\s*$`)
+
+// namesUnseen tells a module that refers to its local symbols in ways that cannot be followed.
+func (j *job) namesUnseen(module llvm.Module) bool {
+	for name := range j.inAssembly {
+		if symbol := cmp.Or(module.Function(name), module.Global(name)); symbol != 0 && symbol.Linkage().IsLocal() {
+			return true
 		}
 	}
+	return !onlyDeclares.MatchString(module.Assembly()) || instrument.HasTypedPrologues(module)
 }
 
-// keepPartition turns the definitions of all other partitions into declarations.
-func keepPartition(module llvm.Module, homes []int, partition int) error {
-	for i, function := range module.Definitions() {
-		if homes[i] != partition {
-			function.SetLinkage(llvm.AvailableExternally)
-		}
+// restoreNames gives a linked program's local symbols the names of the source, for stacks and debuggers.
+func restoreNames(path string) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
 	}
-	if partition != 0 {
-		for _, variable := range module.Globals() {
-			if variable.Linkage() == llvm.Appending {
-				variable.Erase()
-			} else if !variable.IsDeclaration() {
-				variable.SetLinkage(llvm.AvailableExternally)
-			}
-		}
-		for _, alias := range module.Aliases() {
-			alias.ReplaceUses(alias.Aliasee())
-			alias.SetLinkage(llvm.Private)
-		}
+	file, err := elf.NewFile(bytes.NewReader(content))
+	if err != nil {
+		return err
 	}
-	return module.RunPasses("elim-avail-extern,globaldce")
+	table := file.Section(".strtab")
+	if table == nil {
+		return nil
+	}
+	names := content[table.Offset:][:table.Size]
+	copy(names, bytes.ReplaceAll(names, []byte(split.Suffix), []byte("\x00"+split.Suffix[1:])))
+	return os.WriteFile(path, content, 0o755)
 }

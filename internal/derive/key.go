@@ -20,7 +20,7 @@ import (
 // sources is this package's text. Keying the cache on the text of the passes
 // and the runtime means that nobody has to remember to raise a version number.
 //
-//go:embed *.go
+//go:embed *.go split/*.go
 var sources embed.FS
 
 // key sums everything that a cache entry depends on.
@@ -86,5 +86,21 @@ func (j *job) key() string {
 	for _, library := range j.natives {
 		k.addIdentity(library.path)
 	}
+	return k.String()
+}
+
+// generatorKey sums what, besides its text, a piece's machine code depends on.
+func (j *job) generatorKey(effort llvm.Effort) string {
+	k := newKey(j.clang)
+	k.addIdentity(j.libLLVM)
+	k.addFiles(llvm.Sources, isProductFile)
+	fmt.Fprintln(k, effort)
+	return k.String()
+}
+
+func pieceKey(generator string, text []byte) string {
+	k := key{sha256.New()}
+	fmt.Fprintln(k, generator)
+	k.Write(text)
 	return k.String()
 }

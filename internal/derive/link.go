@@ -55,8 +55,9 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 	if err != nil {
 		return err
 	}
-	args := slices.Concat([]string{"-o", filepath.Join(j.dir, plan.output), j.word().Flag, "-Qunused-arguments", "-no-pie", "-Wl,-z,now,-z,noexecstack"},
-		plan.objects, []string{j.counts}, runtime, plan.flags)
+	output := filepath.Join(j.dir, plan.output)
+	args := slices.Concat([]string{"-o", output, j.word().Flag, "-Qunused-arguments", "-no-pie", "-Wl,-z,now,-z,noexecstack"},
+		plan.objects, j.counts, runtime, plan.flags)
 	if lld := j.clang.Linker(); lld != "" {
 		args = append(args, "--ld-path="+lld)
 	}
@@ -106,7 +107,7 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 	if err != nil {
 		return fmt.Errorf("linking the %s program: %w", plan.output, j.explainLink(err))
 	}
-	return nil
+	return restoreNames(output)
 }
 
 func (j *job) explainLink(err error) error {

@@ -45,12 +45,15 @@ func (j *job) merge(context llvm.Context) (llvm.Module, error) {
 	}
 	var modules []llvm.Module
 	defined := nameSet{}
+	j.inAssembly = nameSet{}
 	for _, part := range j.parts {
 		module, err := j.mergePart(context, part)
 		if err != nil {
 			return 0, fmt.Errorf("%s: %w", part.path, err)
 		}
-		outside.add(assemblyWords(module))
+		words := assemblyWords(module)
+		outside.add(words)
+		j.inAssembly.add(words)
 		if len(j.parts) > 1 {
 			// What a part does not export is its own, whatever other parts call theirs.
 			exports := nameSet{}.add(part.exports)
@@ -177,6 +180,9 @@ func symbolsOf(object []byte) (defined, undefined []string) {
 	return publicNames(symbols)
 }
 
+// largestGroup bounds the C++ units that are linked one after another, since each link walks its whole target.
+const largestGroup = 32
+
 // mergePart joins the units of one program or library.
 func (j *job) mergePart(context llvm.Context, part *image) (llvm.Module, error) {
 	var wrapped []string
@@ -187,12 +193,18 @@ func (j *job) mergePart(context llvm.Context, part *image) (llvm.Module, error) 
 	}
 	var modules []llvm.Module
 	defined := nameSet{}
+	inLast := 0 // the C++ units that the last module holds
 	mixed := slices.ContainsFunc(j.frames(), func(f compile.Frame) bool { return f.Unit != nil && !f.Unit.Wraps })
 	for _, frame := range part.frames {
 		if frame.Unit == nil {
 			continue
 		}
-		module, err := context.Parse(frame.Data)
+		// Most of a C++ unit is inline functions that an earlier one has too, and that are then never read.
+		parse, ownInlines := context.Parse, frame.Unit.Wraps && mixed
+		if frame.Unit.CXX && !ownInlines && len(wrapped) == 0 {
+			parse = context.ParseLazily
+		}
+		module, err := parse(frame.Data)
 		if err != nil {
 			return 0, fmt.Errorf("the bitcode of %s: %w", frame.Unit.Source, err)
 		}
@@ -203,12 +215,22 @@ func (j *job) mergePart(context llvm.Context, part *image) (llvm.Module, error) 
 			redirect(module, name, "__wrap_"+name)
 			redirect(module, "__real_"+name, name)
 		}
-		if frame.Unit.Wraps && mixed {
+		if ownInlines {
 			keepOwnInlines(module)
 		}
 		module.SetAssembly(withoutVersions(module.Assembly()))
 		yieldToEarlier(module, defined)
-		modules = append(modules, module)
+		if !frame.Unit.CXX {
+			modules, inLast = append(modules, module), 0
+			continue
+		}
+		if inLast%largestGroup == 0 {
+			modules = append(modules, context.NewModule(frame.Unit.Source))
+		}
+		inLast++
+		if err := modules[len(modules)-1].Link(module); err != nil {
+			return 0, fmt.Errorf("the bitcode of %s: %w", frame.Unit.Source, err)
+		}
 	}
 	if len(modules) == 0 {
 		return context.NewModule(part.path), nil

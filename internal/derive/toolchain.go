@@ -41,6 +41,7 @@ func (j *job) openToolchain(ctx context.Context) error {
 	if err := llvm.Open(library); err != nil {
 		return err
 	}
+	j.libLLVM = library
 	seen := map[compile.Clang]bool{}
 	for _, frame := range j.frames() {
 		if frame.Unit == nil || seen[frame.Unit.Clang] {

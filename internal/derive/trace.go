@@ -35,8 +35,7 @@ func (j *job) traceProgram(ctx context.Context, module llvm.Module) error {
 	if _, err := tracing.Instrument(module, j.manifest, runtime); err != nil {
 		return err
 	}
-	module.StripDebugInfo()
-	objects, err := j.generate(ctx, "trace", module, llvm.DefaultEffort)
+	objects, err := j.generate(ctx, traceCode, module)
 	if err != nil {
 		return err
 	}

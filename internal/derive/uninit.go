@@ -26,9 +26,9 @@ func (j *job) uninitProgram(ctx context.Context, module llvm.Module) error {
 	if err := instrument.TrackUninitialised(module, j.units, symbols); err != nil {
 		return err
 	}
-	object, err := j.emit(ctx, "uninit", module, llvm.NoEffort)
+	objects, err := j.generate(ctx, uninitCode, module)
 	if err != nil {
 		return err
 	}
-	return j.link(ctx, linkPlan{output: "uninit", objects: slices.Concat([]string{object}, runtime)})
+	return j.link(ctx, linkPlan{output: "uninit", objects: slices.Concat(objects, runtime)})
 }

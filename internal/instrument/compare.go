@@ -40,6 +40,7 @@ type prober struct {
 	context  llvm.Context
 	tags     Tags
 	manifest *program.Manifest
+	edges    *IDs
 }
 
 // ProbeCompares lets the fuzz program log the operands of its comparisons. All
@@ -49,6 +50,7 @@ func (n *Numbering) ProbeCompares(manifest *program.Manifest) {
 	context := n.Module.Context()
 	p := prober{builder: context.NewBuilder(), context: context, tags: TagsOf(n.Module), manifest: manifest}
 	defer p.builder.Dispose()
+	p.edges = NewIDs(p.builder, n.Module, "edge", 0)
 	for _, block := range n.Blocks {
 		for _, instruction := range block.Instructions() {
 			switch instruction.Opcode() {
@@ -170,10 +172,11 @@ func (p *prober) emit(before llvm.Value, rows []probe, operands ...llvm.Value) {
 	word := p.manifest.Word()
 	operands = p.inRegisters(operands, word)
 	moves := fmt.Sprintf(word.MoveCode, 0, 1) + fmt.Sprintf(word.MoveCode, 2, len(operands)-1)
+	side := func(edge program.EdgeID) string { return p.edges.Assembly(before.Block().Function(), uint32(edge)) }
 	var text strings.Builder
 	text.WriteString("1: nop\n.pushsection lurcher_probes,\"a?\",@progbits\n")
 	for _, row := range rows {
-		fmt.Fprintf(&text, ".long 1b-.,%d,%d\n.byte %d,%d\n%s.quad %d\n", row.sides[0], row.sides[1], row.kind, row.size, moves, int64(row.constant))
+		fmt.Fprintf(&text, ".long 1b-.,%s,%s\n.byte %d,%d\n%s.quad %d\n", side(row.sides[0]), side(row.sides[1]), row.kind, row.size, moves, int64(row.constant))
 	}
 	text.WriteString(".popsection")
 	types := make([]llvm.Type, len(operands))

@@ -20,8 +20,9 @@ func (n *Numbering) Cover() {
 	subtract := module.Intrinsic("llvm.usub.with.overflow", count)
 	builder := context.NewBuilder()
 	defer builder.Dispose()
+	edges := NewIDs(builder, module, "counter", counters)
 	for _, c := range n.counters {
-		address := builder.GEP(count, counters, llvm.ConstInt(word, uint64(c.edge)))
+		address := edges.Address(c.block.Function(), uint32(c.edge))
 		if c.choice != 0 {
 			builder.Before(c.choice)
 			// A select whose value is unused may have poison for its condition.
@@ -35,7 +36,7 @@ func (n *Numbering) Cover() {
 		room := builder.ExtractValue(builder.Call(subtract, old, llvm.AllOnes(count)), 1)
 		builder.Store(builder.Binary(llvm.Add, old, builder.Resize(whileCounting(builder, module, room), count, false)), address)
 	}
-	n.lowerDiscards(builder, counters)
+	n.lowerDiscards(builder, counters, edges)
 	lowerMarkers(module)
 	redirectFormatters(module)
 

@@ -37,7 +37,7 @@ type Numbering struct {
 	edges    int
 }
 
-// counter counts edge on entering a block; or, at a select, edge if its
+// counter counts edge on entering a block; or, at a select there, edge if its
 // condition is false and the next edge if it is true.
 type counter struct {
 	edge   program.EdgeID
@@ -185,7 +185,7 @@ func (n *numberer) numberBlock(block llvm.Block) {
 		case llvm.Select:
 			if condition := instruction.Condition(); !condition.IsConstant() && condition.Type().Kind() == llvm.IntType {
 				sides := []program.EdgeID{n.newEdge(id), n.newEdge(id)}
-				n.counters = append(n.counters, counter{edge: sides[0], choice: instruction})
+				n.counters = append(n.counters, counter{edge: sides[0], block: block, choice: instruction})
 				n.addBranch(instruction, location, program.Branch{Kind: program.Select, Block: id, Sides: sides})
 			}
 		case llvm.LandingPad:

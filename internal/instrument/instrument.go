@@ -35,6 +35,13 @@ func SetUnit(module llvm.Module, index int) {
 	}
 }
 
+// DropUnits undoes SetUnit, whose indexes differ between programs that share a source.
+func DropUnits(module llvm.Module) {
+	for _, function := range module.Functions() {
+		function.RemoveAttribute(llvm.OnFunction, unitAttribute)
+	}
+}
+
 // of is nil for a function that no source file holds.
 func (u Units) of(function llvm.Value) *compile.Unit {
 	index, err := strconv.Atoi(function.TextAttribute(llvm.OnFunction, unitAttribute))

@@ -100,7 +100,7 @@ func lowerMarkers(module llvm.Module) {
 		}
 		return operand
 	}
-	marker := module.Function(CheckMarker)
+	marker, ids := module.Function(CheckMarker), NewIDs(builder, module, "check", 0)
 	for _, function := range module.Definitions() {
 		hoistAllocas(builder, function)
 		// Going forwards, each split moves only the code since the last one.
@@ -113,7 +113,7 @@ func lowerMarkers(module llvm.Module) {
 				builder.IfRarely(args[MarkerFailed], call)
 			}
 			if !args[MarkerFailed].IsZero() {
-				builder.Call(report, args[MarkerID], rarely(args[MarkerLeft]), rarely(args[MarkerRight]))
+				builder.Call(report, ids.Single(function, uint32(args[MarkerID].Uint())), rarely(args[MarkerLeft]), rarely(args[MarkerRight]))
 			}
 			call.Erase()
 		}

@@ -93,14 +93,17 @@ func whileCounting(builder llvm.Builder, module llvm.Module, condition llvm.Valu
 
 // lowerDiscards clears the counters at each mark. The edge that leads there stays:
 // the solver then stops aiming at it, and no run looks as if nothing were instrumented.
-func (n *Numbering) lowerDiscards(builder llvm.Builder, counters llvm.Value) {
+func (n *Numbering) lowerDiscards(builder llvm.Builder, counters llvm.Value, edges *IDs) {
 	count, word := n.Module.Context().Int(8), n.Module.Context().Int(64)
+	lengths := NewIDs(builder, n.Module, "length", 0)
 	for _, mark := range n.Module.Calls(discardMarker) {
 		builder.Before(mark)
-		builder.MemSet(counters, llvm.Zero(count), llvm.ConstInt(word, uint64(n.edges)), 1)
-		for _, block := range []llvm.Block{mark.Block(), mark.Block().Function().Entry()} {
-			if i := slices.IndexFunc(n.counters, func(c counter) bool { return c.block == block }); i >= 0 {
-				builder.Store(llvm.ConstInt(count, 1), builder.GEP(count, counters, llvm.ConstInt(word, uint64(n.counters[i].edge))))
+		// With a length that is no literal this stays a call, which no count is moved across.
+		function := mark.Block().Function()
+		builder.MemSet(counters, llvm.Zero(count), builder.Resize(lengths.Single(function, uint32(n.edges)), word, false), 1)
+		for _, block := range []llvm.Block{mark.Block(), function.Entry()} {
+			if i := slices.IndexFunc(n.counters, func(c counter) bool { return c.block == block && c.choice == 0 }); i >= 0 {
+				builder.Store(llvm.ConstInt(count, 1), edges.Address(function, uint32(n.counters[i].edge)))
 				break
 			}
 		}

@@ -17,15 +17,15 @@ type variableFiller struct {
 	llvm.Builder
 	layout          llvm.Layout
 	word            llvm.Type
-	value, variable llvm.Value // the runtime's functions
-	count           uint64
+	value, variable llvm.Value            // the runtime's functions
+	counts          map[llvm.Value]uint64 // by function, so that an edit changes no other
 }
 
 func undefineVariables(builder llvm.Builder, module llvm.Module) {
 	context := module.Context()
 	word := context.Int(64)
 	f := &variableFiller{
-		Builder: builder, layout: module.Layout(), word: word, value: module.Declare(freshValue, word, word, word),
+		Builder: builder, layout: module.Layout(), word: word, counts: map[llvm.Value]uint64{}, value: module.Declare(freshValue, word, word, word),
 		variable: declareRuntime(module, "__lurcher_fresh_variable", context.Pointer(), word),
 	}
 	// Most variables are written before they are read, and then the call is deleted.
@@ -98,8 +98,9 @@ func (f *variableFiller) fill(variable llvm.Value) {
 		f.Call(f.variable, variable, f.Binary(llvm.Mul, size, f.Resize(length, f.word, false)))
 		return
 	}
-	f.count++
-	value := f.Call(f.value, size, llvm.ConstInt(f.word, f.count))
+	function := variable.Block().Function()
+	f.counts[function]++
+	value := f.Call(f.value, size, llvm.ConstInt(f.word, nameSum(function)>>34+f.counts[function]))
 	if kind == llvm.PointerType {
 		value = f.Cast(llvm.IntToPtr, value, content)
 	} else {

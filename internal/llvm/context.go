@@ -76,6 +76,25 @@ func (c Context) Parse(bitcode []byte) (Module, error) {
 	return module, c.takeError(failed)
 }
 
+// ParseLazily is Parse for a module that is only to be linked into another. The linker
+// reads the bodies that it needs; until then no function has any, and no symbol all its users.
+func (c Context) ParseLazily(bitcode []byte) (Module, error) {
+	var module Module
+	failed := truth(call("GetBitcodeModuleInContext2", uintptr(c), newBuffer(bitcode), uintptr(unsafe.Pointer(&module))))
+	return module, c.takeError(failed)
+}
+
+// ParseText reads a module as Module.String writes it.
+func (c Context) ParseText(text []byte) (Module, error) {
+	c.KeepNames()
+	var module Module
+	var problem uintptr
+	if truth(call("ParseIRInContext", uintptr(c), newBuffer(text), uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&problem)))) {
+		return 0, errors.New(message(problem))
+	}
+	return module, c.takeError(false)
+}
+
 func newBuffer(data []byte) uintptr {
 	return call("CreateMemoryBufferWithMemoryRangeCopy", uintptr(array(data)), uintptr(len(data)), uintptr(cString("lurcher")))
 }

@@ -9,12 +9,12 @@ import (
 	"embed"
 	"fmt"
 	"maps"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 )
 
 // Sources is this package's text. Cached code is valid while it stays the same.
@@ -132,11 +132,7 @@ func view[T any](address uintptr, n int) []T {
 
 // goString copies a zero-terminated C string.
 func goString(address uintptr) string {
-	var text strings.Builder
-	for ; address != 0 && view[byte](address, 1)[0] != 0; address++ {
-		text.WriteByte(view[byte](address, 1)[0])
-	}
-	return text.String()
+	return unix.BytePtrToString(unsafe.SliceData(view[byte](address, 1)))
 }
 
 // message copies and frees a string that LLVM allocated.

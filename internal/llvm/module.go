@@ -15,6 +15,9 @@ func (m Module) Context() Context { return Context(call("GetModuleContext", uint
 // Bitcode serialises the module, which is also the way to move it to another context.
 func (m Module) Bitcode() []byte { return takeBuffer(call("WriteBitcodeToMemoryBuffer", uintptr(m))) }
 
+// String gives the module as LLVM assembly.
+func (m Module) String() string { return message(call("PrintModuleToString", uintptr(m))) }
+
 // Verify checks that the module is well formed.
 func (m Module) Verify() error {
 	const returnStatus = 2

@@ -207,7 +207,7 @@ func (f *function) call(v llvm.Value) {
 		return
 	}
 	if f.frame != 0 {
-		b.Store(f.constant32(uint32(f.currentSite())), f.frame)
+		b.Store(f.siteIDs.Number(f.value, uint32(f.currentSite())), f.frame)
 	}
 	if f.at = v.Next(); v.Opcode() == llvm.Invoke {
 		f.at = v.Successors()[0].First()

@@ -183,7 +183,7 @@ func (f *function) callRecipe(r recipe, sole llvm.Value) llvm.Value {
 	if r.flags |= f.flags; r.flags&wire.RecipeLibrary == 0 {
 		site = uint32(f.currentSite())
 	}
-	args := []llvm.Value{f.constant32(uint32(len(f.recipes)))}
+	args := []llvm.Value{f.recipeIDs.Number(f.value, uint32(len(f.recipes)))}
 	for _, word := range w.words {
 		args = append(args, f.asWord(word))
 	}

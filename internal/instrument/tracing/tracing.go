@@ -40,13 +40,14 @@ type pass struct {
 	i8, i32, i64, pointer        llvm.Type
 	thread, follow, sizedObjects llvm.Value
 
-	traced    map[llvm.Value]bool
-	shapes    map[llvm.Type][]laneShape
-	positions llvm.Positions
-	sites     map[program.Site]program.SiteID
-	recipes   []uint64
-	steps     map[wire.Op]int
-	err       error
+	traced             map[llvm.Value]bool
+	shapes             map[llvm.Type][]laneShape
+	positions          llvm.Positions
+	sites              map[program.Site]program.SiteID
+	recipes            []uint64
+	siteIDs, recipeIDs *instrument.IDs
+	steps              map[wire.Op]int
+	err                error
 }
 
 // Instrument turns a numbered, optimised module into the trace program's. It
@@ -66,6 +67,7 @@ func Instrument(module llvm.Module, manifest *program.Manifest, runtime Runtime)
 		positions: llvm.Positions{}, sites: map[program.Site]program.SiteID{}, steps: map[wire.Op]int{},
 	}
 	defer p.builder.Dispose()
+	p.siteIDs, p.recipeIDs = instrument.NewIDs(p.builder, module, "site", 0), instrument.NewIDs(p.builder, module, "recipe", 0)
 	p.listGlobals()
 	p.declareRuntime()
 	// Site 0 stands for an unknown place.
