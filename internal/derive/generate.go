@@ -81,7 +81,7 @@ func (j *job) generate(ctx context.Context, how generation, module llvm.Module) 
 				return err
 			}
 			text := pieces[i].Text()
-			code, err := j.cache.piece(pieceKey(generator, text), func() ([]byte, error) { return compileText(text, how.effort) })
+			code, err := j.cache.piece(pieceKey(generator, text), func() ([]byte, error) { return pieceObject(text, how.effort) })
 			if err != nil {
 				return fmt.Errorf("generating the %s program: %w", how.name, err)
 			}
@@ -91,7 +91,7 @@ func (j *job) generate(ctx context.Context, how generation, module llvm.Module) 
 	return objects, group.Wait()
 }
 
-func compileText(text []byte, effort llvm.Effort) ([]byte, error) {
+func pieceObject(text []byte, effort llvm.Effort) ([]byte, error) {
 	llvmContext := llvm.NewContext()
 	defer llvmContext.Dispose()
 	module, err := llvmContext.ParseText(text)

@@ -61,10 +61,11 @@ func Sanitize(module llvm.Module, units Units) error {
 // nameVariables names each local variable ":line", which ASan keeps for its reports.
 // The line is that of the variable's first use: the start of its lifetime, if it has one.
 func nameVariables(module llvm.Module) {
-	module.Context().KeepNames()
+	module.Context().KeepNames(true)
+	defer module.Context().KeepNames(false)
 	positions := llvm.Positions{}
 	for _, function := range module.Definitions() {
-		for _, variable := range function.Entry().Instructions() {
+		for i, variable := range function.Entry().Instructions() {
 			if variable.Opcode() != llvm.Alloca {
 				continue
 			}
@@ -75,7 +76,7 @@ func nameVariables(module llvm.Module) {
 				}
 			}
 			// The last colon keeps the line apart from a number that makes the name unique.
-			variable.SetName(fmt.Sprintf(":%d:", first))
+			variable.SetName(fmt.Sprintf(":%d:%d", first, i))
 		}
 	}
 }

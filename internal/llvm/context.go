@@ -41,8 +41,9 @@ func NewContext() Context {
 	return Context(context)
 }
 
-// KeepNames lets local values be given names from now on.
-func (c Context) KeepNames() { call("ContextSetDiscardValueNames", uintptr(c), 0) }
+// KeepNames tells whether local values can be given names from now on. LLVM does not
+// make the names unique within a function that was read without them.
+func (c Context) KeepNames(on bool) { call("ContextSetDiscardValueNames", uintptr(c), flag(!on)) }
 
 // Dispose frees the context with its modules.
 func (c Context) Dispose() { call("ContextDispose", uintptr(c)) }
@@ -86,7 +87,7 @@ func (c Context) ParseLazily(bitcode []byte) (Module, error) {
 
 // ParseText reads a module as Module.String writes it.
 func (c Context) ParseText(text []byte) (Module, error) {
-	c.KeepNames()
+	c.KeepNames(true)
 	var module Module
 	var problem uintptr
 	if truth(call("ParseIRInContext", uintptr(c), newBuffer(text), uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&problem)))) {
