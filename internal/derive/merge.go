@@ -315,6 +315,7 @@ func internalise(module llvm.Module, needed func(name string) bool) (public []st
 
 var (
 	symbolPattern  = regexp.MustCompile(`[A-Za-z_][A-Za-z0-9_]*`)
+	escapePattern  = regexp.MustCompile(`\\[0-9A-F]{2}`)
 	versionPattern = regexp.MustCompile(`\.symver\s+(\w+)\s*,\s*(\w+)(@+)[^\n;]*`)
 )
 
@@ -329,7 +330,8 @@ func assemblyWords(module llvm.Module) []string {
 			}
 			if callee := instruction.Callee(); callee.Kind() == llvm.AsmValue && !seen[callee] {
 				seen[callee] = true
-				words = append(words, symbolPattern.FindAllString(callee.String(), -1)...)
+				code := escapePattern.ReplaceAllString(strings.Split(callee.String(), `"`)[1], " ")
+				words = append(words, symbolPattern.FindAllString(code, -1)...)
 			}
 		}
 	}
