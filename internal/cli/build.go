@@ -43,6 +43,9 @@ func newBuildCommand() *cobra.Command {
 		if len(args) != 1 || *output == "" {
 			return errors.New("name one program and a folder: use 'lurcher build PROG -o DIR'")
 		}
+		if err := refuseLibrary(cmd, args[0]); err != nil {
+			return err
+		}
 		build, err := derive.Derive(cmd.Context(), args[0], derive.Options{Progress: noter(cmd)})
 		if err != nil {
 			return err

@@ -26,12 +26,14 @@ var verdictNames = []string{string(program.Unreached), string(program.Reached), 
 
 func newChecksCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "checks PROG|DIR",
+		Use:   "checks PROG|LIBRARY|DIR",
 		Short: "List a program's checks, or a campaign's with their verdicts",
 		Long: `List each check's position and kind and, for a campaign folder, its verdict:
 unreached, reached, infeasible or triggered. Infeasible holds for the paths
-tried, and does not mean safe.`,
+tried, and does not mean safe. For a static or shared library, list its public
+functions, those with the most checks behind them first.`,
 		Example: `  lurcher checks ./readelf
+  lurcher checks libpng.a
   lurcher checks out --verdict reached --checks array-bounds`,
 		Args: arguments(1, 1),
 	}
@@ -47,6 +49,11 @@ tried, and does not mean safe.`,
 			return fmt.Errorf("unknown verdict %q: use one of %s", *verdict, strings.Join(verdictNames, ", "))
 		case *verdict != "" && !store.IsCampaign(args[0]):
 			return fmt.Errorf("only a campaign has verdicts, and %s is none: name the folder given to lurcher fuzz -o", args[0])
+		}
+		if survey, err := derive.SurveyLibrary(cmd.Context(), args[0]); err != nil {
+			return err
+		} else if survey != nil {
+			return listFunctions(cmd, survey, *asJSON)
 		}
 		coverage, name, err := loadChecks(cmd, &gate, args[0])
 		if err != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,13 +18,16 @@ func init() { register(newReportCommand) }
 func newReportCommand() *cobra.Command {
 	const printedBlockers = 10
 	cmd := &cobra.Command{
-		Use:   "report DIR [--html FILE] [--sarif FILE]",
-		Short: "Summarise a campaign, or write it as HTML or SARIF",
+		Use:   "report DIR [--html FILE] [--sarif FILE] [--lcov FILE]",
+		Short: "Summarise a campaign, or write it as HTML, SARIF or LCOV",
 		Long: `Print a campaign's totals and its blockers: the branches whose other side was
-never taken and that guard the most checks. With --html or --sarif, write those
-reports instead. The campaign may be running.`,
+never taken and that guard the most checks. Then list the public functions that
+no harness reaches. With --html, --sarif or --lcov, write those reports
+instead. The campaign may be running.`,
 		Example: `  lurcher report out
-  lurcher report out --html report.html --sarif lurcher.sarif`,
+  lurcher report out --html report.html --sarif lurcher.sarif
+  lurcher report out --lcov out.info
+  genhtml --branch-coverage out.info -o coverage`,
 		Args: arguments(1, 1),
 	}
 	var gate findingFlags
@@ -33,10 +38,12 @@ reports instead. The campaign may be running.`,
 	asJSON := addJSONFlag(cmd)
 	html := cmd.Flags().String("html", "", "write a self-contained page to this `file`; - is standard output")
 	sarif := cmd.Flags().String("sarif", "", "write SARIF 2.1.0 to this `file`; - is standard output")
+	lcov := cmd.Flags().String("lcov", "", "write the coverage of lines and branches to this `file`, for genhtml; - is standard output")
 	root := cmd.Flags().String("root", "", "the `folder` that source paths are relative to (default: the repository)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *html == "-" && *sarif == "-" || *asJSON && (*html == "-" || *sarif == "-") {
-			return errors.New("only one of --html, --sarif and --json can go to standard output: name a file")
+		toOutput := slices.DeleteFunc([]string{*html, *sarif, *lcov}, func(name string) bool { return name != "-" })
+		if len(toOutput) > 1 || len(toOutput) == 1 && *asJSON {
+			return errors.New("only one of --html, --sarif, --lcov and --json can go to standard output: name a file")
 		}
 		campaign, err := gate.loadCampaign(cmd, args[0])
 		if err != nil {
@@ -55,7 +62,7 @@ reports instead. The campaign may be running.`,
 				return err
 			}
 		}
-		if err := writeReports(cmd, campaign, *html, *sarif); err != nil {
+		if err := writeReports(cmd, campaign, *html, *sarif, *lcov); err != nil {
 			return err
 		}
 		if *asJSON {
@@ -65,7 +72,7 @@ reports instead. The campaign may be running.`,
 			}
 			return printJSON(cmd, whole)
 		}
-		if *html == "" && *sarif == "" {
+		if *html == "" && *sarif == "" && *lcov == "" {
 			campaign.PrintSummary(cmd.OutOrStdout(), printedBlockers)
 		}
 		return nil
@@ -73,18 +80,19 @@ reports instead. The campaign may be running.`,
 	return cmd
 }
 
-// writeReports checks both paths and makes both reports before it touches a file.
-func writeReports(cmd *cobra.Command, campaign *report.Campaign, html, sarif string) error {
+// writeReports checks every path and makes every report before it touches a file.
+func writeReports(cmd *cobra.Command, campaign *report.Campaign, html, sarif, lcov string) error {
 	type pending struct {
-		name    string
-		file    outputFile
-		content bytes.Buffer
+		flag, name string
+		file       outputFile
+		content    bytes.Buffer
 	}
 	trouble := func(name string, err error) error {
 		return fmt.Errorf("cannot write the report to %s (%w): name a new file or an earlier report, in a folder that you can write in", name, err)
 	}
-	page, log := &pending{name: html}, &pending{name: sarif}
-	for _, r := range []*pending{page, log} {
+	page, log, coverage := &pending{flag: "--html", name: html}, &pending{flag: "--sarif", name: sarif}, &pending{flag: "--lcov", name: lcov}
+	all := []*pending{page, log, coverage}
+	for i, r := range all {
 		if r.name == "" || r.name == "-" {
 			continue
 		}
@@ -92,9 +100,11 @@ func writeReports(cmd *cobra.Command, campaign *report.Campaign, html, sarif str
 		if r.file, err = findOutput(r.name, func(_ string, content []byte) bool { return report.IsReport(content) }); err != nil {
 			return trouble(r.name, err)
 		}
-	}
-	if page.file == log.file && page.file.path != "" && !page.file.stream {
-		return fmt.Errorf("--html and --sarif both name %s: give each a file of its own", html)
+		for _, other := range all[:i] {
+			if other.file == r.file && !r.file.stream {
+				return fmt.Errorf("%s and %s both name %s: give each a file of its own", other.flag, r.flag, other.name)
+			}
+		}
 	}
 	if html != "" {
 		if err := campaign.WriteHTML(&page.content); err != nil {
@@ -110,7 +120,16 @@ func writeReports(cmd *cobra.Command, campaign *report.Campaign, html, sarif str
 			note(cmd, fmt.Sprintf("the %d least severe findings are left out of the SARIF, which code scanning would else refuse", leftOut))
 		}
 	}
-	for _, r := range []*pending{page, log} {
+	if lcov != "" {
+		missing, err := campaign.WriteLCOV(&coverage.content, cmd.Flags().Changed("root"))
+		if err != nil {
+			return err
+		}
+		if len(missing) > 0 {
+			note(cmd, "left out of the coverage, since they cannot be read: "+strings.Join(missing, ", "))
+		}
+	}
+	for _, r := range all {
 		switch r.name {
 		case "":
 		case "-":

@@ -83,6 +83,9 @@ func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Pro
 	if err := f.check(); err != nil {
 		return target, err
 	}
+	if err := refuseLibrary(cmd, command[0]); err != nil {
+		return target, err
+	}
 	if f.beside, err = seeds.Beside(command[0]); err != nil {
 		return target, err
 	}

@@ -56,6 +56,8 @@ type Link struct {
 	Flags []string `json:"flags,omitempty"`
 	// Libraries are -l options and paths of archives that were not kept as Objects.
 	Libraries []string `json:"libraries,omitempty"`
+	// Archives are the paths of those with bitcode, whose other members a report may list.
+	Archives []string `json:"archives,omitempty"`
 	// Folders are where the linker looked for shared libraries.
 	Folders []string `json:"folders,omitempty"`
 	// Wrapped lists the symbols of --wrap.

@@ -165,6 +165,8 @@ func (r *linkRecorder) addArchive(path string, members []Member) {
 	for _, member := range members {
 		if found, _ := framesIn(member.Content); !found {
 			size += len(member.Content)
+		} else if !slices.Contains(r.link.Archives, path) {
+			r.link.Archives = append(r.link.Archives, path)
 		}
 	}
 	if (IsSystemPath(path) || size > largestKeptArchive) && !r.wholeArchive {

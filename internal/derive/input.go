@@ -35,6 +35,7 @@ type image struct {
 	rpath   []string // with $ORIGIN expanded
 	exports []string
 	imports []string
+	shared  bool // a shared library
 	// indirect marks a native library that only other native libraries need.
 	indirect bool
 }
@@ -124,7 +125,7 @@ func readImage(path string, isProgram bool) (*image, error) {
 	case isProgram && (file.Type == elf.ET_REL || file.Entry == 0):
 		return nil, errors.New("an object or library cannot be run: link it into a program")
 	}
-	im := &image{path: path, word: wordOf(file)}
+	im := &image{path: path, word: wordOf(file), shared: !isProgram && file.Type == elf.ET_DYN}
 	if im.frames, err = compile.ReadFrames(file); err != nil {
 		return nil, err
 	}

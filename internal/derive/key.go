@@ -13,6 +13,7 @@ import (
 	"lurcher/internal/compile"
 	"lurcher/internal/instrument"
 	"lurcher/internal/llvm"
+	"lurcher/internal/outline"
 	"lurcher/internal/reach"
 	"lurcher/runtime"
 )
@@ -59,7 +60,7 @@ func (k key) addFiles(files embed.FS, wanted func(name string) bool) {
 func isProductFile(name string) bool { return !strings.HasSuffix(name, "_test.go") }
 
 func (k key) addPasses() {
-	for _, files := range []embed.FS{sources, llvm.Sources, instrument.Sources, reach.Sources, runtime.Sources} {
+	for _, files := range []embed.FS{sources, llvm.Sources, instrument.Sources, outline.Sources, reach.Sources, runtime.Sources} {
 		k.addFiles(files, isProductFile)
 	}
 }
@@ -83,6 +84,9 @@ func (j *job) key() string {
 			}
 		}
 	}
+	for _, archive := range j.archives() {
+		k.addIdentity(archive)
+	}
 	for _, library := range j.natives {
 		k.addIdentity(library.path)
 	}
@@ -98,9 +102,16 @@ func (j *job) generatorKey(effort llvm.Effort) string {
 	return k.String()
 }
 
-func pieceKey(generator string, text []byte) string {
+// outlineKey sums what, besides its bitcode, a unit's outline depends on.
+func (j *job) outlineKey() string {
+	k := newKey(j.clang)
+	k.addPasses()
+	return k.String()
+}
+
+func pieceKey(maker string, source []byte) string {
 	k := key{sha256.New()}
-	fmt.Fprintln(k, generator)
-	k.Write(text)
+	fmt.Fprintln(k, maker)
+	k.Write(source)
 	return k.String()
 }

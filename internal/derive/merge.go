@@ -13,6 +13,7 @@ import (
 	"lurcher/internal/compile"
 	"lurcher/internal/instrument"
 	"lurcher/internal/llvm"
+	"lurcher/internal/outline"
 	"lurcher/internal/reach"
 )
 
@@ -51,6 +52,7 @@ func (j *job) merge(context llvm.Context) (llvm.Module, error) {
 		if err != nil {
 			return 0, fmt.Errorf("%s: %w", part.path, err)
 		}
+		j.manifest.Outline = j.manifest.Outline.With(outline.Read(module, publicIn(module, part)))
 		words := assemblyWords(module)
 		outside.add(words)
 		j.inAssembly.add(words)
@@ -90,7 +92,7 @@ func (j *job) merge(context llvm.Context) (llvm.Module, error) {
 		return 0, err
 	}
 	j.describe(module)
-	return module, nil
+	return module, j.completeOutline(module)
 }
 
 // dropUnused deletes what no entry point leads to. Variables then become public

@@ -17,6 +17,11 @@ const handlerPrefix = "__ubsan_handle_"
 
 var aborters = map[string]bool{"abort": true, "__assert_fail": true, "__assert_perror_fail": true, "__assert": true}
 
+// IsCheckHandler tells the functions whose calls become checks.
+func IsCheckHandler(name string) bool {
+	return aborters[name] || strings.HasPrefix(name, handlerPrefix)
+}
+
 // longestType keeps the names of templates from swelling the manifest and the messages.
 const longestType = 100
 

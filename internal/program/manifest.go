@@ -49,6 +49,8 @@ type Manifest struct {
 	Sites    []Site
 	// Files are the sources that the blocks' Lines refer to.
 	Files []string
+	// Outline has the functions that the program does not call too.
+	Outline Outline
 
 	// Tokens are the constant strings that the program compares memory with.
 	Tokens [][]byte

@@ -64,8 +64,8 @@ func Load(folder *store.Folder) (*Campaign, error) {
 	return c, nil
 }
 
-// IsReport reports whether content is a page or a SARIF log of Lurcher's, which a new one may replace.
-func IsReport(content []byte) bool { return isPage(content) || isSARIF(content) }
+// IsReport reports whether content is a page, a SARIF log or a tracefile of Lurcher's, which a new one may replace.
+func IsReport(content []byte) bool { return isPage(content) || isSARIF(content) || isLCOV(content) }
 
 // Harness reports whether the program is known to take its input through LLVMFuzzerTestOneInput.
 func (c *Campaign) Harness() bool { return c.Coverage != nil && c.Coverage.manifest.Harness }
@@ -75,7 +75,7 @@ func (c *Campaign) position(pos program.Position) string {
 	return Text(pos.String())
 }
 
-// PrintSummary writes the totals and the worst blockers.
+// PrintSummary writes the totals, the worst blockers, and as many functions that are not fuzzed.
 func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
 	colors := paletteFor(w)
 	shown, wraps := Fold(c.Findings, c.ListWraps)
@@ -99,6 +99,7 @@ func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
 		}
 		fmt.Fprintf(w, "         %s\n", colors.faint(blocker.Why()))
 	}
+	c.printUnfuzzed(w, blockers)
 }
 
 // lastEdge is when the last new edge was seen.

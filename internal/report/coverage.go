@@ -164,6 +164,9 @@ func (c *Coverage) marks() map[string]map[int]lineMark {
 		mark(site.Pos, site.Block, false)
 	}
 	for id, block := range c.manifest.Blocks {
+		for _, line := range block.Lines {
+			mark(program.Position{File: c.manifest.Files[line.File], Line: int(line.Number)}, program.BlockID(id), false)
+		}
 		for _, check := range block.Checks {
 			mark(c.manifest.Checks[check].Pos, program.BlockID(id), false)
 		}

@@ -31,6 +31,8 @@ type page struct {
 	Groups               []findingGroup
 	Plots                []plot
 	Blockers             []blockerRow
+	Unfuzzed             []unfuzzedRow
+	MoreUnfuzzed         int
 	Listings             []*listing
 }
 
@@ -119,6 +121,7 @@ func (c *Campaign) newPage() (*page, error) {
 		if p.Listings, err = c.listings(&sources); err != nil {
 			return nil, err
 		}
+		p.addUnfuzzed()
 		for _, blocker := range c.Coverage.Blockers(listedBlockers) {
 			p.Blockers = append(p.Blockers, blockerRow{blocker, p.link(blocker.Position), c.publicText(blocker.place(&sources)), blocker.code(&sources)})
 		}

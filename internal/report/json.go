@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"lurcher/internal/outline"
 	"lurcher/internal/store"
 )
 
@@ -13,17 +14,18 @@ var jsonString = regexp.MustCompile(`("(?:file|module)":|"number":\d+,"text":|"a
 
 // JSON gives the whole report, with at most so many blockers.
 func (c *Campaign) JSON(mostBlockers int) (json.RawMessage, error) {
-	blockers := []Blocker{}
+	blockers, unfuzzed := []Blocker{}, []outline.Function{}
 	if c.Coverage != nil {
-		blockers = c.Coverage.Blockers(mostBlockers)
+		blockers, unfuzzed = c.Coverage.Blockers(mostBlockers), c.Coverage.Unfuzzed()
 	}
 	text, err := compactJSON(struct {
-		Campaign store.Campaign   `json:"campaign"`
-		Stats    store.Stats      `json:"stats"`
-		Findings []*store.Finding `json:"findings"`
-		Flaky    []*store.Finding `json:"flaky"`
-		Blockers []Blocker        `json:"blockers"`
-	}{c.publicCampaign(), c.Stats, c.Findings, c.Flaky, blockers})
+		Campaign store.Campaign     `json:"campaign"`
+		Stats    store.Stats        `json:"stats"`
+		Findings []*store.Finding   `json:"findings"`
+		Flaky    []*store.Finding   `json:"flaky"`
+		Blockers []Blocker          `json:"blockers"`
+		Unfuzzed []outline.Function `json:"not_fuzzed"`
+	}{c.publicCampaign(), c.Stats, c.Findings, c.Flaky, blockers, unfuzzed})
 	if err != nil {
 		return nil, err
 	}
