@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lurcher/internal/derive"
+	"lurcher/internal/program"
 	"lurcher/internal/report"
 )
 
@@ -44,6 +45,9 @@ func refuseLibrary(cmd *cobra.Command, path string) error {
 	compiler, source, libraries := "lurcher-cc", "harness.c", []string{survey.Path}
 	if survey.CXX {
 		compiler = "lurcher-c++"
+	}
+	if survey.Word != program.Word64 {
+		compiler += " " + survey.Word.Flag
 	}
 	if survey.Shared {
 		folder, err := filepath.Abs(filepath.Dir(survey.Path))

@@ -68,7 +68,7 @@ func (c *cache) build(ctx context.Context, key string, need Programs, create fun
 	if err != nil {
 		return "", err
 	}
-	return dir, errors.Join(c.trim(cacheLimit), c.trimPieces(piecesLimit))
+	return dir, errors.Join(c.trim(cacheLimit), c.pieces().trim(piecesLimit))
 }
 
 // entry returns the folder of that name, and has create fill it if it is new.

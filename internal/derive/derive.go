@@ -59,16 +59,11 @@ func Derive(ctx context.Context, path string, options Options) (*program.Build, 
 	if err != nil {
 		return nil, err
 	}
-	clang, err := input.newestClang().Locate()
+	j, err := newJob(input, options)
 	if err != nil {
 		return nil, err
 	}
-	cache, err := openCache()
-	if err != nil {
-		return nil, err
-	}
-	j := &job{input: input, options: options, clang: clang, cache: cache, manifest: &program.Manifest{}}
-	dir, err := cache.build(ctx, j.key(), options.Need, func(dir, scratch string) error {
+	dir, err := j.cache.build(ctx, j.key(), options.Need, func(dir, scratch string) error {
 		j.dir, j.scratch = dir, scratch
 		return j.runUntilDone(ctx)
 	})
@@ -79,7 +74,7 @@ func Derive(ctx context.Context, path string, options Options) (*program.Build, 
 	if err != nil {
 		return nil, err
 	}
-	build.Name, build.Symbolizer = input.name, clang.Tool("llvm-symbolizer")
+	build.Name, build.Symbolizer = input.name, j.clang.Tool("llvm-symbolizer")
 	return build, nil
 }
 
@@ -92,6 +87,7 @@ type job struct {
 	clang        compile.Clang
 	libLLVM      string
 	cache        *cache
+	pieces       pieceCache
 	dir, scratch string
 	manifest     *program.Manifest
 
@@ -108,6 +104,18 @@ type job struct {
 	numbered     chan struct{} // closed once counts is set
 	counts       []string      // an object that defines the numbers of edges and checks
 	progressMu   sync.Mutex
+}
+
+func newJob(input *input, options Options) (*job, error) {
+	clang, err := input.newestClang().Locate()
+	if err != nil {
+		return nil, err
+	}
+	cache, err := openCache()
+	if err != nil {
+		return nil, err
+	}
+	return &job{input: input, options: options, clang: clang, cache: cache, pieces: cache.pieces(), manifest: &program.Manifest{}}, nil
 }
 
 func (j *job) step(format string, args ...any) {
@@ -157,16 +165,18 @@ func (j *job) run(ctx context.Context) error {
 
 	j.numbered = make(chan struct{})
 	group, ctx := errgroup.WithContext(ctx)
-	branchOff := func(need Programs, finish func(context.Context, llvm.Module) error) {
-		if j.options.Need&need != 0 {
-			bitcode := module.Bitcode()
+	branchOff := func(need Programs, finishers ...func(context.Context, llvm.Module) error) {
+		if j.options.Need&need == 0 {
+			return
+		}
+		bitcode := module.Bitcode()
+		for _, finish := range finishers {
 			group.Go(func() error {
 				return withModule(bitcode, func(own llvm.Module) error { return finish(ctx, own) })
 			})
 		}
 	}
-	branchOff(Sanitize, j.sanitizeProgram)
-	branchOff(Sanitize, j.uninitProgram)
+	branchOff(Sanitize, j.sanitizeProgram, j.uninitProgram)
 	group.Go(func() error {
 		numbering, err := j.number(ctx, module)
 		if err != nil {

@@ -81,7 +81,7 @@ func (j *job) generate(ctx context.Context, how generation, module llvm.Module) 
 				return err
 			}
 			text := pieces[i].Text()
-			code, err := j.cache.piece(pieceKey(generator, text), func() ([]byte, error) { return pieceObject(text, how.effort) })
+			code, err := j.pieces.get(pieceKey(generator, text), func() ([]byte, error) { return pieceObject(text, how.effort) })
 			if err != nil {
 				return fmt.Errorf("generating the %s program: %w", how.name, err)
 			}

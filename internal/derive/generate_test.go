@@ -18,7 +18,7 @@ func must[T any](value T, err error) T {
 }
 
 func TestPiecesMakeTheSameProgram(t *testing.T) {
-	j := &job{clang: must(compile.FindClang()), cache: &cache{t.TempDir()}, scratch: t.TempDir()}
+	j := &job{clang: must(compile.FindClang()), pieces: pieceCache{t.TempDir()}, scratch: t.TempDir()}
 	if err := llvm.Open(must(Library(j.clang))); err != nil {
 		t.Fatal(err)
 	}

@@ -57,7 +57,7 @@ func (j *job) completeOutline(module llvm.Module) error {
 			}
 			seen[sourceOf(frame.Unit)] = true
 			var member program.Outline
-			encoded, err := j.cache.piece(pieceKey(reader, frame.Data), func() ([]byte, error) { return outlineUnit(frame.Data) })
+			encoded, err := j.pieces.get(pieceKey(reader, frame.Data), func() ([]byte, error) { return outlineUnit(frame.Data) })
 			if err == nil {
 				err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&member)
 			}
@@ -100,6 +100,7 @@ type Survey struct {
 	HasHarness, CXX bool
 	// Shared tells a shared library from an archive or an object.
 	Shared bool
+	Word   *program.Word
 }
 
 // SurveyLibrary reads a static or shared library, or an object. It returns nil for any other file.
@@ -108,14 +109,11 @@ func SurveyLibrary(ctx context.Context, path string) (*Survey, error) {
 	if err != nil || library == nil {
 		return nil, err
 	}
-	j := &job{input: &input{name: filepath.Base(path), parts: []*image{library}}}
 	if !slices.ContainsFunc(library.frames, func(f compile.Frame) bool { return f.Unit != nil }) {
 		return nil, fmt.Errorf("%s is a library that was not built with lurcher cc: %s, and link it with a harness", path, rebuildAdvice)
 	}
-	if j.clang, err = j.newestClang().Locate(); err != nil {
-		return nil, err
-	}
-	if j.cache, err = openCache(); err != nil {
+	j, err := newJob(&input{name: filepath.Base(path), parts: []*image{library}}, Options{})
+	if err != nil {
 		return nil, err
 	}
 	if err := j.openToolchain(ctx); err != nil {
@@ -129,7 +127,7 @@ func SurveyLibrary(ctx context.Context, path string) (*Survey, error) {
 	}
 	functions, harness := outline.Unfuzzed(outline.Read(module, publicIn(module, library)), nil), module.Function("LLVMFuzzerTestOneInput")
 	return &Survey{
-		Path: library.path, Functions: functions, Starter: outline.NewStarter(module, functions), Shared: library.shared,
+		Path: library.path, Functions: functions, Starter: outline.NewStarter(module, functions), Shared: library.shared, Word: module.Word(),
 		HasHarness: harness != 0 && !harness.IsDeclaration(), CXX: slices.ContainsFunc(j.units, func(u compile.Unit) bool { return u.CXX }),
 	}, nil
 }

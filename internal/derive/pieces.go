@@ -13,17 +13,18 @@ import (
 	"time"
 )
 
-const (
-	// piecesFolder is the part of the cache that has a file for each piece. They are too many and
-	// too small for locks: one appears whole, is read at once, and is the same whoever made it.
-	piecesFolder = "pieces"
-	// piecesLimit is the size in bytes beyond which the longest unused pieces go.
-	piecesLimit = 1 << 30
-)
+// piecesLimit is the size in bytes beyond which the longest unused pieces go.
+const piecesLimit = 1 << 30
 
-// piece returns what is kept under a key, and has create make it if that is absent or damaged.
-func (c *cache) piece(key string, create func() ([]byte, error)) ([]byte, error) {
-	path := filepath.Join(c.path(piecesFolder), key)
+// pieceCache is a folder with a file for each piece. They are too many and too small for
+// locks: one appears whole, is read at once, and is the same whoever made it.
+type pieceCache struct{ dir string }
+
+func (c *cache) pieces() pieceCache { return pieceCache{c.path("pieces")} }
+
+// get returns what is kept under a key, and has create make it if that is absent or damaged.
+func (c pieceCache) get(key string, create func() ([]byte, error)) ([]byte, error) {
+	path := filepath.Join(c.dir, key)
 	// The key is summed too, so that no piece can pass for another.
 	seal := func(content []byte) []byte {
 		return binary.LittleEndian.AppendUint32(nil, crc32.Update(crc32.ChecksumIEEE([]byte(key)), crc32.IEEETable, content))
@@ -61,10 +62,9 @@ func writeWhole(path string, content []byte) error {
 	return nil
 }
 
-// trimPieces removes the longest unused pieces beyond the limit.
-func (c *cache) trimPieces(limit int64) error {
-	dir := c.path(piecesFolder)
-	listed, err := os.ReadDir(dir)
+// trim removes the longest unused pieces beyond the limit.
+func (c pieceCache) trim(limit int64) error {
+	listed, err := os.ReadDir(c.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -82,7 +82,7 @@ func (c *cache) trimPieces(limit int64) error {
 		if limit -= max(file.Size(), block); limit >= 0 {
 			continue
 		}
-		if err := os.RemoveAll(filepath.Join(dir, file.Name())); err != nil {
+		if err := os.RemoveAll(filepath.Join(c.dir, file.Name())); err != nil {
 			return fmt.Errorf("cannot trim the cache: %w", err)
 		}
 	}

@@ -89,6 +89,8 @@ func planCall(function llvm.Value, about Function, usages *usages) *call {
 		}
 		switch {
 		case param.Type().Kind() != llvm.PointerType:
+		case function.HasAttribute(llvm.OnParam(i), "sret") && function.Module().Word().IntegerRegisters == 0:
+			return nil // the function itself takes this one off the stack
 		case function.HasAttribute(llvm.OnParam(i), "sret"):
 			c.leaks, c.args[i] = true, c.room(i, "the result, which is never destroyed")
 		case function.HasAttribute(llvm.OnParam(i), "dereferenceable"): // a reference, or this
@@ -138,7 +140,7 @@ func (c *call) passBuffers(input int, uses []usage) {
 				c.args[i] = c.room(i, "output")
 				sized[i], c.args[at] = true, "sizeof "+c.args[i]
 			}
-			if isLength := sized[i] && c.types[at] == "int64_t"; isLength {
+			if sized[i] && c.types[at] == "int64_t" {
 				c.types[at] = "size_t"
 			}
 		}
