@@ -96,11 +96,15 @@ func Command(b *suite.Builder) *cobra.Command {
 		Long:  "Lurcher's runtime is compiled beforehand, as it is once for each machine.",
 		Args:  cobra.NoArgs,
 	}
+	edits := cmd.Flags().StringSlice("edit", nil, "instead, time deriving these `projects` before and after a change of one line: yaml-cpp, objdump")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		lurcher, err := b.Lurcher(ctx)
 		if err != nil {
 			return err
+		}
+		if len(*edits) > 0 {
+			return measureEdits(ctx, b, lurcher, *edits)
 		}
 		dir, err := amalgamation(ctx, b)
 		if err != nil {
@@ -116,19 +120,17 @@ func Command(b *suite.Builder) *cobra.Command {
 			for _, step := range []struct{ name, program, args string }{
 				{"clang -O2", suite.Clang, build + " plain"},
 				{"lurcher cc -O2", lurcher, "cc " + build + " sqlite3"},
-				{"Deriving all three programs", lurcher, "build ./sqlite3 -o derived"},
+				{"Deriving all the programs", lurcher, "build ./sqlite3 -o derived"},
 			} {
 				process.Progress("%s", step.name)
-				command, start := exec.CommandContext(ctx, step.program, strings.Fields(step.args)...), time.Now()
-				command.Dir = dir
-				if _, err := process.Output(command); err != nil {
+				wall, cpu, err := timed(exec.CommandContext(ctx, step.program, strings.Fields(step.args)...), dir)
+				if err != nil {
 					return err
 				}
-				wall, cpu := time.Since(start), command.ProcessState.UserTime()+command.ProcessState.SystemTime()
 				if plain == 0 {
 					plain = wall
 				}
-				table.Add(step.name, fmt.Sprintf("%.1f", wall.Seconds()), fmt.Sprintf("%.1f", cpu.Seconds()), fmt.Sprintf("%.1f", wall.Seconds()/plain.Seconds()))
+				table.Add(step.name, seconds(wall), seconds(cpu), fmt.Sprintf("%.1f", wall.Seconds()/plain.Seconds()))
 			}
 			return nil
 		})
