@@ -50,6 +50,9 @@ func (j *Job) solveUncovered(goal schedule.Goal, effort solve.Effort) error {
 			j.addStone(answer, schedule.Goal{Event: -1, ID: goal.ID}, took)
 		}
 	}
+	if result.Status == solve.Sat {
+		j.engine.odds.RecordReplay(goal, flipped)
+	}
 	if flipped && !result.Relaxed {
 		j.totals.Flipped++
 	} else if !flipped && !result.GoalUnsat {
@@ -84,9 +87,12 @@ func (j *Job) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 	} else if len(answers) > 0 {
 		answers = answers[:len(answers)-1]
 	}
+	took := false
 	for _, answer := range answers {
 		ended := false
-		kept, err := j.replay(answer, func(run *execute.Run) { ended = run.Status == execute.Exited })
+		kept, err := j.replay(answer, func(run *execute.Run) {
+			ended, took = run.Status == execute.Exited, took || run.Counters[goal.Edge] != 0
+		})
 		if err != nil {
 			return err
 		}
@@ -97,8 +103,8 @@ func (j *Job) solveRepeated(goal schedule.Goal, effort solve.Effort) error {
 	if result.Status != solve.Sat {
 		return nil
 	}
-	if err := j.accumulate(goal, result.Inputs[0]); err != nil {
-		return err
+	if goal.Edge != program.NoEdge && !j.takes(goal.Edge) { // else the run's counters cannot tell
+		j.engine.odds.RecordReplay(goal, took)
 	}
 	return j.stretchLoop(goal, cond)
 }
@@ -121,24 +127,17 @@ func (j *Job) onBehalf(goal schedule.Goal) schedule.Goal {
 	return goal
 }
 
-// accumulate runs the answers so far for one side all at once. A count of matches
-// depends on the input only through branches, so no single answer moves it far.
-func (j *Job) accumulate(goal schedule.Goal, answer []byte) error {
-	if goal.Edge == program.NoEdge || len(answer) != len(j.Trace.Input) {
-		return nil
-	}
-	merged := j.merged[goal.Edge]
-	if merged == nil {
-		j.merged[goal.Edge] = slices.Clone(answer)
-		return nil
-	}
-	for i, c := range answer {
-		if c != j.Trace.Input[i] {
-			merged[i] = c
+// takes reports whether the traced run took a side on a symbolic condition.
+func (j *Job) takes(side program.EdgeID) bool {
+	if j.taken == nil {
+		j.taken = make([]bool, len(j.engine.manifest.Edges))
+		for _, event := range j.Trace.Events {
+			if event.Kind == trace.Branch {
+				j.taken[j.engine.manifest.Branches[event.ID].Sides[event.Taken]] = true
+			}
 		}
 	}
-	_, err := j.replay(merged, nil)
-	return err
+	return j.taken[side]
 }
 
 // readings returns the inputs to run for a result with one answer: that answer last,

@@ -67,9 +67,13 @@ func (j *Job) solveAccess(goal schedule.Goal, effort solve.Effort) error {
 		return nil
 	}
 	// Nearly every access is safe, which one task shows for all its conditions.
-	escapes := j.ask(goal.Event, solve.Task{Goal: j.Trace.Graph.Any(conditions...), Effort: effort})
+	escapes := j.ask(goal.Event, solve.Task{Goal: j.Trace.Graph.Any(conditions...), Effort: effort, Relax: effort == solve.Low && goal.Fresh})
 	if escapes.Status == solve.Unknown {
 		j.postpone(goal, effort)
+	}
+	if escapes.Relaxed { // another path may come here without the test
+		_, err := j.replay(escapes.Inputs[0], nil)
+		return err
 	}
 	if escapes.Status != solve.Sat {
 		return nil

@@ -48,6 +48,11 @@ type Engine struct {
 	stretched []atomic.Bool
 	// misses counts, by site, the answers that showed the sanitize program nothing new.
 	misses []atomic.Uint32
+	// checkFunctions holds, by check, a function that it lies in.
+	checkFunctions []program.FuncID
+	// rejoining caches, by branch, what findRejoining gives.
+	rejoining     []atomic.Pointer[[]int]
+	findRejoining func(program.BranchID) []int
 }
 
 // NewEngine starts with nothing covered.
@@ -56,6 +61,13 @@ func NewEngine(manifest *program.Manifest, checks Checks, options Options) *Engi
 		Frontier: schedule.NewFrontier(manifest), options: options, manifest: manifest, checks: checks,
 		odds: schedule.NewOdds(manifest), record: newRecord(len(manifest.Edges)), doomed: reach.Doomed(manifest), weighed: -1,
 		stretched: make([]atomic.Bool, len(manifest.Branches)), misses: make([]atomic.Uint32, len(manifest.Sites)),
+		rejoining: make([]atomic.Pointer[[]int], len(manifest.Branches)), findRejoining: reach.Rejoining(manifest),
+	}
+	e.checkFunctions = make([]program.FuncID, len(manifest.Checks))
+	for _, block := range manifest.Blocks {
+		for _, check := range block.Checks {
+			e.checkFunctions[check] = block.Func
+		}
 	}
 	deepest := schedule.Thorough
 	if options.NoMutate && !options.NoFlip {

@@ -14,6 +14,7 @@ import (
 	"lurcher/internal/schedule"
 	"lurcher/internal/solve"
 	"lurcher/internal/store"
+	"lurcher/internal/trace"
 )
 
 // Runner runs a job's answers.
@@ -24,6 +25,8 @@ type Runner interface {
 	Sanitize(input []byte) (found bool, err error)
 	// Suspect offers an input to the sanitize program, for when that has time.
 	Suspect(input []byte)
+	// Compares runs an input, and returns its comparisons that guard an uncovered side.
+	Compares(input []byte) ([]execute.Compare, error)
 	// Gain is the worth of all that the answers have found.
 	Gain() float64
 }
@@ -34,6 +37,8 @@ type Job struct {
 	*Path
 	Runner Runner
 	Terms  schedule.Terms
+	// Turn, unless 0, is the time after which the job leaves its goals for another turn.
+	Turn time.Duration
 
 	engine *Engine
 	ctx    context.Context
@@ -48,8 +53,11 @@ type Job struct {
 	// reasons tells why each side that was tried is still uncovered, and blocked holds their conditions.
 	reasons map[program.EdgeID]store.Reason
 	blocked []expr.ID
-	// merged holds, by repeated side, the input with all of its answers in it.
-	merged map[program.EdgeID][]byte
+	// left holds the goals that there was no time for.
+	left []schedule.Goal
+	// groups and taken are made when first needed, by toggles and takes.
+	groups map[program.FuncID][]int
+	taken  []bool
 	totals store.SolverStats
 }
 
@@ -58,11 +66,14 @@ var aims = [...]struct {
 	solve func(*Job, schedule.Goal, solve.Effort) error
 	part  float64
 }{
-	schedule.FailCheck:   {(*Job).solveCheck, 1},
-	schedule.LeaveObject: {(*Job).solveAccess, 0.5},
-	schedule.TakeNewSide: {(*Job).solveUncovered, 1},
-	schedule.MoveAddress: {(*Job).solvePin, 0.125},
-	schedule.RetakeSide:  {(*Job).solveRepeated, 0.125},
+	schedule.FailCheck:    {(*Job).solveCheck, 1},
+	schedule.LeaveObject:  {(*Job).solveAccess, 0.5},
+	schedule.TakeNewSide:  {(*Job).solveUncovered, 1},
+	schedule.TouchLimit:   {(*Job).solveLimit, 0.5},
+	schedule.ReadEntry:    {(*Job).solveEntry, 0.25},
+	schedule.MoveAddress:  {(*Job).solvePin, 0.125},
+	schedule.RetakeSide:   {(*Job).solveRepeated, 0.125},
+	schedule.CombineSides: {(*Job).solveCombination, 0.125},
 }
 
 // timeLimit keeps the first pass quick, since a later one takes up what it leaves.
@@ -77,14 +88,17 @@ func (j *Job) timeLimit() time.Duration {
 func (e *Engine) Solve(ctx context.Context, j *Job) (hints mutate.Hints, err error) {
 	j.engine, j.ctx = e, ctx
 	j.visits, j.refuted = make(map[program.CheckID]int), make(map[program.CheckID]int)
-	j.reasons, j.merged = make(map[program.EdgeID]store.Reason), make(map[program.EdgeID][]byte)
+	j.reasons = make(map[program.EdgeID]store.Reason)
 	if j.Depth > schedule.Quick {
 		j.Terms.Bar = 0 // so what the first pass left out is not lost
 	}
-	for aim, goals := range j.plan() {
-		if err := j.solveFast(goals, time.Duration(aims[aim].part*float64(j.timeLimit()))); err != nil {
-			return hints, err
-		}
+	if j.Turn > 0 {
+		err = j.takeTurn()
+	} else {
+		err = j.solveWhole()
+	}
+	if j.free(nil); err != nil {
+		return hints, err
 	}
 	if err := j.solveUndecided(); err != nil || e.options.NoMutate {
 		return hints, err
@@ -92,36 +106,74 @@ func (e *Engine) Solve(ctx context.Context, j *Job) (hints mutate.Hints, err err
 	return j.hints(), nil
 }
 
-func (j *Job) solveFast(goals []schedule.Goal, limit time.Duration) error {
-	began, odds := time.Now(), j.engine.odds
-	for _, goal := range goals {
-		spent := time.Since(began)
-		if j.ctx.Err() != nil || spent > 4*limit {
-			break
+// solveWhole gives each aim its part of the time limit, and drops what that leaves.
+func (j *Job) solveWhole() error {
+	for aim, goals := range j.plan() {
+		limit := time.Duration(aims[aim].part * float64(j.timeLimit()))
+		rest, err := j.solveFast(goals, limit)
+		if err == nil { // a first attempt is worth overrunning for
+			_, err = j.solveFast(slices.DeleteFunc(rest, func(goal schedule.Goal) bool {
+				return goal.Tries > 0 && !j.engine.odds.Prospect(goal, j.Terms.Spent).Owed
+			}), 3*limit)
 		}
-		// An attempt that is owed is worth overrunning for.
-		if p := odds.Prospect(goal, j.Terms.Spent); !p.Owed && (spent > limit && goal.Tries > 0 || p.Rate < j.Terms.Bar) {
-			continue
-		}
-		j.extend(goal.Event) // the path serves every later goal too, so its cost is not this one's
-		if err := j.attempt(goal, solve.Low); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// takeTurn goes round the aims until the turn is over, and keeps the goals that are still worth an attempt.
+func (j *Job) takeTurn() (err error) {
+	var goals [len(aims)][]schedule.Goal
+	if j.Left == nil || j.Digest != j.Trace.Digest() { // the entry may have been trimmed
+		goals = j.plan()
+	} else {
+		for _, goal := range j.Left {
+			goals[goal.Aim] = append(goals[goal.Aim], goal)
+		}
+	}
+	const rounds = 4
+	for began, busy := time.Now(), true; busy && time.Since(began) < j.Turn && j.ctx.Err() == nil; {
+		busy = false
+		for aim := range goals {
+			if goals[aim], err = j.solveFast(goals[aim], time.Duration(aims[aim].part*float64(j.Turn))/rounds); err != nil {
+				return err
+			}
+			busy = busy || len(goals[aim]) > 0
+		}
+	}
+	for _, goal := range slices.Concat(goals[:]...) {
+		if p := j.engine.odds.Prospect(goal, j.Terms.Spent); p.Owed || p.Rate >= j.Terms.Bar {
+			goal.Owed = p.Owed
+			j.left = append(j.left, goal)
+		}
+	}
+	return nil
+}
+
+// solveFast attempts the goals that are worth it without Z3, and returns those past the limit.
+func (j *Job) solveFast(goals []schedule.Goal, limit time.Duration) (rest []schedule.Goal, err error) {
+	for began := time.Now(); len(goals) > 0 && err == nil && j.ctx.Err() == nil && time.Since(began) <= limit; goals = goals[1:] {
+		if p := j.engine.odds.Prospect(goals[0], j.Terms.Spent); p.Owed || p.Rate >= j.Terms.Bar {
+			err = j.attempt(goals[0], solve.Low)
+		}
+	}
+	return goals, err
+}
+
 func (j *Job) solveUndecided() error {
 	slices.SortStableFunc(j.undecided, func(a, b schedule.Goal) int { return cmp.Compare(a.Tries, b.Tries) })
-	effort, began := solve.Normal, time.Now()
+	effort, began, limit := solve.Normal, time.Now(), cmp.Or(j.Turn, j.timeLimit())
 	if j.Depth == schedule.Paths && j.Entry != nil {
 		effort = solve.High
 	}
 	for _, goal := range j.undecided {
-		if j.ctx.Err() != nil || time.Since(began) > j.timeLimit() {
-			break
-		}
-		if p := j.engine.odds.Prospect(goal, j.Terms.Spent); p.Owed || p.HardRate >= j.Terms.Bar {
+		switch p := j.engine.odds.Prospect(goal, j.Terms.Spent); {
+		case j.ctx.Err() != nil || !p.Owed && p.HardRate < j.Terms.Bar:
+		case time.Since(began) > limit:
+			j.left = append(j.left, goal)
+		default:
 			if err := j.attempt(goal, effort); err != nil {
 				return err
 			}
@@ -132,6 +184,12 @@ func (j *Job) solveUndecided() error {
 
 // attempt solves one goal, and lets the odds learn from it.
 func (j *Job) attempt(goal schedule.Goal, effort solve.Effort) error {
+	var isFree func(trace.Event) bool
+	if goal.Aim == schedule.CombineSides {
+		isFree = func(event trace.Event) bool { return j.engine.rejoiningSides(event) != nil }
+	}
+	j.free(isFree)
+	j.extend(goal.Event) // the path serves every later goal too, so its cost is not this one's
 	began, gain := time.Now(), j.Runner.Gain()
 	j.outcome = schedule.Untried
 	err := aims[goal.Aim].solve(j, goal, effort)

@@ -32,8 +32,28 @@ func (j *Job) solvePin(goal schedule.Goal, _ solve.Effort) error {
 	return nil
 }
 
-// walkValues tries a pinned value's neighbours one by one, upwards and then downwards,
-// which visits every entry of a table of handlers.
+// solveEntry has a pinned read take another entry of its table.
+func (j *Job) solveEntry(goal schedule.Goal, effort solve.Effort) error {
+	entries := j.Trace.Entries(goal.Event)
+	if goal.Side >= len(entries) || effort == solve.Low && !j.engine.planner.TryRepeated(goal) {
+		return nil
+	}
+	result := j.ask(goal.Event, solve.Task{Goal: j.Trace.Reads(j.Trace.Events[goal.Event], entries[goal.Side]), Effort: effort})
+	if result.Status == solve.Unknown {
+		j.postpone(goal, effort)
+	}
+	if result.Status != solve.Sat {
+		return nil
+	}
+	j.engine.planner.Answered(goal)
+	kept, err := j.replay(result.Inputs[0], nil)
+	if !kept { // the entry may be another table, or lead to known code with other data
+		j.addStone(result.Inputs[0], goal, true)
+	}
+	return err
+}
+
+// walkValues tries a pinned value's neighbours one by one, upwards and then downwards.
 func (j *Job) walkValues(goal schedule.Goal, value, now expr.ID) error {
 	g := j.Trace.Graph
 	evaluator := expr.NewEvaluator(g)

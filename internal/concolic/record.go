@@ -75,11 +75,14 @@ func (e *Engine) MarkTraced(hash string) {
 	}
 }
 
-// Book records a job that was solved to its end, and returns the counters that it
+// Book records a job's turn, queues its next if it needs one, and returns the counters that it
 // raised. path is the sites of an entry's run.
 func (e *Engine) Book(j *Job, path []uint32) (counters []uint32) {
 	var sides []program.EdgeID
-	if j.Entry != nil && !e.options.NoFlip {
+	if j.Turn > 0 && len(j.left) > 0 {
+		e.Queue.Resume(j.Job, j.left, j.Trace.Digest())
+	}
+	if j.Entry != nil && j.Left == nil && !e.options.NoFlip {
 		e.MarkTraced(j.Entry.Hash)
 		sides = e.planner.Traced(path)
 	}

@@ -16,10 +16,17 @@ const (
 	FailCheck Aim = iota
 	LeaveObject
 	TakeNewSide
+	TouchLimit
+	ReadEntry
 	MoveAddress
 	RetakeSide
+	CombineSides
 	aims
 )
+
+// favours multiplies the rate of the aims that seek findings, not edges. Findings are so rare
+// that a class would be given up long before its goals had run out.
+var favours = [aims]float64{FailCheck: 10, LeaveObject: 10, TouchLimit: 3}
 
 // Outcome is how an attempt on a goal ended.
 type Outcome uint8
@@ -49,9 +56,8 @@ const (
 	// hardPart is the share of the solving time that Z3 may have whatever its odds.
 	// Without it, a steady trickle of cheap finds would starve every hard goal.
 	hardPart = 0.1
-	// checkFavour multiplies the rate of a check's fast attempts. Findings are so rare
-	// that a class would be given up long before its checks had run out.
-	checkFavour = 10
+	// A function's answers are trusted until more than this many have missed for each that held.
+	tolerableMisses = 3
 )
 
 // Odds learns what an attempt on a goal is likely to gain and to cost. Yields
@@ -65,6 +71,8 @@ type Odds struct {
 	// hard is for Z3, by aim and its own tries.
 	hard     [aims][triesClasses]class
 	hardTime time.Duration
+	// replays counts, by function, the answers that took their side and those that did not.
+	replays []struct{ held, missed float64 }
 }
 
 // history is what is known of one check, site or side.
@@ -86,12 +94,13 @@ func goalCounts(manifest *program.Manifest) [aims]int {
 	return [aims]int{
 		FailCheck: len(manifest.Checks), LeaveObject: len(manifest.Sites), TakeNewSide: len(manifest.Edges),
 		MoveAddress: len(manifest.Sites), RetakeSide: len(manifest.Branches),
+		TouchLimit: len(manifest.Edges), ReadEntry: len(manifest.Sites), CombineSides: len(manifest.Funcs) + 1,
 	}
 }
 
 // NewOdds starts with no attempt made.
 func NewOdds(manifest *program.Manifest) *Odds {
-	o := new(Odds)
+	o := &Odds{replays: make([]struct{ held, missed float64 }, len(manifest.Funcs)+1)}
 	for aim, size := range goalCounts(manifest) {
 		o.histories[aim] = make([]history, size)
 	}
@@ -119,8 +128,8 @@ func (o *Odds) hardClass(goal Goal) *class { return &o.hard[goal.Aim][o.history(
 
 // Prospect is what to expect of an attempt on a goal.
 type Prospect struct {
-	// Owed is set for a check, access or uncovered side that is due an attempt whatever
-	// its odds: its first, or the one that leads to its first with Z3.
+	// Owed is set for a goal that is due an attempt whatever its odds: its first,
+	// or the one that leads to its first with Z3.
 	Owed bool
 	// Rate is the gain a second. It allows for Z3 where the fast rungs left the last
 	// attempt undecided. HardRate is that of Z3 alone.
@@ -132,12 +141,13 @@ func (o *Odds) Prospect(goal Goal, solving time.Duration) (p Prospect) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	h := o.history(goal)
-	p.Owed = goal.Aim <= TakeNewSide &&
+	// Where the path condition is incomplete, as in entropy-coded data, answers go astray.
+	replays := o.replays[goal.Function]
+	trust := min(tolerableMisses*(replays.held+2)/(replays.missed+1), 1)
+	p.Owed = goal.Aim != MoveAddress && goal.Aim != RetakeSide && trust == 1 &&
 		(h.fast.tries == 0 || h.last == Undecided && h.hard.tries == 0 && o.hardTime.Seconds() <= hardPart*solving.Seconds())
 	p.Rate, p.HardRate = o.fastClass(goal).rate(h.fast, 0), o.hardClass(goal).rate(h.hard, guessedHardCost)
-	if goal.Aim == FailCheck {
-		p.Rate *= checkFavour
-	}
+	p.Rate, p.HardRate = p.Rate*max(favours[goal.Aim], 1)*square(trust), p.HardRate*square(trust)
 	if h.last == Undecided {
 		p.Rate = max(p.Rate, p.HardRate)
 	}
@@ -152,6 +162,17 @@ func (o *Odds) Record(goal Goal, outcome Outcome, cost time.Duration, gain float
 	h := o.history(goal)
 	h.fast.add(cost)
 	h.last = outcome
+}
+
+// RecordReplay learns whether an answer that kept the whole path met its goal.
+func (o *Odds) RecordReplay(goal Goal, held bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if held {
+		o.replays[goal.Function].held++
+	} else {
+		o.replays[goal.Function].missed++
+	}
 }
 
 // RecordHard learns from an attempt with Z3.

@@ -27,12 +27,12 @@ func TestOddsFavourTheHistoryThatHasPaid(t *testing.T) {
 	}
 }
 
-func TestACheckOutranksAnAccessWithTheSameHistory(t *testing.T) {
+func TestACheckOutranksAnAddressWithTheSameHistory(t *testing.T) {
 	odds := NewOdds(&program.Manifest{Checks: make([]program.Check, 1), Sites: make([]program.Site, 1)})
 	odds.Record(Goal{}, Blocked, time.Millisecond, 0)
-	odds.Record(Goal{Aim: LeaveObject}, Blocked, time.Millisecond, 0)
-	if check, access := odds.Prospect(Goal{}, 0).Rate, odds.Prospect(Goal{Aim: LeaveObject}, 0).Rate; check < 5*access {
-		t.Errorf("the check promises %v, and the access %v", check, access)
+	odds.Record(Goal{Aim: MoveAddress}, Blocked, time.Millisecond, 0)
+	if check, address := odds.Prospect(Goal{}, 0).Rate, odds.Prospect(Goal{Aim: MoveAddress}, 0).Rate; check < 5*address {
+		t.Errorf("the check promises %v, and the address %v", check, address)
 	}
 }
 

@@ -21,19 +21,23 @@ type Visit struct {
 	Occurrence uint32
 }
 
-// Goal is a side to take, a check or an access to make fail, or an address to move.
+// Goal is one thing to solve for.
 type Goal struct {
 	Aim   Aim
 	Event int
 	// ID is the visit's.
 	ID uint32
-	// Side and Edge name a side of a branch.
+	// Function is where the event lies.
+	Function program.FuncID
+	// Side and Edge name a side of a branch. Side also numbers the entries of a table.
 	Side int
 	Edge program.EdgeID
 	// Last is set at the final visit of a branch in its context.
 	Last bool
 	// Fresh is set if the goal was never planned in this calling context.
 	Fresh bool
+	// Owed is set if the goal was owed an attempt when its job ran out of time.
+	Owed bool
 	// Tries counts the earlier attempts on this side, check or site.
 	Tries uint32
 	Worth float32
@@ -60,6 +64,8 @@ type Planner struct {
 	tries [aims][]atomic.Uint32
 	// passed counts, by check, the traced entries that reach it, symbolically or not.
 	passed []atomic.Uint32
+	// traced marks the edges that a traced entry takes.
+	traced []atomic.Bool
 	// paths counts, by branch, the goals of the pass that explores paths.
 	paths []atomic.Uint32
 }
@@ -72,6 +78,7 @@ func NewPlanner(frontier *Frontier, open func(program.CheckID) bool) *Planner {
 		open:     open,
 		checksAt: make([][]program.CheckID, len(manifest.Edges)),
 		passed:   make([]atomic.Uint32, len(manifest.Checks)),
+		traced:   make([]atomic.Bool, len(manifest.Edges)),
 		paths:    make([]atomic.Uint32, len(manifest.Branches)),
 	}
 	p.sightings.words = make([]atomic.Uint32, 1<<slotBits/4)
@@ -95,9 +102,14 @@ func (p *Planner) RestoreTries(check program.CheckID, tries uint32) {
 	p.passed[check].Store(tries)
 }
 
-// checkPromise sums the worth of the open checks along a path.
+// checkPromise sums the worth of the open checks along a path, and of the code that no
+// trace has been through, for its accesses and limits.
 func (p *Planner) checkPromise(path []uint32) (sum float64) {
+	const untracedWorth = 4
 	for _, edge := range p.frontier.edgesOf(path) {
+		if !p.traced[edge].Load() {
+			sum += untracedWorth
+		}
 		for _, check := range p.checksAt[edge] {
 			if p.open(check) {
 				sum += 4 * float64(finding.Weight(p.frontier.manifest.Checks[check].Kind)) / square(1+float64(p.passed[check].Load()))
@@ -111,6 +123,7 @@ func (p *Planner) checkPromise(path []uint32) (sum float64) {
 // is still uncovered counts an attempt, whether or not it was symbolic, and is returned.
 func (p *Planner) Traced(path []uint32) []program.EdgeID {
 	for _, edge := range p.frontier.edgesOf(path) {
+		p.traced[edge].Store(true)
 		for _, check := range p.checksAt[edge] {
 			p.passed[check].Add(1)
 		}
@@ -163,6 +176,39 @@ func (p *Planner) spread(aim Aim, visits []Visit, depth Depth) (goals []Goal) {
 		p.tries[aim][id].Add(1)
 	}
 	return goals
+}
+
+// Entries gives a goal for each value of a table that the visit's site has yet to read.
+func (p *Planner) Entries(visit Visit, values []uint64, job *Job) (goals []Goal) {
+	// A table of pointers to the heap has new values on every path.
+	const mostTries = 4096
+	tries := p.tries[ReadEntry][visit.ID].Load()
+	if visit.Event < job.From || tries >= mostTries {
+		return nil
+	}
+	for i, value := range values {
+		slot := slotOf(goalKey(ReadEntry, visit.ID, 0), value, 0)
+		if !p.sightings.settled(slot) && (job.Depth > Quick || p.sightings.count(slot) < retakeTries) {
+			goals = append(goals, Goal{Aim: ReadEntry, Event: visit.Event, ID: visit.ID, Side: i, Tries: tries, Worth: 1 / float32(1+tries), slot: slot})
+		}
+	}
+	return goals
+}
+
+// promise sums the worth of the goals that are still open, on the scale of an entry's.
+func (p *Planner) promise(goals []Goal) (sum float64) {
+	// An entry's promise also counts the sides that do not depend on the input.
+	const owedFactor = 4
+	for _, goal := range goals {
+		switch {
+		case goal.Aim == TakeNewSide && p.frontier.Covered(goal.Edge), goal.Aim == FailCheck && !p.open(program.CheckID(goal.ID)):
+		case goal.Owed:
+			sum += owedFactor * float64(goal.Worth)
+		default:
+			sum += float64(goal.Worth) / owedFactor
+		}
+	}
+	return sum
 }
 
 func goalKey(aim Aim, id uint32, side int) uint64 {

@@ -34,7 +34,15 @@ type Job struct {
 	// From is the first event of the trace that the stone's parent did not share.
 	From  int
 	Depth Depth
+	// Cost is the time of a run of the entry, or of the one that a stone stems from.
+	Cost time.Duration
+	// Left holds the goals that the job's earlier turns had no time for, and Digest
+	// identifies the trace that they belong to.
+	Left   []Goal
+	Digest uint64
 
+	// turns counts the earlier turns.
+	turns int
 	// via is the branch whose side the stone took.
 	via          uint32
 	worth, score float64
@@ -52,6 +60,9 @@ const (
 	maxStoneBytes = 8 << 20
 	maxKeptStones = 1024
 )
+
+// A job gets up to maxTurns. Once maxLeft goals wait, only those that are owed join them.
+const maxTurns, maxLeft = 64, 1 << 17
 
 // The scores above which a stone competes with entries, and below which a deeper
 // pass over the entries comes first.
@@ -72,6 +83,8 @@ type Queue struct {
 	entries, stones ranking
 	// stoneBytes is the size of the waiting stones.
 	stoneBytes int
+	// left counts the goals that wait in entries' jobs.
+	left int
 	// stonesTraced counts, by branch, the stones since one led to coverage.
 	stonesTraced []uint32
 	// laterEntries and laterStones hold the jobs of deeper passes, by depth.
@@ -109,6 +122,7 @@ func (q *Queue) Add(job *Job) {
 // pushEntry leaves the scoring to Next, which does it outside the lock.
 func (q *Queue) pushEntry(job *Job) {
 	q.pushes++
+	q.left += len(job.Left)
 	if job.worth, job.score, job.order = q.random.Float64(), math.Inf(1), q.pushes; !job.Entry.NewEdge || q.policy == Stalled {
 		job.order |= 1 << 63
 	}
@@ -119,7 +133,7 @@ func (q *Queue) pushEntry(job *Job) {
 // coverage. narrow tells that few inputs satisfy the goal.
 func (q *Queue) AddStone(input []byte, parent *Job, goal Goal, narrow bool) {
 	stone := &Job{
-		Stone: input, From: goal.Event + 1, Depth: parent.Depth,
+		Stone: input, From: goal.Event + 1, Depth: parent.Depth, Cost: parent.Cost,
 		via: goal.ID, worth: 0.02, lineage: parent.lineage, generation: parent.generation + 1,
 	}
 	if narrow { // mutation passes any other condition unaided
@@ -133,7 +147,7 @@ func (q *Queue) AddStone(input []byte, parent *Job, goal Goal, narrow bool) {
 	}
 	q.mu.Lock()
 	defer q.unlock()
-	if goal.Aim == MoveAddress { // no branch shows another address
+	if goal.Aim == MoveAddress || goal.Aim == ReadEntry { // no branch shows another address
 		stone.via, stone.lineage = 0, q.random.Uint64()
 	}
 	q.pushStone(stone)
@@ -181,6 +195,7 @@ func (q *Queue) Next() *Job {
 		job.score = q.scoreEntry(job) // this walks the entry's whole path
 		q.mu.Lock()
 		if isCurrent(was, job.score) {
+			q.left -= len(job.Left)
 			return job
 		}
 		heap.Push(&q.entries, job)
@@ -188,7 +203,26 @@ func (q *Queue) Next() *Job {
 	return nil
 }
 
-// Done records that a job has been done, here or elsewhere, and keeps its input
+// Resume queues a job again, for the goals that its turn had no time for.
+func (q *Queue) Resume(job *Job, left []Goal, digest uint64) {
+	q.mu.Lock()
+	defer q.unlock()
+	if q.left+len(left) > maxLeft || job.Entry == nil {
+		left = slices.DeleteFunc(left, func(goal Goal) bool { return !goal.Owed && (job.Entry != nil || !goal.Last) })
+	}
+	if len(left) == 0 || job.turns+1 >= maxTurns {
+		return
+	}
+	next := *job
+	next.Left, next.Digest = slices.Clone(left), digest
+	if next.turns++; job.Entry != nil {
+		q.pushEntry(&next)
+	} else {
+		q.pushStone(&next)
+	}
+}
+
+// Done records that a job has had a turn, here or elsewhere, and keeps its input
 // for the next pass. A stone that was fruitful earns its branch more stones.
 func (q *Queue) Done(job *Job, fruitful bool) {
 	q.mu.Lock()
@@ -196,7 +230,7 @@ func (q *Queue) Done(job *Job, fruitful bool) {
 	if job.Entry == nil && fruitful {
 		q.stonesTraced[job.via] = 0
 	}
-	if job.Depth >= q.deepest {
+	if job.Depth >= q.deepest || job.Left != nil {
 		return
 	}
 	next := *job
@@ -241,6 +275,9 @@ func (q *Queue) scoreEntry(job *Job) float64 {
 	}
 	// A trace costs a fixed part, and then grows with the run and its input.
 	cost := 2*time.Millisecond + 10*entry.Cost() + time.Duration(entry.Size())*time.Microsecond
+	if job.Left != nil {
+		return q.planner.promise(job.Left) / float64(job.turns) / math.Sqrt(cost.Seconds())
+	}
 	return (q.planner.frontier.Outlook(path).Promise + q.planner.checkPromise(path)) / math.Sqrt(cost.Seconds())
 }
 

@@ -27,7 +27,7 @@ type Budget struct {
 }
 
 // Each source keeps a floor, so that it can show that it pays again.
-const solvingFloor, mutationFloor = 0.04, 0.15
+const solvingFloor, mutationFloor = 0.15, 0.15
 
 // The answers of Next that are not a stage.
 const (
@@ -91,7 +91,7 @@ func (s *Share) Spend(stage int, cost time.Duration, gain float64) {
 	s.busy--
 	s.total[source] += cost
 	// Finds grow rarer as a campaign ages, so its memory grows longer.
-	fade := math.Exp2(-seconds / max(0.7, s.total[source].Seconds()/8))
+	fade := math.Exp2(-seconds / max(2, s.total[source].Seconds()/8))
 	s.gain[source] = s.gain[source]*fade + gain
 	s.spent[source] = s.spent[source]*fade + seconds
 	s.clock[stage] += seconds / s.part(s.budgets[stage])

@@ -88,14 +88,14 @@ func (p *Planner) isUntaken(goal *Goal, job *Job, prefix uint64) bool {
 	return true
 }
 
-// TryRepeated claims a repeated side, unless an equal goal was answered since
+// TryRepeated claims a repeated side or an entry of a table, unless an equal goal was answered since
 // it was planned.
 func (p *Planner) TryRepeated(goal Goal) bool {
 	if p.sightings.settled(goal.slot) {
 		return false
 	}
 	p.sightings.due(goal.slot)
-	p.tries[RetakeSide][goal.ID].Add(1)
+	p.tries[goal.Aim][goal.ID].Add(1)
 	return true
 }
 

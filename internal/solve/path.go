@@ -109,6 +109,12 @@ func (p *Path) Assume(cond expr.ID, soft bool) {
 // Len is the number of conditions.
 func (p *Path) Len() int { return len(p.conditions) }
 
+// Value returns the low 64 bits of a node on the seed.
+func (p *Path) Value(id expr.ID) uint64 {
+	p.sync()
+	return p.nodes[id].seed
+}
+
 // binding is the number of conditions that bind a task.
 func (p *Path) binding(task Task) int {
 	if task.LastBranch {

@@ -75,14 +75,14 @@ func (c *claims) ready() bool {
 	return c.granted.len() > 0 || int(c.asking.Load()) < c.session.Workers && c.session.Engine.Queue.Len() > 0
 }
 
-// next returns a job, or nil if there is none yet. Stepping stones never leave their node.
+// next returns a job, or nil if there is none yet. Stepping stones and later turns never leave their node.
 func (c *claims) next() *schedule.Job {
 	if job, ok := c.granted.oldest(); ok {
 		return job
 	}
 	s := c.session
 	job := s.Engine.Queue.Next()
-	if job == nil || job.Entry == nil || s.Cluster == nil {
+	if job == nil || job.Entry == nil || job.Left != nil || s.Cluster == nil {
 		return job
 	}
 	c.asking.Add(1)
@@ -102,7 +102,7 @@ func (c *claims) next() *schedule.Job {
 }
 
 func (c *claims) finish(job *schedule.Job, counters []uint32) {
-	if s := c.session; s.Cluster != nil && job.Entry != nil {
+	if s := c.session; s.Cluster != nil && job.Entry != nil && job.Left == nil {
 		s.Cluster.Finish(jobName(job.Entry.Hash, job.Depth, s.NoVerify), counters)
 	}
 }

@@ -41,6 +41,8 @@ const (
 	gainNewEdge  = 1
 	gainEachEdge = 0.1
 	gainFinding  = 12
+	// A finding of low severity, such as a harmless wrap, is only a lead towards a bug.
+	gainLead = 2
 )
 
 // try runs an input and judges it. see, which may be nil, sees the run first.
@@ -190,7 +192,14 @@ func (w *Worker) examine(input []byte, run *execute.Run, from Origin) (triage.Re
 // replay has triage examine a suspect in one of its ways, and acts on the result.
 func (w *Worker) replay(examine func(triage.Suspect) (triage.Result, error), replay triage.Suspect) (triage.Result, error) {
 	result, err := examine(replay)
-	if w.gain += gainFinding * float64(len(result.Findings)); result.Slow {
+	for _, found := range result.Findings {
+		if found.Severity == program.Low {
+			w.gain += gainLead
+		} else {
+			w.gain += gainFinding
+		}
+	}
+	if result.Slow {
 		w.session.confirmHangLater(newSuspect(replay.Input, Origin(replay.FoundBy), replay.Outcome))
 	}
 	w.session.suspicions.replayed(replay, result)

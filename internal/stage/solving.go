@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,6 +23,10 @@ const (
 	stallTime = 5 * time.Second
 	// blindTraces is how many entries must give no symbolic branch before the user is told.
 	blindTraces = 4
+	// A job's turn is leastTurn, and tracesPerTurn times what its trace took, which each turn repeats.
+	leastTurn, tracesPerTurn, longestTurn = 50 * time.Millisecond, 6, 2 * time.Second
+	// leastAnswerLimit is longer than a child's, since an answer often opens much new code.
+	leastAnswerLimit = 10 * time.Millisecond
 )
 
 // solving traces an input, and runs the answers to its goals.
@@ -68,7 +73,7 @@ func (v *solving) Run(ctx context.Context, w *Worker) error {
 	if next == nil {
 		return nil
 	}
-	input, cost, path := next.Stone, s.usualLimit/4, []uint32(nil)
+	input, cost, path := next.Stone, cmp.Or(next.Cost, s.usualLimit/4), []uint32(nil)
 	if next.Entry != nil {
 		contents := w.load(next.Entry)
 		if contents == nil {
@@ -76,7 +81,11 @@ func (v *solving) Run(ctx context.Context, w *Worker) error {
 		}
 		input, cost, path = contents.Data, next.Entry.Cost(), next.Entry.Sites()
 	}
-	w.prepare(max(s.usualLimit, 4*cost))
+	if next.Cost = cost; s.NoMutate {
+		w.prepare(max(s.usualLimit, 4*cost))
+	} else {
+		w.prepare(max(leastAnswerLimit, 4*cost))
+	}
 	if next.Entry != nil && path == nil {
 		run, err := w.probe(input, FromSolver)
 		if err != nil {
@@ -85,6 +94,7 @@ func (v *solving) Run(ctx context.Context, w *Worker) error {
 		path = feedback.Sites(s.features.Features(run))
 	}
 	limit := max(schedule.TraceLimit(s.Engine.Frontier.Outlook(path).Sides, next.Depth), 20*cost)
+	began := time.Now()
 	traced, err := v.trace(ctx, w, input, next.Depth, limit)
 	if err != nil {
 		return err
@@ -92,11 +102,14 @@ func (v *solving) Run(ctx context.Context, w *Worker) error {
 	v.watchBlindness(next, traced)
 	solver := v.workers[w.id].solver
 	job := &concolic.Job{Job: next, Path: concolic.NewPath(solver, traced), Runner: answers{w}, Terms: s.Share.Terms()}
+	if !s.NoMutate { // else nothing waits for the core
+		job.Turn = min(leastTurn+tracesPerTurn*time.Since(began), longestTurn)
+	}
 	hints, err := s.Engine.Solve(ctx, job)
 	if err != nil || ctx.Err() != nil {
 		return err // the job is not done, so a resumed campaign must do it
 	}
-	if next.Entry != nil {
+	if next.Entry != nil && next.Left == nil {
 		s.Corpus.AddHints(next.Entry, len(input), hints)
 	}
 	v.claims.finish(next, s.Engine.Book(job, path))
@@ -174,5 +187,7 @@ func (a answers) Suspect(input []byte) {
 	a.session.sanitizeLater(input, FromSolver)
 	a.session.screenLater(input, FromSolver)
 }
+
+func (a answers) Compares(input []byte) ([]execute.Compare, error) { return a.Fuzzer.Compares(input) }
 
 func (a answers) Gain() float64 { return a.gain }

@@ -90,6 +90,13 @@ func (t *Trace) OtherSides(e Event) (others []int) {
 	return others
 }
 
+// MayOrder tells, without reading its nodes, whether a Branch may test for less or greater.
+func (t *Trace) MayOrder(e Event) bool {
+	node := t.nodes[e.operands[0]]
+	op := node.Op & wire.OpMask
+	return node.Width == 1 && (op >= wire.OpUlt && op <= wire.OpSle || op >= wire.OpAnd && op <= wire.OpXor)
+}
+
 // span is a range of memory, as an offset from the start of its object.
 type span struct{ offset, length, size expr.ID }
 

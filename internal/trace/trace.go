@@ -178,6 +178,16 @@ func (t *Trace) add(raw wire.Event) bool {
 	return true
 }
 
+// Digest is equal for two traces with the same events.
+func (t *Trace) Digest() uint64 {
+	sum := uint64(len(t.Input))
+	for _, e := range t.Events {
+		sum = (sum + uint64(e.ID)<<32 + uint64(e.Taken)<<3 + uint64(e.Kind)) * 0x9e3779b97f4a7c15
+		sum ^= sum >> 29
+	}
+	return sum
+}
+
 // Manifest describes the program that was traced.
 func (t *Trace) Manifest() *program.Manifest { return t.manifest }
 
