@@ -264,6 +264,11 @@ extern const uint32_t __lurcher_edge_count, __lurcher_check_count;
 // when called again, it does nothing.
 void __lurcher_start(void);
 
+// The start of main passes its argv and then its argc through these. With @options
+// the first is the fork point, and they give the arguments of each run.
+char **__lurcher_argv(char **argv);
+int __lurcher_argc(int argc);
+
 // The file that holds the input, or NULL. A program may delete it, so its
 // identity can change from run to run.
 const char *__lurcher_input_path(void);
@@ -275,5 +280,8 @@ RARE_CALL void __lurcher_check_failed(uint32_t check, uint64_t left, uint64_t ri
 // place, and just before LLVMFuzzerTestOneInput.
 void __lurcher_trace_begin(void);
 void __lurcher_trace_buffer(const uint8_t *data, size_t size);
+// Hears of each word of the options, which is a copy of the original bytes.
+void __lurcher_trace_option(const char *word, const uint8_t *original, uint32_t offset,
+                            size_t size);
 
 #endif

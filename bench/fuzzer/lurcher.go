@@ -30,6 +30,9 @@ func (lurcher) prepare(ctx context.Context, b *suite.Builder, target suite.Targe
 		return nil, err
 	}
 	build, err := b.Derived(ctx, target)
+	if at := slices.Index(flags, optionsMarker); at >= 0 {
+		flags, target.Args = slices.Delete(slices.Clone(flags), at, at+1), target.OptionArgs
+	}
 	return func(run folders, seeds string) (command, env []string) {
 		return slices.Concat([]string{program, "fuzz", "-i", seeds, "-o", run.out, "--fail-on", "none", "-j", "1"},
 			flags, []string{"--", build}, target.Args), nil
@@ -39,7 +42,10 @@ func (lurcher) prepare(ctx context.Context, b *suite.Builder, target suite.Targe
 func (lurcher) stop(cmd *exec.Cmd) error { return cmd.Process.Signal(os.Interrupt) }
 
 func (lurcher) collect(run folders, started time.Time, seconds float64) ([]judge.Input, float64, error) {
-	var campaign struct{ Started time.Time }
+	var campaign struct {
+		Started time.Time
+		Command []string
+	}
 	var stats struct{ Execs float64 }
 	inputs, err := writtenFiles(filepath.Join(run.out, "corpus", "*"), started, false)
 	err = errors.Join(err, cache.LoadJSON(filepath.Join(run.out, "campaign.json"), &campaign),
@@ -52,6 +58,9 @@ func (lurcher) collect(run folders, started time.Time, seconds float64) ([]judge
 			found, findingErr := findingInputs(record, started, max(0, campaign.Started.Sub(started).Seconds()))
 			inputs, err = append(inputs, found...), errors.Join(err, findingErr)
 		}
+	}
+	if err == nil && slices.Contains(campaign.Command, optionsMarker) {
+		inputs, err = withOptions(inputs, run.out, campaign.Command[1:], started)
 	}
 	return inputs, stats.Execs / seconds, err
 }

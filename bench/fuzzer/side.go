@@ -44,7 +44,8 @@ var engines = map[string]engine{"lurcher": lurcher{}, "afl": afl{}, "libfuzzer":
 
 // Side is a fuzzer with its settings.
 type Side struct {
-	// Name is how the user wrote it: [NAME=VALUE...] FUZZER[@COMMIT] [FLAG...].
+	// Name is how the user wrote it: [NAME=VALUE...] FUZZER[@COMMIT] [FLAG...]. The flag
+	// @options makes Lurcher choose the target's options.
 	Name string
 
 	engine     engine
@@ -65,6 +66,9 @@ func ParseSide(ctx context.Context, b *suite.Builder, name string) (*Side, error
 	if s.engine == nil || pinned && s.engine != (lurcher{}) {
 		return nil, fmt.Errorf("no fuzzer %q: give lurcher, lurcher@COMMIT, afl or libfuzzer", words[at])
 	}
+	if s.choosesOptions() && s.engine != (lurcher{}) {
+		return nil, fmt.Errorf("the side %q: only lurcher chooses options", name)
+	}
 	var err error
 	if pinned {
 		if s.builder, err = b.AtCommit(ctx, commit); err != nil {
@@ -75,8 +79,15 @@ func ParseSide(ctx context.Context, b *suite.Builder, name string) (*Side, error
 	return s, err
 }
 
-// Races is false for libFuzzer on a program with a main function.
-func (s *Side) Races(target suite.Target) bool { return target.Harness() || s.engine != (libFuzzer{}) }
+func (s *Side) choosesOptions() bool { return slices.Contains(s.flags, optionsMarker) }
+
+// Races is false for libFuzzer on a program with a main function, and for @options on one that has no OptionArgs.
+func (s *Side) Races(target suite.Target) bool {
+	if s.choosesOptions() {
+		return len(target.OptionArgs) > 0
+	}
+	return target.Harness() || s.engine != (libFuzzer{})
+}
 
 // Digest changes with anything that makes this side's runs on a target.
 func (s *Side) Digest(target suite.Target) string {

@@ -24,6 +24,8 @@ var Flavours = []suite.Flavour{suite.Address, suite.Undefined, suite.Coverage}
 type Input struct {
 	Path    string  `json:"path"`
 	Seconds float64 `json:"seconds"`
+	// Args, if there are any, take the place of the target's.
+	Args []string `json:"args,omitempty"`
 	// Reported tells a crash or finding from an entry of the corpus.
 	Reported bool `json:"reported"`
 }

@@ -23,7 +23,7 @@ func TestVerdicts(t *testing.T) {
 		var inputs []Input
 		dir := t.TempDir()
 		for i, content := range contents {
-			in := Input{filepath.Join(dir, fmt.Sprint(i)), float64(i), content[len(content)-1] == '!'}
+			in := Input{Path: filepath.Join(dir, fmt.Sprint(i)), Seconds: float64(i), Reported: content[len(content)-1] == '!'}
 			if err := cache.Write(in.Path, []byte(content)); err != nil {
 				t.Fatal(err)
 			}
@@ -70,6 +70,15 @@ func TestVerdicts(t *testing.T) {
 	}
 	if kept, err := j.Sieve(t.Context(), b, many); err != nil || !cmp.Equal(kept, []Input{many[1], many[4]}) {
 		t.Errorf("the sieve kept %v, with error %v", kept, err)
+	}
+
+	// With arguments of its own, a harmless input has the program read another file.
+	harmless := Input{Path: filepath.Join(t.TempDir(), "harmless"), Args: []string{crashing}}
+	if err := cache.Write(harmless.Path, []byte("x.")); err != nil {
+		t.Fatal(err)
+	}
+	if bugs, err := j.EveryBug(t.Context(), []Input{harmless, {Path: harmless.Path}, {Path: crashing, Args: []string{"@@"}}}); err != nil || len(bugs) != 2 {
+		t.Errorf("inputs with arguments show %v, %v; want the overflow twice", bugs, err)
 	}
 
 	if one, same, crash := score("x.").Branches, score("x.", "y.").Branches, score("x.", "n.").Branches; one != same || crash != one+1 {

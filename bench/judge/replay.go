@@ -74,6 +74,14 @@ func (j *Judge) replay(ctx context.Context, program string, env []string, limits
 	})
 }
 
+func removeEntries(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}
+
 func startWithPipes(cmd *exec.Cmd) (requests, replies *os.File, err error) {
 	theirRequests, requests, err := os.Pipe()
 	if err != nil {
@@ -97,6 +105,11 @@ func replayOne(in Input, limits limits, file string, requests io.Writer, replies
 	if err != nil {
 		return result, err
 	}
+	if len(in.Args) > 0 { // an option may name, or append to, what an earlier run wrote
+		if err := removeEntries(filepath.Dir(file)); err != nil {
+			return result, err
+		}
+	}
 	if err := os.WriteFile(file, data, 0o644); err != nil {
 		return result, err
 	}
@@ -104,7 +117,11 @@ func replayOne(in Input, limits limits, file string, requests io.Writer, replies
 	if in.Reported {
 		limit = limits.reported
 	}
-	if _, err := fmt.Fprintln(requests, limit.Milliseconds()); err != nil {
+	request := append([]string{fmt.Sprint(limit.Milliseconds())}, in.Args...)
+	if at := slices.Index(request, "@@"); at >= 0 {
+		request[at] = file
+	}
+	if _, err := fmt.Fprintln(requests, strings.Join(request, "\t")); err != nil {
 		return result, err
 	}
 	for {

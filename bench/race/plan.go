@@ -66,7 +66,7 @@ func NewPlan(targets []suite.Target, sides []*fuzzer.Side, trials int, limit tim
 			return plan, fmt.Errorf("the side %q is named twice", side.Name)
 		}
 		if !slices.ContainsFunc(targets, side.Races) {
-			return plan, fmt.Errorf("the side %q runs only harnesses, and none of the targets is one", side.Name)
+			return plan, fmt.Errorf("the side %q suits none of the targets: libfuzzer needs a harness, and @options a target with OptionArgs", side.Name)
 		}
 		plan.Sides = append(plan.Sides, side.Name)
 	}

@@ -17,6 +17,8 @@ type Target struct {
 	// Args follow the program, with @@ for the input. A harness has none: its
 	// flavours without a fuzzer take the input as an argument or on standard input.
 	Args []string
+	// OptionArgs take the place of Args for a side that chooses the options.
+	OptionArgs []string
 	// SetAside targets are never used for tuning, and share no package with one that is.
 	SetAside bool
 	// UsesLibstdcxx rules out MSan, which gives false reports on memory that an
@@ -44,12 +46,14 @@ func patched(name string, packages ...string) recipe { return recipe{name, debia
 
 var tiffTools = recipe{"tifftools", debian.Upstream, []string{"tiff"}}
 
+var optionsAndFile = []string{"@options", "@@"}
+
 // Buggy lists old releases with real bugs, which fuzzers race on.
 var Buggy = []Target{
-	{Name: "tiffcrop", Args: strings.Fields("-i -E left -z 1,1,32,32:33,33,64,64 @@ out.tif"), recipe: tiffTools},
-	{Name: "catdoc", Args: []string{"@@"}, recipe: upstream("catdoc"), seedPackages: []string{"antiword"}},
-	{Name: "xls2csv", Args: []string{"@@"}, recipe: upstream("catdoc")},
-	{Name: "mp3gain", Args: strings.Fields("-s c @@"), recipe: upstream("mp3gain")},
+	{Name: "tiffcrop", Args: strings.Fields("-i -E left -z 1,1,32,32:33,33,64,64 @@ out.tif"), OptionArgs: strings.Fields("@options @@ out.tif"), recipe: tiffTools},
+	{Name: "catdoc", Args: []string{"@@"}, OptionArgs: optionsAndFile, recipe: upstream("catdoc"), seedPackages: []string{"antiword"}},
+	{Name: "xls2csv", Args: []string{"@@"}, OptionArgs: optionsAndFile, recipe: upstream("catdoc")},
+	{Name: "mp3gain", Args: strings.Fields("-s c @@"), OptionArgs: optionsAndFile, recipe: upstream("mp3gain")},
 	{Name: "audiofile", recipe: upstream("audiofile"), UsesLibstdcxx: true},
 	{Name: "libmodplug", recipe: upstream("libmodplug")},
 	{Name: "cjson", recipe: upstream("cjson")},

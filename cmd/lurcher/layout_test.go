@@ -13,7 +13,7 @@ import (
 
 // layers lists the parts of the product. Each imports only itself and earlier ones.
 var layers = []string{
-	"runtime", "textfile", "program", "expr", "store", "finding", "llvm", "compile", "instrument", "reach", "outline", "derive",
+	"runtime", "textfile", "program", "argv", "expr", "store", "finding", "llvm", "compile", "instrument", "reach", "outline", "derive",
 	"confine", "execute", "seeds", "trace", "solve", "mutate", "layout", "feedback", "corpus", "schedule", "concolic", "triage", "stage", "report", "campaign", "cluster",
 	"libfuzzer", "doctor", "cli", "cmd",
 }

@@ -32,9 +32,11 @@ func newFuzzCommand() *cobra.Command {
 		Use:   "fuzz [-i SEEDS] [-o DIR] [flags] -- PROG [ARGS]",
 		Short: "Look for bugs by mutating and solving inputs",
 		Long: "Runs a campaign on a program built with 'lurcher cc'. @@ stands for the input file; without it\n" +
-			"the input goes to standard input, or to LLVMFuzzerTestOneInput. The same -o resumes.\n\n" +
+			"the input goes to standard input, or to LLVMFuzzerTestOneInput. @options stands for options that\n" +
+			"Lurcher finds in the program, and chooses together with the file. The same -o resumes.\n\n" +
 			"Exit status: 1 if the folder holds a finding at or above --fail-on, 2 on trouble, else 0.",
 		Example: `  lurcher fuzz -i seeds -o out --time 10m -- ./readelf -a @@
+  lurcher fuzz -i seeds -o out -- ./tiffcrop @options @@ out.tif
   lurcher fuzz --no-mutate --sync afl-out -o out -- ./readelf -a @@
   lurcher fuzz --listen 127.0.0.1:4222 -i seeds -o out -- ./readelf -a @@
   lurcher fuzz --join nats://127.0.0.1:4222 -o out2 -- ./readelf -a @@`,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/derive"
 	"lurcher/internal/execute"
 	"lurcher/internal/report"
@@ -31,9 +32,10 @@ type minimizeFlags struct {
 
 // shrunk is the result of minimising one input.
 type shrunk struct {
-	Output       string `json:"output"`
-	Size         int    `json:"size"`
-	OriginalSize int    `json:"original_size"`
+	Output       string   `json:"output"`
+	Size         int      `json:"size"`
+	OriginalSize int      `json:"original_size"`
+	Options      []string `json:"options,omitempty"`
 	// Finding is the failure that was kept; without one, the path was.
 	Finding *store.Finding `json:"finding,omitempty"`
 }
@@ -108,6 +110,10 @@ func (f *minimizeFlags) file(cmd *cobra.Command, command []string) error {
 	if err != nil {
 		return err
 	}
+	size := len(input)
+	if input, err = withSavedOptions(cmd, target, f.input, input); err != nil {
+		return err
+	}
 	finding, smaller, err := f.shrinkFailure(cmd, target, command, input)
 	if err == nil && finding == nil {
 		note(cmd, f.input+" does not fail, so its path through the program is kept")
@@ -121,10 +127,14 @@ func (f *minimizeFlags) file(cmd *cobra.Command, command []string) error {
 	if err != nil {
 		return err
 	}
-	if err := write(smaller); err != nil {
+	file, words := argv.Split(smaller)
+	if err := write(file); err != nil {
 		return err
 	}
-	return f.print(cmd, shrunk{f.output, len(smaller), len(input), finding})
+	if err := saveOptions(target, f.output, words); err != nil {
+		return err
+	}
+	return f.print(cmd, shrunk{f.output, len(file), size, words, finding})
 }
 
 // shrinkFailure keeps the input's most severe failure. The finding is nil if it has none.
@@ -191,7 +201,7 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 			if err != nil {
 				return err
 			}
-			results = append(results, shrunk{folder.InputPath(old.ID), finding.Size, finding.OriginalSize, folder.Redacted(finding)})
+			results = append(results, shrunk{folder.InputPath(old.ID), finding.Size, finding.OriginalSize, folder.Redacted(finding).Options, folder.Redacted(finding)})
 			if !*f.asJSON {
 				printShrunk(cmd, results[len(results)-1])
 			}
@@ -215,6 +225,9 @@ func printShrunk(cmd *cobra.Command, result shrunk) {
 	kept := "the same path"
 	if result.Finding != nil {
 		kept = fmt.Sprintf("%s at %s", result.Finding.Kind, report.Position(result.Finding.Position))
+	}
+	if len(result.Options) > 0 {
+		kept += ", with the options " + report.ShellCommand(result.Options...)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "%s: %d of %d bytes, %s\n", report.Text(result.Output), result.Size, result.OriginalSize, kept)
 }
@@ -248,7 +261,7 @@ func (f *minimizeFlags) corpus(cmd *cobra.Command, command []string) error {
 	var distiller *triage.Distiller
 	err = withFuzzer(target, func(fuzzer *execute.Fuzzer) error {
 		distiller = triage.NewDistiller(fuzzer, target.Build.Manifest)
-		summary, err := seeds.Walk([]string{f.input}, func(_ string, data []byte) error {
+		summary, err := seeds.WalkFor(target, []string{f.input}, func(_ string, data []byte) error {
 			return cmp.Or(cmd.Context().Err(), distiller.Add(data))
 		})
 		if skipped := summary.Skipped(); skipped != "" {
@@ -262,7 +275,9 @@ func (f *minimizeFlags) corpus(cmd *cobra.Command, command []string) error {
 	inputs, edges := distiller.Result()
 	err = os.MkdirAll(f.output, 0o777)
 	for i := 0; err == nil && i < len(inputs); i++ {
-		err = os.WriteFile(filepath.Join(f.output, store.Hash(inputs[i])), inputs[i], 0o666)
+		file, words := argv.Split(inputs[i])
+		path := filepath.Join(f.output, store.Hash(inputs[i]))
+		err = errors.Join(os.WriteFile(path, file, 0o666), saveOptions(target, path, words))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the result (%w): give -o a place that you can write in", err)

@@ -63,6 +63,9 @@ func campaignTarget(cmd *cobra.Command, folder *store.Folder, command, env []str
 		return target, fmt.Errorf("%w; to use another program, end the command with -- PROG ARGS", err)
 	}
 	target.Build, target.Args = build, command[1:]
+	if err == nil {
+		err = target.CheckOptions()
+	}
 	return target, err
 }
 

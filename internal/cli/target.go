@@ -102,6 +102,9 @@ func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Pro
 		Build: build, Args: command[1:], Timeout: f.timeout, MemoryLimit: f.memoryMiB << 20,
 		AllowNetwork: f.allowNetwork, AllowWrites: f.allowWrites, AlwaysFork: f.alwaysFork, Env: append(f.beside.Env, f.env...),
 	}
+	if err := target.CheckOptions(); err != nil {
+		return target, err
+	}
 	if f.beside.Timeout > 0 && !cmd.Flags().Changed("timeout") {
 		target.Timeout = f.beside.Timeout
 	}

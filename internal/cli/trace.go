@@ -74,6 +74,9 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if input, err = withSavedOptions(cmd, target, own[0], input); err != nil {
+		return err
+	}
 	if !cmd.Flags().Changed("timeout") {
 		target.Timeout *= traceSlowdown
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"text/tabwriter"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/program"
 	"lurcher/internal/report"
 	"lurcher/internal/trace"
@@ -13,19 +14,20 @@ import (
 
 // traceSummary is what `lurcher trace` prints.
 type traceSummary struct {
-	Outcome          string  `json:"outcome"`
-	Seconds          float64 `json:"seconds"`
-	InputSize        int     `json:"input_size"`
-	BytesRead        int     `json:"bytes_read"`
-	Nodes            int     `json:"nodes"`
-	Branches         int     `json:"branches"`
-	DistinctBranches int     `json:"distinct_branches"`
-	Checks           int     `json:"checks"`
-	DistinctChecks   int     `json:"distinct_checks"`
-	FailedChecks     int     `json:"failed_checks"`
-	Accesses         int     `json:"accesses"`
-	BoundedAccesses  int     `json:"bounded_accesses"`
-	Allocations      int     `json:"allocations"`
+	Outcome          string   `json:"outcome"`
+	Seconds          float64  `json:"seconds"`
+	InputSize        int      `json:"input_size"`
+	Options          []string `json:"options,omitempty"`
+	BytesRead        int      `json:"bytes_read"`
+	Nodes            int      `json:"nodes"`
+	Branches         int      `json:"branches"`
+	DistinctBranches int      `json:"distinct_branches"`
+	Checks           int      `json:"checks"`
+	DistinctChecks   int      `json:"distinct_checks"`
+	FailedChecks     int      `json:"failed_checks"`
+	Accesses         int      `json:"accesses"`
+	BoundedAccesses  int      `json:"bounded_accesses"`
+	Allocations      int      `json:"allocations"`
 	// Concretized sums Losses by reason.
 	Concretized map[string]int `json:"concretized"`
 	Losses      []lossRow      `json:"losses"`
@@ -54,7 +56,7 @@ type eventRow struct {
 func summariseTrace(traced *trace.Trace) *traceSummary {
 	s := &traceSummary{
 		Outcome: traced.Outcome.String(), Seconds: traced.Outcome.Duration.Seconds(),
-		InputSize: len(traced.Input), BytesRead: traced.InputBytes, Nodes: traced.Nodes,
+		InputSize: len(argv.File(traced.Input)), Options: argv.Words(traced.Input), BytesRead: traced.InputBytes, Nodes: traced.Nodes,
 		Truncated: traced.Truncated, Diagnosis: traced.Diagnose(),
 	}
 	branches, checks, failed := map[uint32]bool{}, map[uint32]bool{}, map[uint32]bool{}
@@ -99,7 +101,7 @@ func (s *traceSummary) sumLosses(traced *trace.Trace) {
 func listEvents(traced *trace.Trace) []eventRow {
 	rows := make([]eventRow, len(traced.Events))
 	for i, e := range traced.Events {
-		rows[i] = eventRow{e.Kind.String(), traced.Position(e), traced.Describe(i, report.Position)}
+		rows[i] = eventRow{e.Kind.String(), traced.Position(e), traced.Respell(traced.Describe(i, report.Position))}
 	}
 	return rows
 }
@@ -116,6 +118,9 @@ func (s *traceSummary) print(out io.Writer, inFull bool) {
 	}
 	line("run", "%s after %.1f ms", s.Outcome, 1000*s.Seconds)
 	line("input", "%d bytes, %d read", s.InputSize, s.BytesRead)
+	if len(s.Options) > 0 {
+		line("options", "%s", report.ShellCommand(s.Options...))
+	}
 	line("nodes", "%d", s.Nodes)
 	line("branches", "%d, %d distinct", s.Branches, s.DistinctBranches)
 	line("checks", "%d, %d distinct, %d of them failed", s.Checks, s.DistinctChecks, s.FailedChecks)

@@ -88,7 +88,7 @@ func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
 	}
 	defer func() { err = errors.Join(err, f.fuzzer.Close()) }()
 
-	summary, err := seeds.Walk(f.Seeds, func(name string, seed []byte) error { return f.flipAlong(ctx, name, seed) })
+	summary, err := seeds.WalkFor(f.Target, f.Seeds, func(name string, seed []byte) error { return f.flipAlong(ctx, name, seed) })
 	if err != nil && ctx.Err() == nil {
 		return f.result, err
 	}

@@ -28,7 +28,11 @@ func NewPath(solver *solve.Solver, traced *trace.Trace) *Path {
 func (p *Path) Solve(event int, task solve.Task) solve.Result {
 	p.extend(event)
 	task.Prefix = int(p.prefixes[event])
-	return p.path.Solve(task)
+	result := p.path.Solve(task)
+	for i, answer := range result.Inputs {
+		result.Inputs[i] = p.Trace.Settle(answer)
+	}
+	return result
 }
 
 // free leaves some events out of the path from now on, or with nil takes them in again.

@@ -157,6 +157,7 @@ func (j *job) run(ctx context.Context) error {
 	j.manifest.Tokens = instrument.Tokens(module)
 	instrument.MarkSelectiveCoverage(module, j.manifest.Harness)
 	if !j.manifest.Harness {
+		j.manifest.CommandLine = instrument.FindOptions(module)
 		j.wrapMain = instrument.InsertStart(module)
 	}
 	if err := module.RunPasses("globaldce"); err != nil {

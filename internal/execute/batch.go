@@ -1,6 +1,10 @@
 package execute
 
-import "time"
+import (
+	"time"
+
+	"lurcher/internal/argv"
+)
 
 // Batch is a list of inputs in the memory that the fuzz program reads.
 type Batch struct {
@@ -18,7 +22,7 @@ func (b *Batch) Len() int { return len(b.slots) }
 
 // Add appends a copy of input, or returns false if the batch is full. An empty
 // batch takes any input of up to MaxInput bytes.
-func (b *Batch) Add(input []byte) bool { return b.add(input, 0, 0) }
+func (b *Batch) Add(input []byte) bool { return b.add(argv.Tidy(input), 0, 0) }
 
 // AddCustom is like Add, but the harness's LLVMFuzzerCustomMutator changes the
 // input just before its run, to at most maxLen bytes. Input then returns the

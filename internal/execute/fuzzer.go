@@ -23,7 +23,11 @@ type Fuzzer struct {
 
 // StartFuzzer starts the fuzz program. Nothing has been seen yet.
 func StartFuzzer(target Target) (*Fuzzer, error) {
-	server, err := startServer(&Server{target: target, path: target.Build.Fuzz(), repliesQuickly: true, options: optionSkipPrefix})
+	options := optionSkipPrefix
+	if target.HasOptions() {
+		options = 0 // all that main does may depend on them
+	}
+	server, err := startServer(&Server{target: target, path: target.Build.Fuzz(), repliesQuickly: true, options: options})
 	if err != nil {
 		return nil, err
 	}

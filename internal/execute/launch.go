@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,11 +17,7 @@ const startLimit = time.Minute
 
 func (s *Server) command() *exec.Cmd {
 	input := s.scratch.InputPath()
-	// All the programs go by the user's name for it, in case they look.
-	args := []string{s.target.Build.Name}
-	for _, arg := range s.target.Args {
-		args = append(args, strings.ReplaceAll(arg, InputMarker, input))
-	}
+	args, optionsAt := s.target.arguments(input)
 	const firstExtra = 3
 	files := make([]*os.File, sharedDescriptor-firstExtra+1)
 	files[traceDescriptor-firstExtra] = s.extra
@@ -30,7 +25,7 @@ func (s *Server) command() *exec.Cmd {
 	// Binding symbols at once saves doing so in every child. With rseq the kernel
 	// would write to memory that a rewind restores.
 	env := slices.Concat([]string{"LD_BIND_NOW=1", "GLIBC_TUNABLES=glibc.pthread.rseq=0"}, os.Environ(), s.target.Env, s.env,
-		[]string{"LURCHER_SERVER=1", "LURCHER_INPUT=" + input})
+		[]string{"LURCHER_SERVER=1", "LURCHER_INPUT=" + input, optionsAt})
 	return &exec.Cmd{Path: s.path, Args: args, Env: env, Dir: s.target.Dir, Stderr: s.stderr.writer, ExtraFiles: files}
 }
 

@@ -115,6 +115,7 @@ func (s *Server) placeSequence(inputs [][]byte) error {
 	}
 	data, largest := s.memory.data[MaxInput:MaxInput], 0
 	for _, input := range inputs {
+		input = s.target.Tidy(input)
 		if err := checkSize(input); err != nil {
 			return err
 		}

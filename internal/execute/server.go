@@ -252,6 +252,7 @@ func checkSize(input []byte) error {
 
 // place puts input in the single slot.
 func (s *Server) place(input []byte) error {
+	input = s.target.Tidy(input)
 	if err := checkSize(input); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ const InputMarker = "@@"
 type Target struct {
 	Build *program.Build
 	// Args follow the program's name. Without InputMarker in one of them the
-	// input goes to standard input, or to the harness.
+	// input goes to standard input, or to the harness. argv.Marker stands for the input's options.
 	Args []string
 	// Timeout limits the time that one run computes or sleeps. Time spent
 	// waiting for a core is not counted.

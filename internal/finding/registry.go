@@ -156,12 +156,17 @@ func (r *Registry) Findings() []*store.Finding {
 // counts its check as triggered.
 func (r *Registry) Covers(f *store.Finding) bool {
 	covered := r.Find(func(known *Record) bool {
-		return known.Live && Same(known.Finding, f) && (f.Fault == "" || known.Fault != "") && (f.Behind || !known.Behind || f.Fault == "")
+		return known.Live && Same(known.Finding, f) && (f.Fault == "" || known.Fault != "") && (f.Behind || !known.Behind || f.Fault == "") && !sparesOptions(f, known.Finding)
 	}) != nil
 	if covered {
 		r.trigger(f)
 	}
 	return covered
+}
+
+// sparesOptions reports whether a failure is as bad as a finding, and shows that it needs no options.
+func sparesOptions(f, known *store.Finding) bool {
+	return len(known.Options) > 0 && len(f.Options) == 0 && (f.Fault == "") == (known.Fault == "") && f.Behind == known.Behind
 }
 
 // Admit records a confirmed failure, and gives it its id. It returns the records before

@@ -54,6 +54,8 @@ type Manifest struct {
 
 	// Tokens are the constant strings that the program compares memory with.
 	Tokens [][]byte
+	// CommandLine is what @options chooses from.
+	CommandLine CommandLine
 	// Uninstrumented names the libraries and objects that hold no bitcode.
 	Uninstrumented []string
 	// Libraries are the paths of the shared libraries that the derived programs

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/program"
 	"lurcher/internal/seeds"
 	"lurcher/internal/store"
@@ -34,7 +35,7 @@ func TargetCommand(folder *store.Folder, finding *store.Finding, harness bool) s
 			inputs[i] = absolute
 		}
 	}
-	return inFolder(dir, runCommand(folder.Campaign, inputs, harness, func(word string) string { return word }))
+	return inFolder(dir, runCommand(folder.Campaign, finding.Options, inputs, harness, func(word string) string { return word }))
 }
 
 // publicTargetCommand is TargetCommand for a shell in the root.
@@ -47,14 +48,14 @@ func (c *Campaign) publicTargetCommand(finding *store.Finding) string {
 	for i := range inputs {
 		inputs[i], _ = filepath.Rel(dir, c.inPublicFolder(inputs[i])) // both are local
 	}
-	return inFolder(dir, runCommand(c.Folder.Campaign, inputs, c.Harness(), c.publicWord))
+	return inFolder(dir, runCommand(c.Folder.Campaign, finding.Options, inputs, c.Harness(), c.publicWord))
 }
 
 // needsReplay reports whether a finding's input is saved without a value from
 // --env, so that the program cannot be given the file.
 func needsReplay(folder *store.Folder, finding *store.Finding) bool {
 	input, err := folder.ShownInput(finding.ID)
-	return err == nil && store.HoldsPlaceholder(input)
+	return err == nil && store.HoldsPlaceholder(append(input, strings.Join(finding.Options, " ")...))
 }
 
 func inputPaths(folder *store.Folder, finding *store.Finding) []string {
@@ -78,7 +79,7 @@ func otherWorkDir(campaign store.Campaign) string {
 }
 
 // runCommand gives the inputs to the campaign's program in order. Each word from the campaign passes through shown.
-func runCommand(campaign store.Campaign, inputs []string, harness bool, shown func(string) string) string {
+func runCommand(campaign store.Campaign, options, inputs []string, harness bool, shown func(string) string) string {
 	path := campaign.Command[0]
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(campaign.WorkDir, path)
@@ -102,6 +103,11 @@ func runCommand(campaign store.Campaign, inputs []string, harness bool, shown fu
 		run := make([]string, len(words))
 		for i, word := range words {
 			run[i] = strings.ReplaceAll(word, "@@", input)
+		}
+		if at := slices.Index(campaign.Command[1:], argv.Marker) + 1; at > 0 {
+			run = slices.Replace(run, at, at+1, options...)
+		} else {
+			run = slices.Insert(run, 1, options...) // the campaign has since been resumed without the marker
 		}
 		switch {
 		case harness:

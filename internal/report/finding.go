@@ -17,8 +17,16 @@ import (
 // PrintFinding writes a finding in brief: where, what, and how to reproduce it.
 func PrintFinding(w io.Writer, folder *store.Folder, finding *store.Finding) {
 	colors, finding := paletteFor(w), folder.Redacted(finding)
-	fmt.Fprintf(w, "%s%s\n    %s\n    %s\n", headline(colors, finding), fixedMark(finding), wrapped(w, summary(finding)),
+	fmt.Fprintf(w, "%s%s\n    %s\n    %s\n", headline(colors, finding), fixedMark(finding), wrapped(w, summary(finding))+optionsLine(finding),
 		colors.faint(ReplayCommand(folder, finding)))
+}
+
+// optionsLine goes after a sentence about a finding.
+func optionsLine(finding *store.Finding) string {
+	if len(finding.Options) == 0 {
+		return ""
+	}
+	return "\n    options: " + ShellCommand(finding.Options...)
 }
 
 func headline(colors palette, finding *store.Finding) string {
@@ -79,6 +87,9 @@ func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, har
 	}
 	if finding.Earlier > 0 {
 		row("after", earlierText(finding)+", in "+Text(filepath.Dir(folder.EarlierPaths(finding)[0])))
+	}
+	if len(finding.Options) > 0 {
+		row("options", ShellCommand(finding.Options...))
 	}
 	row("input", Text(folder.InputPath(finding.ID))+" ("+sizeText(finding)+")")
 	if path := folder.OutputPath(finding.ID); path != "" {

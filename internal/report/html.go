@@ -48,6 +48,7 @@ type findingCard struct {
 	Where, Sink        link
 	Summary, InputSize string
 	Replay, Run        string
+	OptionsText        string
 	Code               []listedLine
 	After              string
 	Stacks             []stackRows
@@ -167,7 +168,7 @@ func (p *page) groupFindings() error {
 func (p *page) newCard(finding *store.Finding) (findingCard, error) {
 	card := findingCard{
 		Finding: finding, Fresh: p.Fresh[finding.ID], Where: p.link(finding.Position), Summary: Text(p.publicText(summary(finding))),
-		InputSize: sizeText(finding), Replay: folderCommand("replay", p.publicFolder(), finding.ID),
+		OptionsText: ShellCommand(finding.Options...), InputSize: sizeText(finding), Replay: folderCommand("replay", p.publicFolder(), finding.ID),
 	}
 	if !needsReplay(p.Folder, finding) {
 		card.Run = p.publicTargetCommand(finding)

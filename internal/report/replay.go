@@ -61,7 +61,7 @@ func PrintReplay(w io.Writer, folder *store.Folder, results []*Replayed, listWra
 	counts := map[finding.State]int{}
 	for _, result := range results {
 		counts[result.State]++
-		fmt.Fprintf(w, "%s %s\n    %s\n", colors.bold(string(result.State)+":"), headline(colors, result.Finding), wrapped(w, folder.Redact(result.remark())))
+		fmt.Fprintf(w, "%s %s\n    %s\n", colors.bold(string(result.State)+":"), headline(colors, result.Finding), wrapped(w, folder.Redact(result.remark()))+optionsLine(result.Finding))
 		if result.State != finding.Fixed {
 			fmt.Fprintf(w, "    %s\n", colors.faint(ReplayCommand(folder, result.Finding)))
 		}

@@ -149,6 +149,9 @@ func (c *Campaign) sarifResult(f *store.Finding, hashes map[string][]string) sar
 	if f.Explanation != nil && f.Explanation.Consequence != nil && f.Explanation.Consequence.File != "" {
 		relate(f.Explanation.Consequence.Position, "", "The value is used as "+f.Explanation.Consequence.Use)
 	}
+	if len(f.Options) > 0 {
+		message += " It needs the options: " + sarifMessage(ansi.Truncate(ShellCommand(f.Options...), longestSummary, "…")) + "."
+	}
 	result.Message.Text = message + " To reproduce: " + sarifMessage(folderCommand("replay", c.publicFolder(), f.ID))
 	if c.Fresh != nil {
 		result.BaselineState = map[bool]string{true: "new", false: "unchanged"}[c.Fresh[f.ID]]

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"lurcher/internal/argv"
 )
 
 // AFL++ skips larger files, and reads six digits of a file's number.
@@ -106,8 +108,9 @@ func (s *Sync) learn(data []byte) bool {
 }
 
 // Export offers input to the peers, unless it came from them, was offered
-// before, or is one that AFL++ would skip.
+// before, or is one that AFL++ would skip. They get the file, without its options.
 func (s *Sync) Export(input []byte) error {
+	input = argv.File(input)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if len(input) == 0 || len(input) > maxSyncInput || s.next == maxSyncFiles || !s.learn(input) {

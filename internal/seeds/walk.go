@@ -15,7 +15,9 @@ import (
 	"strings"
 	"syscall"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/execute"
+	"lurcher/internal/store"
 )
 
 // The limits of one zip: its entries, and their total size once expanded.
@@ -50,7 +52,12 @@ func (s Summary) Skipped() string {
 // like any other. A path that cannot be read is an error, but a file inside one
 // is skipped and counted.
 func Walk(paths []string, visit func(name string, data []byte) error) (Summary, error) {
-	w := walker{visit: visit, known: make(map[[16]byte]struct{}), entered: make(map[fileID]struct{})}
+	return WalkFor(execute.Target{}, paths, visit)
+}
+
+// WalkFor is Walk for a target. If that has @options, a seed comes with the options that it is saved with.
+func WalkFor(target execute.Target, paths []string, visit func(name string, data []byte) error) (Summary, error) {
+	w := walker{target: target, visit: visit, known: make(map[[16]byte]struct{}), entered: make(map[fileID]struct{})}
 	for _, path := range paths {
 		if err := w.root(path); err != nil {
 			return w.Summary, err
@@ -63,8 +70,9 @@ type fileID struct{ device, inode uint64 }
 
 type walker struct {
 	Summary
-	visit func(string, []byte) error
-	known map[[16]byte]struct{}
+	target execute.Target
+	visit  func(string, []byte) error
+	known  map[[16]byte]struct{}
 	// entered keeps links from leading in circles.
 	entered map[fileID]struct{}
 }
@@ -200,6 +208,29 @@ func (w *walker) take(name string, data []byte, failure error) error {
 		}
 		return nil
 	}
+	if base, isList := strings.CutSuffix(name, store.OptionsSuffix); isList && isFile(base) {
+		return nil
+	} else if !w.target.HasOptions() {
+		return w.pass(name, data)
+	}
+	lists, err := store.SavedOptions(name, data)
+	if err != nil {
+		return fmt.Errorf("cannot use a seed's options: %w", err)
+	}
+	for _, words := range lists {
+		if err := w.pass(name, w.target.Tidy(argv.Join(data, words))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (w *walker) pass(name string, data []byte) error {
 	key := digest(data)
 	if _, ok := w.known[key]; ok {
 		w.Duplicates++

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/corpus"
 	"lurcher/internal/execute"
 	"lurcher/internal/mutate"
@@ -63,6 +64,11 @@ func (h *havoc) Run(ctx context.Context, w *Worker) error {
 	for _, listen := range s.onPick {
 		listen(entry)
 	}
+	if quits, err := s.options.quits(w, parent); err != nil {
+		return err
+	} else if quits {
+		return s.options.mutate(ctx, w)
+	}
 	hints := parent.Hints
 	state.offsets = state.costly.Find(state.offsets[:0], parent.Data)
 	hints.Costly = state.offsets
@@ -97,8 +103,9 @@ func (h *havoc) fillBatch(w *Worker, parent *parent, hints *mutate.Hints) {
 	maxLen := min(s.MaxLen, max(state.lengthLimit, len(parent.Data)+len(parent.Data)/4+64))
 	var donors [8][]byte
 	for i := range donors {
-		donors[i] = s.Corpus.Donor(w.random)
+		donors[i], _ = argv.Cut(s.Corpus.Donor(w.random))
 	}
+	file, options := argv.Cut(parent.Data)
 	w.batch.Reset()
 	state.tactics = state.tactics[:0]
 	// A harness's own mutator knows the format, so it gets most batches.
@@ -108,7 +115,7 @@ func (h *havoc) fillBatch(w *Worker, parent *parent, hints *mutate.Hints) {
 			added = w.batch.AddCustom(parent.Data, maxLen, w.random.Uint32())
 			continue
 		}
-		state.buffer = state.mutator.Havoc(state.buffer, parent.Data, donors[w.batch.Len()%len(donors)], hints, maxLen)
+		state.buffer = append(state.mutator.Havoc(state.buffer, file, donors[w.batch.Len()%len(donors)], hints, maxLen), options...)
 		if added = w.batch.Add(state.buffer); added {
 			state.tactics = append(state.tactics, state.mutator.Tactic())
 		}

@@ -109,6 +109,7 @@ func (m *imports) Run(_ context.Context, w *Worker) error {
 
 func (m *imports) receive(w *Worker, next arrival) (err error) {
 	s := m.session
+	next.input = s.Target.Tidy(next.input)
 	if next.finding { // it could be taken for a repeat of a known crash
 		err = w.confirmImport(next.input)
 	}
@@ -119,6 +120,9 @@ func (m *imports) receive(w *Worker, next arrival) (err error) {
 	entry, err := w.try(next.input, FromImport, nil)
 	if err == nil && entry == nil {
 		s.screenLater(next.input, FromImport)
+		if !next.sanitized && !next.finding {
+			s.options.offer(next.input) // AFL++ ran it with options of its own
+		}
 	}
 	// It may show a memory error that only the sanitize program sees.
 	if err == nil && entry == nil && !next.sanitized && !next.finding && !s.sanitizeLater(next.input, FromImport) {

@@ -3,6 +3,7 @@ package stage
 import (
 	"slices"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/corpus"
 	"lurcher/internal/execute"
 	"lurcher/internal/feedback"
@@ -69,6 +70,9 @@ func (w *Worker) judge(input []byte, run *execute.Run, from Origin) (*corpus.Ent
 	if err := w.confirmChecks(input, run, from); err != nil {
 		return nil, err
 	}
+	if _, tail := argv.Cut(input); tail != nil {
+		return w.admitNeeded(input, run, from)
+	}
 	return w.admit(input, run, from, false)
 }
 
@@ -130,6 +134,7 @@ func (w *Worker) admit(input []byte, run *execute.Run, from Origin, regardless b
 		return nil, nil
 	}
 	s := w.session
+	input = s.Target.Tidy(input)
 	features, cost := s.features.Features(run), run.Duration
 	again := features
 	if run.Novelty != 0 && run.Status == execute.Exited {

@@ -69,7 +69,7 @@ func newSuspect(input []byte, from Origin, outcome execute.Outcome) suspect {
 }
 
 // hasRoom bounds a queue of suspects by their number and, taking them to be of one size, their bytes.
-func hasRoom(waiting *queue[suspect], input []byte, most int) bool {
+func hasRoom[T any](waiting *queue[T], input []byte, most int) bool {
 	const mostBytes = 8 << 20
 	return waiting.len() < most && waiting.len()*len(input) <= mostBytes
 }

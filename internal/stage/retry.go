@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/execute"
 	"lurcher/internal/schedule"
 )
@@ -44,7 +45,8 @@ func (r *retry) offer(w *Worker, run *execute.Run, slow suspect) error {
 	}
 	if hasRoom(waiting, slow.input, mostSlow) {
 		if claimed := r.hangs.edges.claim(run); len(claimed) > 0 || promising && w.limit < leastRung {
-			kept := newSuspect(slow.input, slow.from, run.Outcome)
+			// An option that asks for much work gets no more time for it.
+			kept := newSuspect(argv.Tame(slow.input, argv.Modest), slow.from, run.Outcome)
 			kept.limit, kept.claimed = w.limit, claimed
 			r.climb(waiting, kept)
 		}

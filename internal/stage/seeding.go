@@ -86,7 +86,7 @@ func (g *seeding) walk(visit func(seed) error) error {
 	if err != nil {
 		return err
 	}
-	summary, err := seeds.Walk(g.Seeds, func(_ string, data []byte) error {
+	summary, err := seeds.WalkFor(g.Target, g.Seeds, func(_ string, data []byte) error {
 		if hash := store.Hash(data); !resumed[hash] {
 			return visit(seed{data, hash, false})
 		}

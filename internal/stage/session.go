@@ -62,6 +62,8 @@ type Session struct {
 
 	features *feedback.Set
 	disk     corpusDisk
+	// options is nil unless the session chooses the program's options.
+	options *options
 	events
 	// unconfirmed counts, by check, the failures that the sanitize program did not repeat.
 	unconfirmed []atomic.Uint32

@@ -38,6 +38,7 @@ func (s *Session) Stages() []Stage {
 		solving,
 		newSweep(s, solving),
 		newResweep(s, solving),
+		newOptions(s),
 		newHavoc(s),
 		newCrossOver(s),
 		newRestart(s),

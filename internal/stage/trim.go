@@ -2,8 +2,10 @@ package stage
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/corpus"
 	"lurcher/internal/execute"
 	"lurcher/internal/mutate"
@@ -41,19 +43,20 @@ func (t *trim) Run(_ context.Context, w *Worker) error {
 		return err
 	}
 	path, cost, deadline := run.PathHash, parent.Cost(), time.Now().Add(onceTime)
-	shorter := mutate.Trim(parent.Data, func(input []byte) (same bool) {
+	file, options := argv.Cut(parent.Data)
+	shorter := mutate.Trim(file, func(input []byte) (same bool) {
 		if err != nil || time.Now().After(deadline) {
 			return false
 		}
-		_, err = w.try(input, FromMutation, func(run *execute.Run) {
+		_, err = w.try(append(slices.Clip(input), options...), FromMutation, func(run *execute.Run) {
 			if same = run.Status == execute.Exited && run.PathHash == path; same {
 				cost = min(cost, run.Duration)
 			}
 		})
 		return same
 	})
-	if len(shorter) < len(parent.Data) {
-		w.session.Corpus.Shrink(parent.Entry, shorter, cost)
+	if len(shorter) < len(file) {
+		w.session.Corpus.Shrink(parent.Entry, append(slices.Clip(shorter), options...), cost)
 	}
 	return err
 }

@@ -20,6 +20,7 @@ type Fuzzer interface {
 	Run(input []byte) (*execute.Run, error)
 	RunBatch(visit func(*execute.Run) error) error
 	Compares(input []byte) ([]execute.Compare, error)
+	Diagnose(inputs [][]byte, timeout time.Duration) (*execute.Report, error)
 	SetTimeout(time.Duration)
 	Runs() uint64
 	Mode() (mode execute.Mode, reason string)

@@ -27,11 +27,11 @@ func IsHash(name string) bool {
 // CorpusDir is the folder that holds the inputs and nothing else.
 func (f *Folder) CorpusDir() string { return f.path(corpusDir) }
 
-// AddInput puts an input in the corpus, unless it is there already. It replaces
-// no file: one that has the input's name but not its content may have been edited by hand.
-func (f *Folder) AddInput(data []byte) (hash string, added bool, err error) {
+// addFile puts a file in the corpus, unless it is there already. It replaces
+// none: one that has the input's name but not its content may have been edited by hand.
+func (f *Folder) addFile(data []byte) (hash string, added bool, err error) {
 	hash = Hash(data)
-	if _, err := f.Input(hash); err == nil {
+	if _, err := f.file(hash); err == nil {
 		return hash, false, nil
 	}
 	path := f.path(corpusDir, hash)
@@ -58,9 +58,8 @@ func (f *Folder) locate(hash, path string) {
 	}
 }
 
-// Input reads an input that AddInput took or Inputs visited, whatever its file's
-// name. It fails if the file has been removed or changed since.
-func (f *Folder) Input(hash string) ([]byte, error) {
+// file reads a file that addFile took or files visited.
+func (f *Folder) file(hash string) ([]byte, error) {
 	path := f.path(corpusDir, hash)
 	if elsewhere, ok := f.inputPaths.Load(hash); ok {
 		path = elsewhere.(string)
@@ -75,10 +74,9 @@ func (f *Folder) Input(hash string) ([]byte, error) {
 	return data, nil
 }
 
-// Inputs visits each distinct input of the corpus in the order of the files'
-// names; visit may keep data. Files that were put there by hand, in folders too,
-// are inputs like any other, and stay as they are.
-func (f *Folder) Inputs(visit func(hash string, data []byte) error) error {
+// files visits each distinct file of the corpus. Those that were put there by hand,
+// in folders too, are inputs like any other, and stay as they are.
+func (f *Folder) files(visit func(hash string, data []byte) error) error {
 	visited := map[string]bool{}
 	root := f.CorpusDir() + "/" // the slash follows a link
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {

@@ -87,7 +87,7 @@ func (f *Folder) foundAgain(dir, id string, sound []*Finding) bool {
 // inputsIn reads what is left of a finding's input and its original.
 func (f *Folder) inputsIn(dir string) (inputs [][]byte) {
 	for _, name := range []string{inputName, originalName} {
-		if input, err := f.readInput(filepath.Join(dir, name)); err == nil {
+		if input, err := f.readWithOptions(filepath.Join(dir, name)); input != nil || err == nil {
 			inputs = append(inputs, input)
 		}
 	}

@@ -118,6 +118,7 @@ func replaceWord(text, word, by string) string {
 func (f *Folder) Redacted(finding *Finding) *Finding {
 	redacted := *finding
 	redacted.Message, redacted.Fault = f.Redact(finding.Message), f.Redact(finding.Fault)
+	redacted.Options = mapWords(finding.Options, f.conceal)
 	if finding.Explanation != nil {
 		explanation := *finding.Explanation
 		explanation.Text, explanation.Condition = f.Redact(explanation.Text), f.Redact(explanation.Condition)

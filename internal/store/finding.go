@@ -42,6 +42,8 @@ type Finding struct {
 	Behind bool `json:"behind,omitempty"`
 	// Object is the memory that the fault misused, if it is known.
 	Object *Object `json:"object,omitempty"`
+	// Options are those that the program needs in place of @options.
+	Options []string `json:"options,omitempty"`
 	// Earlier counts the inputs that must run before this one in the same process.
 	Earlier int `json:"earlier,omitempty"`
 	// Source holds the lines around the position, as they were.

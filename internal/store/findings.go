@@ -1,11 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"lurcher/internal/argv"
 )
 
 const (
@@ -20,12 +23,12 @@ const (
 func (f *Folder) InputPath(id string) string { return f.path(findingsDir, id, inputName) }
 
 // FindingInput reads the input that reproduces a finding.
-func (f *Folder) FindingInput(id string) ([]byte, error) { return f.readInput(f.InputPath(id)) }
+func (f *Folder) FindingInput(id string) ([]byte, error) { return f.readWithOptions(f.InputPath(id)) }
 
 // OriginalInput reads a finding's input as it was first found.
 func (f *Folder) OriginalInput(id string) ([]byte, error) {
 	if path := f.path(findingsDir, id, originalName); exists(path) {
-		return f.readInput(path)
+		return f.readWithOptions(path)
 	}
 	return f.FindingInput(id)
 }
@@ -99,7 +102,11 @@ func (f *Folder) addRecord(shelf string, finding *Finding, input, output []byte,
 
 // inputFiles maps the paths of a finding's inputs to what is saved there.
 func (f *Folder) inputFiles(dir string, input []byte, earlier [][]byte) map[string][]byte {
-	files := map[string][]byte{filepath.Join(dir, inputName): f.conceal(input)}
+	file, words := argv.Split(input)
+	files := map[string][]byte{filepath.Join(dir, inputName): f.conceal(file)}
+	if len(words) > 0 {
+		files[filepath.Join(dir, inputName+OptionsSuffix)] = EncodeOptions(mapWords(words, f.conceal))
+	}
 	for i := range earlier {
 		files[earlierPath(dir, i)] = f.conceal(earlier[i])
 	}
@@ -124,7 +131,10 @@ func (f *Folder) UpdateFinding(finding *Finding, input []byte, earlier ...[]byte
 			if err != nil {
 				return err
 			}
-			if err := f.write(original, first); err != nil {
+			if len(old.Options) > 0 {
+				err = f.write(original+OptionsSuffix, EncodeOptions(old.Options))
+			}
+			if err := cmp.Or(err, f.write(original, first)); err != nil {
 				return err
 			}
 		}
@@ -146,6 +156,11 @@ func (f *Folder) rewriteRecord(dir string, old, finding *Finding, files map[stri
 			return f.writeError(err)
 		}
 		if err := f.write(path, data); err != nil {
+			return err
+		}
+	}
+	if input := filepath.Join(dir, inputName); len(files) > 0 && len(finding.Options) == 0 && files[input+OptionsSuffix] == nil {
+		if err := f.removeOptions(input); err != nil {
 			return err
 		}
 	}

@@ -71,6 +71,9 @@ type Folder struct {
 	withheld []variable
 	// inputPaths maps a hash to its file, for the inputs that have another name.
 	inputPaths sync.Map
+	// variants maps the hash of an input with options to its variant.
+	variants      sync.Map
+	addingOptions sync.Mutex
 
 	mu    sync.Mutex
 	notes []string

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -26,6 +27,9 @@ func (f *Folder) encodeRecord(dir string, finding *Finding) ([]byte, error) {
 		return nil, err
 	}
 	saved := record{Finding: *f.Redacted(finding), InputHash: hash}
+	if saved.Options, err = readOptions(filepath.Join(dir, inputName+OptionsSuffix)); err != nil {
+		return nil, err
+	}
 	if explanation := saved.Explanation; explanation != nil && HoldsPlaceholder(input) {
 		// These would spell out the bytes that the placeholder stands for.
 		explanation.Text, explanation.Condition, explanation.Fields, explanation.Guards = saved.Message, "", nil, nil
@@ -80,6 +84,9 @@ func (r *record) check(dir string) error {
 		return errors.New("it has no kind or no severity")
 	case r.Line < 0 || r.Column < 0 || r.Earlier < 0:
 		return errors.New("it holds a negative number")
+	}
+	if words, err := readOptions(filepath.Join(dir, inputName+OptionsSuffix)); !r.Changing && (err != nil || !slices.Equal(words, r.Options)) {
+		return errors.New("its options have changed")
 	}
 	input, hash, err := hashInputs(dir, r.Earlier)
 	if err != nil || r.Changing || hash == r.InputHash || r.InputHash == "" && len(input) == r.Size {

@@ -3,6 +3,7 @@ package trace
 import (
 	"slices"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
 	"lurcher/internal/program"
@@ -27,6 +28,7 @@ type Trace struct {
 	// Truncated says why the trace ends before the run did, or is empty.
 	Truncated string
 
+	tailSize    int // the bytes of Input that hold its options
 	manifest    *program.Manifest
 	nodes       []wire.Node
 	tables      []byte
@@ -99,6 +101,7 @@ func newTrace(manifest *program.Manifest) *Trace {
 func (t *Trace) read(m memory, start wire.Header, input []byte, outcome execute.Outcome) {
 	header := *m.header
 	t.Graph.Reset()
+	t.tailSize = len(input) - len(argv.File(input))
 	t.Input, t.Outcome, t.InputBytes = input, outcome, int(header.InputBytes)
 	t.Events, t.Losses, t.translated, t.sinks = t.Events[:0], t.Losses[:0], t.translated[:0], nil
 	t.nodes = m.nodes[:min(int(max(header.Nodes, 1)), int(start.MaxNodes), len(m.nodes))]

@@ -96,6 +96,7 @@ type memory struct {
 // Tracer is a trace program that waits at its fork point. It is not safe for
 // concurrent use.
 type Tracer struct {
+	target  execute.Target
 	server  *execute.Server
 	file    *os.File
 	mapping []byte
@@ -113,7 +114,7 @@ func Start(target execute.Target, options Options) (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tracer{options: options, trace: newTrace(target.Build.Manifest)}
+	t := &Tracer{target: target, options: options, trace: newTrace(target.Build.Manifest)}
 	if err := t.mapMemory(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot make the trace memory: %w", err), t.Close())
 	}
@@ -152,6 +153,7 @@ func (t *Tracer) mapMemory() error {
 // crashes or times out gives what it had recorded. The trace, with its graph,
 // is valid until the next Run or Close.
 func (t *Tracer) Run(input []byte, timeout time.Duration) (*Trace, error) {
+	input = t.target.Tidy(input)
 	start, err := t.options.header(len(input))
 	if err != nil {
 		return nil, err

@@ -111,9 +111,9 @@ func (t *Trace) leaf(id uint32, raw wire.Node) expr.ID {
 	case raw.Op == wire.OpConst:
 		return t.Graph.WideConst(int(raw.Width), t.value(id))
 	case raw.Op == wire.OpLength:
-		return t.Graph.Length()
+		return t.fileLength()
 	case raw.Op == wire.OpInput && raw.Width%8 == 0 && raw.Rest < execute.MaxInput:
-		return t.Graph.InputWord(int(raw.Rest), int(raw.Width/8))
+		return t.Graph.InputWord(t.inputOffset(int(raw.Rest)), int(raw.Width/8))
 	}
 	return expr.None
 }

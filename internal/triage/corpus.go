@@ -97,5 +97,5 @@ func ShrinkAlongPath(ctx context.Context, fuzzer *execute.Fuzzer, input []byte) 
 func Shrink(ctx context.Context, input []byte, keeps func([]byte) (bool, error)) ([]byte, error) {
 	s := newShrinker(input, thoroughBudget, true)
 	err := s.shrink(ctx, keeps)
-	return s.best, err
+	return s.input(), err
 }

@@ -23,7 +23,9 @@ func (ex *Examiner) foreign(old *store.Finding, seen *run) string {
 	case program.WordOf(old.WordSize) != r.build.Word():
 		word := program.WordOf(old.WordSize)
 		return fmt.Sprintf("it needs %d bits, and %s has %d: name a build with %s after --", word.Bits, r.build.Name, r.build.Word().Bits, word.Flag)
-	case !seen.InputRead && seen.Status == execute.Exited:
+	case ex.lacksOptions(old) != "":
+		return ex.lacksOptions(old)
+	case !seen.InputRead && seen.Status == execute.Exited && len(old.Options) == 0: // a fix may refuse the options
 		return "the program did not read the input: check its arguments, and @@"
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/execute"
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
@@ -169,6 +170,9 @@ func hasFailed(hits []execute.Hit, checks ...program.CheckID) bool {
 
 // news lists the failures of a run that have no finding yet, or end worse than theirs does.
 func (r *Registry) news(first *run) []*failure {
+	for _, f := range first.failures {
+		f.Options = argv.Words(first.proof.Input)
+	}
 	return slices.DeleteFunc(slices.Clone(first.failures), func(f *failure) bool { return f.cause != nil || r.Covers(f.Finding) })
 }
 
@@ -203,6 +207,13 @@ func (ex *Examiner) confirm(first *run, suspect *Suspect, limit time.Duration) (
 // admit records a confirmed failure. It returns the finding if that is new.
 func (ex *Examiner) admit(seen *run, f *failure, suspect *Suspect) (*store.Finding, error) {
 	r := ex.registry
+	seen, f, err := ex.unasked(seen, f)
+	if f == nil {
+		return nil, err
+	}
+	if seen, f, err = ex.withFewestOptions(seen, f); err != nil {
+		return nil, err
+	}
 	record, err := ex.describe(f, seen.proof)
 	if err != nil {
 		return nil, err
@@ -215,7 +226,7 @@ func (ex *Examiner) admit(seen *run, f *failure, suspect *Suspect) (*store.Findi
 		}
 	}
 	proof := seen.proof
-	proof.Input = slices.Clone(proof.Input)
+	proof.Input = slices.Clone(argv.Tidy(proof.Input))
 	before, after, err := r.Admit(record, proof, output)
 	switch {
 	case err != nil || after == nil || after.Silenced:

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/concolic"
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
@@ -75,7 +76,7 @@ type cause struct {
 
 // explain sets a finding's explanation.
 func (ex *Examiner) explain(f *store.Finding, proof finding.Proof) error {
-	r, input := ex.registry, proof.Input
+	r := ex.registry
 	if !r.traceable || finding.KindOf(f.Kind).Exhausts {
 		return nil
 	}
@@ -85,11 +86,11 @@ func (ex *Examiner) explain(f *store.Finding, proof finding.Proof) error {
 	}
 	explanation := &store.Explanation{Text: f.Message}
 	if found != nil {
-		fields := readFields(tr.Graph, input, found.values)
+		fields := readFields(tr.Graph, tr.Input, found.values)
 		if explanation.Indirect = !found.direct; explanation.Indirect {
-			fields.spellWords(input)
+			fields.spellWords(argv.File(tr.Input))
 		}
-		explanation.Fields, explanation.Condition = fields.listed, fields.format(found.condition)
+		explanation.Fields, explanation.Condition = fields.listed, tr.Respell(fields.format(found.condition))
 		explanation.Guards = guards(tr, found.index)
 		switch said := fields.sentence(); {
 		case said == "":
@@ -329,7 +330,7 @@ func guards(tr *trace.Trace, index int) []store.Span {
 			}
 		}
 	}
-	spans := runs(tr.Graph.Bytes(conditions...), len(tr.Input))
+	spans := runs(tr.Graph.Bytes(conditions...), len(argv.File(tr.Input)))
 	return spans[:min(len(spans), mostGuards)]
 }
 

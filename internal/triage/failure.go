@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/execute"
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
@@ -212,7 +213,9 @@ func (ex *Examiner) describe(f *failure, proof finding.Proof) (*store.Finding, e
 	r, record := ex.registry, *f.Finding
 	record.Message, record.Source, record.Anchor = f.Fault, r.Excerpt(f.Position), r.Anchor(f.Position)
 	record.Severity = cmp.Or(f.Severity, finding.KindOf(f.Kind).Severity)
-	record.Size, record.OriginalSize, record.Earlier, record.Unsanitized = len(proof.Input), len(proof.Input), len(proof.Earlier), proof.Unsanitized
+	file, words := argv.Split(proof.Input)
+	record.Options = words
+	record.Size, record.OriginalSize, record.Earlier, record.Unsanitized = len(file), len(file), len(proof.Earlier), proof.Unsanitized
 	record.BuildID, record.Program, record.Arguments = r.build.BuildID, r.build.Name, finding.Arguments(ex.target.Args)
 	record.WordSize = r.build.Word().Bits
 	if f.hit != nil {

@@ -25,6 +25,8 @@ type fields struct {
 	names map[expr.ID]string
 	// length is the input's length if the nodes read it, or else -1.
 	length int
+	// options are those of the input's own that the nodes read.
+	options []string
 }
 
 // extent is the first and last offset that a node reads; it is empty if last < first.
@@ -78,6 +80,7 @@ func readFields(g *expr.Graph, input []byte, roots []expr.ID) *fields {
 		f.listed = append(f.listed, store.Field{Span: span, Value: bytesText(input[span.Offset:][:span.Size])})
 	}
 	slices.SortFunc(f.listed, func(a, b store.Field) int { return cmp.Compare(a.Offset, b.Offset) })
+	f.partOptions(input, g.Bytes(roots...))
 	f.listed = f.listed[:min(len(f.listed), mostFields)]
 	return f
 }
@@ -180,6 +183,9 @@ func (f *fields) sentence() string {
 	}
 	if len(f.listed) > spokenFields {
 		parts = append(parts, "further bytes")
+	}
+	for _, option := range f.options {
+		parts = append(parts, fmt.Sprintf("the option %q", option))
 	}
 	if f.length >= 0 {
 		parts = append(parts, fmt.Sprint("the input's length = ", f.length))

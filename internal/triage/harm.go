@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/concolic"
 	"lurcher/internal/execute"
 	"lurcher/internal/expr"
@@ -134,7 +135,8 @@ func (ex *Examiner) seekHarm(f *store.Finding, proof finding.Proof) error {
 	s := ex.newSearch(proof, min(ex.briefTime()/2, ex.target.Timeout), func() bool { return r.Record(f.ID).Fault != "" })
 	s.seconds, s.plan = f.Seconds, func(path *concolic.Path) []concolic.Goal { return s.harmGoals(path, f) }
 	if f.Explanation.Consequence.Use != useIndex && len(proof.Input)+padding <= execute.MaxInput {
-		s.enqueue(slices.Concat(proof.Input, bytes.Repeat([]byte{'a'}, padding)))
+		file, options := argv.Cut(proof.Input)
+		s.enqueue(slices.Concat(file, bytes.Repeat([]byte{'a'}, padding), options))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), harmTime)
 	defer cancel()

@@ -108,7 +108,7 @@ func (ex *Examiner) polish(ctx context.Context, floor int) (did bool, err error)
 	if err := ex.shrink(ctx, record.Finding, proof, state.shrinker); err != nil || state.shrinker.stage != finished {
 		return true, err
 	}
-	best := state.shrinker.best
+	best := state.shrinker.input()
 	state.record, state.shrinker = nil, nil
 	return true, ex.adopt(record, proof, best)
 }
@@ -146,7 +146,7 @@ func (ex *Examiner) Minimize(ctx context.Context, id string) (*store.Finding, []
 	if err := ex.shrink(ctx, record.Finding, proof, s); err != nil {
 		return nil, nil, err
 	}
-	if err := ex.adopt(record, proof, s.best); err != nil {
+	if err := ex.adopt(record, proof, s.input()); err != nil {
 		return nil, nil, err
 	}
 	record = r.Record(id)
@@ -156,7 +156,7 @@ func (ex *Examiner) Minimize(ctx context.Context, id string) (*store.Finding, []
 
 // shrink goes on minimising until it has finished or ctx ends.
 func (ex *Examiner) shrink(ctx context.Context, f *store.Finding, proof finding.Proof, s *shrinker) error {
-	proof.Input = s.best
+	proof.Input = s.input()
 	fails, err := ex.oracle(f, proof)
 	if err != nil {
 		return err

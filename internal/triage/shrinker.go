@@ -5,12 +5,15 @@ import (
 	"context"
 	"slices"
 	"unicode/utf8"
+
+	"lurcher/internal/argv"
 )
 
 // shrinker searches for a smaller and plainer input that fails as the first did.
 // The search can be put down and taken up again at any step.
 type shrinker struct {
-	best []byte
+	// best is the file so far, and options the tail that goes with it.
+	best, options []byte
 	// budget is the number of candidates that each stage may propose.
 	budget int
 	// thorough repeats the stages until they gain nothing.
@@ -36,10 +39,14 @@ const (
 )
 
 func newShrinker(input []byte, budget int, thorough bool) *shrinker {
-	s := &shrinker{best: input, budget: budget, thorough: thorough}
+	s := &shrinker{budget: budget, thorough: thorough}
+	s.best, s.options = argv.Cut(input)
 	s.enter(cutTail)
 	return s
 }
+
+// input is the smallest so far.
+func (s *shrinker) input() []byte { return append(slices.Clip(s.best), s.options...) }
 
 func (s *shrinker) enter(next stage) {
 	if next == zeroBlocks && isText(s.best) {
@@ -62,15 +69,20 @@ func isText(input []byte) bool {
 // shrink goes on until it has finished, or ctx ends. It tries at least one candidate.
 func (s *shrinker) shrink(ctx context.Context, fails func([]byte) (bool, error)) error {
 	for candidate, ok := s.propose(); ok; candidate, ok = s.propose() {
-		verdict, err := fails(candidate)
+		verdict, err := fails(append(slices.Clip(candidate), s.options...))
 		if err != nil {
 			return err
 		}
 		if s.judge(verdict); ctx.Err() != nil {
-			break
+			return nil
 		}
 	}
-	return nil
+	// These come last, since the smaller file may need fewer.
+	input, err := argv.Minimize(s.input(), fails)
+	if err == nil {
+		s.best, s.options = argv.Cut(input)
+	}
+	return err
 }
 
 // propose returns the next input to try, until there is none.

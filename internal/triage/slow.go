@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/execute"
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
@@ -22,6 +23,7 @@ func (ex *Examiner) sampleTime() time.Duration { return ex.target.Timeout / 8 }
 
 // ExamineSlow confirms a suspected hang or memory blow-up under longer limits.
 func (ex *Examiner) ExamineSlow(suspect Suspect) (Result, error) {
+	suspect.Input = argv.Tame(suspect.Input, argv.Modest) // see unasked
 	seen, err := ex.runSlow(ex.halted, finding.Proof{Input: suspect.Input}, ex.registry.isKnownLoop)
 	if ex.halted.Err() != nil {
 		return Result{}, execute.ErrInterrupted

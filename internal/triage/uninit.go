@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/execute"
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
@@ -100,7 +101,7 @@ func (r *Registry) isKnownUse(use execute.Use) bool {
 // rememberUses spares the uses that have a finding all further work.
 func (r *Registry) rememberUses(seen *run) {
 	for _, f := range seen.failures {
-		if r.Covers(f.Finding) {
+		if f.Options = argv.Words(seen.proof.Input); r.Covers(f.Finding) {
 			r.knownUses.Store(f.use, true)
 		}
 	}

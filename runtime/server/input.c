@@ -54,6 +54,7 @@ static long fill(const uint8_t *data, size_t size) {
 }
 
 void __lurcher_place_input(const uint8_t *data, size_t size) {
+  size = __lurcher_file_size(data, size);
   struct stat64 status = {0};
   if (SYS(SYS_lstat64, path, &status) < 0 || status.st_ino != __lurcher_shared->control.inode ||
       status.st_mode != (S_IFREG | MODE)) {

@@ -119,6 +119,11 @@ bool __lurcher_has_threads(void);
 // input.c
 void __lurcher_place_input(const uint8_t *data, size_t size);
 
+// arguments.c
+bool __lurcher_has_options(void);
+// How many bytes of an input are its file's.
+size_t __lurcher_file_size(const uint8_t *input, size_t size);
+
 // files.c
 void __lurcher_files_setup(void);
 // Undoes what earlier runs have written. Ends the process if that takes a new one.

@@ -188,6 +188,8 @@ int __afl_persistent_loop(unsigned limit) {
   static uint64_t passes;
   start(false);
   uint64_t pass = passes++;
+  if (__lurcher_has_options())
+    return pass == 0; // the next options need a new start of main
   if (__lurcher_shared)
     __lurcher_shared->control.loops = true;
   if (__lurcher_role.loop)

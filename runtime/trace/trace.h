@@ -45,6 +45,8 @@ lurcher_value lurcher_input(uint64_t offset, uint8_t byte);
 lurcher_value lurcher_length(uint64_t length);
 /* The offset, if the value is exactly one byte of the input; else -1. */
 int64_t lurcher_input_offset(lurcher_value byte);
+/* The byte at an offset that lies in the options, or else -1. */
+int lurcher_option_byte(uint64_t offset);
 /* The buffer that LLVMFuzzerTestOneInput got, or null. */
 const uint8_t *lurcher_harness_input(size_t *size);
 /* OP_CONCAT and later. But for OP_CONCAT the operands have one width. */

@@ -57,6 +57,10 @@ static const uint8_t *whole_input(size_t *size) {
 }
 
 bool lurcher_peek_input(uint64_t offset, int *byte, lurcher_value *length) {
+  if ((*byte = lurcher_option_byte(offset)) >= 0) {
+    *length = word(UINT32_MAX); /* the file need not grow for these */
+    return true;
+  }
   size_t size;
   const uint8_t *bytes = whole_input(&size);
   if (!bytes)
