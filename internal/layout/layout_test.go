@@ -41,8 +41,9 @@ var formats = map[string]struct {
 		"less to skip":  chunks[:11] + "\x02\x00\x00\x00\x01\x02" + chunks[18:],
 	}},
 	"table": {table, []string{"1: 0-13"}, map[string]string{
-		"one more item": "t\x10\x00\x04<\x01><\x02><\x02><\x03>T\x00",
-		"at the end":    "t\x0e\x00" + table[3:],
+		"one more item":        "t\x10\x00\x04<\x01><\x02><\x02><\x03>T\x00",
+		"cut in the last item": table[:12],
+		"at the end":           "t\x0e\x00" + table[3:],
 	}},
 	"LEB128": {"l\x02\x01\x02\x01\x03.", []string{"1: 2-4", "4: 5-6"}, map[string]string{
 		"grown by a digit": "l\x82\x02" + strings.Repeat("\x01\x02", 129) + "\x01\x03.",

@@ -14,6 +14,8 @@ type loop struct {
 	loads int
 	gap   float64
 	turns int
+	// end is one more than the index in the news of where a new loop stopped reading.
+	end int
 	// learnt is set once a turn has read the input, and list if the field counts items.
 	learnt bool
 	list   *list
@@ -32,7 +34,15 @@ func (l *learner) turn(use trace.Use) {
 		return
 	}
 	if state.turns++; state.turns == 1 && state.first.First {
-		l.number([]addend{bound}, l.isNew(placeOf(state.first, asLoop)))
+		isNew := l.isNew(placeOf(state.first, asLoop))
+		if l.number([]addend{bound}, isNew); isNew {
+			l.news.ends = append(l.news.ends, 0)
+			state.end = len(l.news.ends)
+		}
+	}
+	// A test of the size before a loop may allow for its first turn, but not for its last.
+	if state.end > 0 && use.Loads > state.loads {
+		l.news.ends[state.end-1] = l.loads[use.Loads-1].End - 1
 	}
 	if !state.learnt && use.Loads > state.loads {
 		state.learnt = true

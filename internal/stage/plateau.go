@@ -13,7 +13,7 @@ const (
 	leastDrought = 3 * time.Second
 	droughtPart  = 8
 	// A tactic gets between these multiples of havoc's time, by what each has lately found.
-	leastTacticTime, mostTacticTime = 0.1, 1.5
+	leastTacticTime, mostTacticTime = 0.25, 1.5
 	// mostSaved is the seconds of havoc's time that an idle tactic keeps a claim on.
 	mostSaved = 0.05
 )
@@ -79,13 +79,13 @@ func (t *tactic) due() bool {
 }
 
 func (t *tactic) spend(cost time.Duration, gain float64) {
-	// A tactic is taken for half as good as havoc, until it has had time for a find or two.
-	const prior, doubt = 0.5, gainNewEdge
+	// A tactic is taken to be as good as havoc, until it has had time for a find or two.
+	const doubt = gainNewEdge
 	p := t.plateau
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t.yield.add(cost, gain)
 	expected := t.yield.spent * (p.havoc.gain + doubt) / (p.havoc.spent + 1)
-	ratio := (t.yield.gain + prior*doubt) / (expected + doubt)
+	ratio := (t.yield.gain + doubt) / (expected + doubt)
 	t.next = max(t.next, p.havoc.total-mostSaved) + cost.Seconds()/min(max(ratio*ratio, leastTacticTime), mostTacticTime)
 }

@@ -41,7 +41,6 @@ func (s *Session) Stages() []Stage {
 		newOptions(s),
 		newHavoc(s),
 		newCrossOver(s),
-		newRestart(s),
 		newTrim(s),
 		newReplace(s),
 		newCrashes(s),

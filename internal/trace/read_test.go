@@ -41,8 +41,8 @@ func UseAll(t *Trace) {
 		loss.Reason.Meaning()
 	}
 	_, uses := t.Uses()
-	for range uses {
-		continue
+	for use := range uses {
+		t.Position(t.Events[use.Event])
 	}
 	t.Diagnose()
 	_ = t.Verify() // a damaged trace may well fail

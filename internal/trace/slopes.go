@@ -56,6 +56,9 @@ func (s *slopes) of(id, user uint32) []Term {
 	if id == 0 || id >= user || len(s.terms) > maxAllTerms {
 		return nil
 	}
+	if int(user) < len(s.nodes) && s.nodes[id].Depth >= s.nodes[user].Depth {
+		return nil // the trace is damaged, and the recursion might have no bound
+	}
 	if s.places[id] == 0 {
 		terms := s.derive(id, s.nodes[id])
 		s.places[id] = uint32(len(s.terms)-len(terms)+1)<<8 | uint32(len(terms))
