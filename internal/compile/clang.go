@@ -22,6 +22,8 @@ const ClangVariable = "LURCHER_CLANG"
 // PreferredVersion is taken among several numbered clangs: it is the best tested.
 const PreferredVersion = 19
 
+const newestImaginable = 60
+
 // Clang is an installed compiler.
 type Clang struct {
 	Path    string `json:"path"` // with links resolved
@@ -52,7 +54,6 @@ func FindClang() (Clang, error) {
 
 // InstalledClangs lists the usable clangs on PATH, the newest first.
 func InstalledClangs() []Clang {
-	const newestImaginable = 60
 	names := []string{"clang"}
 	for version := llvm.OldestVersion; version <= newestImaginable; version++ {
 		names = append(names, "clang-"+strconv.Itoa(version))
@@ -132,10 +133,14 @@ func RealPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// Tool finds a program that comes with this clang, such as llvm-symbolizer. It
-// is empty if there is none.
+// Tool finds a program that comes with this clang, such as llvm-symbolizer, or else
+// with the newest version that has it. It is empty if there is none.
 func (c Clang) Tool(name string) string {
-	for _, candidate := range []string{filepath.Join(filepath.Dir(c.Path), name), name + "-" + strconv.Itoa(c.Version), name} {
+	candidates := []string{filepath.Join(filepath.Dir(c.Path), name), name + "-" + strconv.Itoa(c.Version)}
+	for version := newestImaginable; version >= llvm.OldestVersion; version-- {
+		candidates = append(candidates, name+"-"+strconv.Itoa(version))
+	}
+	for _, candidate := range append(candidates, name) {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path
 		}

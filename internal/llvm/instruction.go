@@ -114,7 +114,15 @@ const (
 )
 
 // Opcode is an instruction's opcode, and zero for any other value.
-func (v Value) Opcode() Opcode { return Opcode(number(call("GetInstructionOpcode", uintptr(v)))) }
+func (v Value) Opcode() Opcode {
+	// From version 23 on, a branch is one of two instructions.
+	const uncondBr, condBr = 70, 71
+	op := Opcode(number(call("GetInstructionOpcode", uintptr(v))))
+	if op == uncondBr || op == condBr {
+		return Br
+	}
+	return op
+}
 
 // ExprOpcode is the opcode of an ExprValue.
 func (v Value) ExprOpcode() Opcode { return Opcode(number(call("GetConstOpcode", uintptr(v)))) }
@@ -235,7 +243,7 @@ func (v Value) SetSuccessor(i int, to Block) {
 func (v Value) Condition() Value {
 	switch v.Opcode() {
 	case Br:
-		if truth(call("IsConditional", uintptr(v))) {
+		if number(call("GetNumSuccessors", uintptr(v))) == 2 {
 			return Value(call("GetCondition", uintptr(v)))
 		}
 	case Switch, Select:

@@ -40,7 +40,14 @@ const (
 )
 
 // Kind tells what sort of value this is.
-func (v Value) Kind() ValueKind { return ValueKind(number(call("GetValueKind", uintptr(v)))) }
+func (v Value) Kind() ValueKind {
+	kind := ValueKind(number(call("GetValueKind", uintptr(v))))
+	// Version 23 put constants of the byte type in the middle of the list, just after integers.
+	if kind > IntValue && symbol("ByteTypeInContext") != 0 {
+		return kind - 1
+	}
+	return kind
+}
 
 // Type is the value's type; for a function or global that is a pointer.
 func (v Value) Type() Type { return Type(call("TypeOf", uintptr(v))) }
