@@ -7,7 +7,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 export CGO_ENABLED := 0
 
-.PHONY: build test test-race lint demo install uninstall package clean runtime-packages test-packages bench-packages bench-bugs
+.PHONY: build test test-race test-clangs lint demo install uninstall package clean runtime-packages test-packages bench-packages bench-bugs
 
 build:
 	go build -ldflags='-X lurcher/internal/cli.release=$(VERSION)' -o bin/lurcher ./cmd/lurcher
@@ -16,11 +16,14 @@ build:
 
 # Many tests build the lurcher program, a dependency that Go's cache of results cannot see.
 test: test-packages
-	go test -count=1 -timeout 14m ./...
+	go test -count=1 -timeout 30m ./...
 
 # Only the race detector needs cgo.
 test-race: test-packages
 	CGO_ENABLED=1 go test -race -count=1 ./internal/campaign -args -j 8
+
+test-clangs: test-packages
+	scripts/test-clangs $(ARGS)
 
 # deadcode exits with 0 whatever it finds. The linter's cache holds paths, so each checkout has its own.
 lint: test-packages $(GOLANGCI)

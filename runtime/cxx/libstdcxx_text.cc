@@ -5,6 +5,7 @@
 
 #ifdef __GLIBCXX__
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <cxxabi.h>
 #include <ext/stdio_sync_filebuf.h>

@@ -84,13 +84,16 @@ var floatRules = map[string]laneRule{
 	"nearbyint": unaryRule(wire.OpFNearest), "roundeven": unaryRule(wire.OpFNearest),
 	"round":   func(x []*term) *term { return roundAway(x[0]) },
 	"fmuladd": func(x []*term) *term { return combine(wire.OpFAdd, combine(wire.OpFMul, x[0], x[1]), x[2]) },
-	"minnum": func(x []*term) *term {
-		return ite(combine(wire.OpFUnordered, x[0], x[0]), x[1], choose(wire.OpFLt, x[1], x[0]))
-	},
-	"maxnum": func(x []*term) *term {
-		return ite(combine(wire.OpFUnordered, x[0], x[0]), x[1], chooseGreater(wire.OpFLt, x[0], x[1]))
-	},
+	"minnum":  lesserNumber, "minimumnum": lesserNumber, "maxnum": greaterNumber, "maximumnum": greaterNumber,
 	"is.fpclass": func(x []*term) *term { return inClasses(x[0], x[1].literal) },
+}
+
+func lesserNumber(x []*term) *term {
+	return ite(combine(wire.OpFUnordered, x[0], x[0]), x[1], choose(wire.OpFLt, x[1], x[0]))
+}
+
+func greaterNumber(x []*term) *term {
+	return ite(combine(wire.OpFUnordered, x[0], x[0]), x[1], chooseGreater(wire.OpFLt, x[0], x[1]))
 }
 
 var overflowRules = map[string][2]wire.Op{
@@ -154,6 +157,11 @@ func (f *function) computeIntrinsic(name string, shapes []laneShape, args []llvm
 		return f.eachLane(len(shapes), args, func(x []*term) *term {
 			return ite(combine(less, x[0], x[1]), ones(width), resize(combine(less, x[1], x[0]), width, false))
 		})
+	case "modf":
+		if !from[0].computable() {
+			return nil
+		}
+		return append(f.eachLane(len(from), args, fraction), f.eachLane(len(from), args, floatRules["trunc"])...)
 	case "lround", "llround", "lrint", "llrint":
 		if !from[0].computable() {
 			return nil
@@ -163,6 +171,12 @@ func (f *function) computeIntrinsic(name string, shapes []laneShape, args []llvm
 		})
 	}
 	return f.computeSSE(name, shapes, args)
+}
+
+// fraction is zero for an infinity too.
+func fraction(x []*term) *term {
+	whole := floatRules["trunc"](x)
+	return copySign(ite(combine(wire.OpFEq, x[0], whole), constant(whole.width, 0), combine(wire.OpFSub, x[0], whole)), x[0])
 }
 
 func saturate(op, overflows wire.Op, a, b *term) *term {
