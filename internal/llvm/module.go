@@ -31,6 +31,10 @@ func (m Module) Verify() error {
 
 // Link moves other, of the same context, into m and frees it.
 func (m Module) Link(other Module) error {
+	// From version 23 on, assembly from units with different target features stays in
+	// fragments, which Assembly cannot read. Setting it again drops those features.
+	m.SetAssembly(m.Assembly())
+	other.SetAssembly(other.Assembly())
 	return m.Context().takeError(truth(call("LinkModules2", uintptr(m), uintptr(other))))
 }
 

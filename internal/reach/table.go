@@ -111,7 +111,7 @@ func (t *table) canRead(s slot, offset int64) bool {
 
 // offsetRead is how far past some pointer into an object a load reads.
 func (a *analysis) offsetRead(load llvm.Value) int64 {
-	if a.layout.StoreSize(load.Type()) != 8 {
+	if a.layout.StoreSize(load.Type()) != a.layout.StoreSize(load.Type().Context().Pointer()) {
 		return anyOffset
 	}
 	var total int64
@@ -120,7 +120,9 @@ func (a *analysis) offsetRead(load llvm.Value) int64 {
 		if total += offset; element == 0 {
 			continue
 		}
-		if element.Kind() != llvm.StructType {
+		// From version 23 on, the optimiser steps over a structure as so many bytes.
+		if kind := element.Kind(); kind != llvm.StructType && (kind != llvm.ArrayType || a.layout.AllocSize(element.Element()) != 1 ||
+			a.layout.AllocSize(element) <= a.layout.AllocSize(load.Type())) {
 			return anyOffset
 		}
 		break

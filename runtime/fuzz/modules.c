@@ -4,9 +4,11 @@
 #include "fuzz/fuzz.h"
 
 #include <dlfcn.h>
-#include <iconv.h>
 #include <link.h>
 #include <string.h>
+
+// GNU libiconv's header, which some toolchains have first, would rename this.
+void *iconv_open(const char *to, const char *from);
 
 // A static program has none of these, and loads no modules.
 #pragma weak dlopen
@@ -24,7 +26,7 @@ static uint32_t kept;
 // The last in the loader's list at the fork point.
 static const struct link_map *last;
 // Without this reference it would be a leak.
-__attribute__((used)) static iconv_t converter;
+__attribute__((used)) static void *converter;
 
 static bool converts(const char *path) { return strstr(path, "/gconv/"); }
 

@@ -2,7 +2,6 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <link.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,6 +11,10 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+// GNU libiconv's header, which some toolchains have first, would rename these.
+void *iconv_open(const char *to, const char *from);
+int iconv_close(void *converter);
 
 static void *idle(void *unused) { return unused; }
 
