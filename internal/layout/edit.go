@@ -3,6 +3,8 @@ package layout
 import (
 	"cmp"
 	"slices"
+
+	"lurcher/internal/argv"
 )
 
 // maxGrowth is the most bytes that an edit adds: enough to pass any 16-bit size.
@@ -115,6 +117,7 @@ func (l *Layout) resizeTo(m *measure, value uint64) (_ splice, ok bool) {
 // changed, or nil if there is none. The solver only overwrites, so in the answer such a
 // record runs into the next one, or leaves its tail behind.
 func (l *Layout) Resized(answer []byte) []byte {
+	answer, options := argv.Cut(answer)
 	var splices []splice
 	for _, m := range l.measures {
 		if m.end > len(answer) || string(m.of(answer)) == string(m.of(l.input)) || !m.isRecord() && m.evidence != byExtent {
@@ -134,7 +137,7 @@ func (l *Layout) Resized(answer []byte) []byte {
 	overlaid := slices.Clone(l.input)
 	copy(overlaid, answer)
 	if resized := l.apply(nil, overlaid, edit{splices: splices}); !slices.Equal(resized, answer) {
-		return resized
+		return append(resized, options...)
 	}
 	return nil
 }

@@ -11,7 +11,8 @@ import (
 
 // Layout is what one trace shows of its input. It never changes once it is learnt.
 type Layout struct {
-	input []byte
+	// input is the file alone, and options the tail that every edit keeps.
+	input, options []byte
 	// measures has the shortest body first, and so each before those that enclose it.
 	measures []*measure
 	lists    []*list

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/derive"
 	"lurcher/internal/execute"
 	"lurcher/internal/testprog"
@@ -63,7 +64,7 @@ var formats = map[string]struct {
 func TestLayouts(t *testing.T) {
 	for _, level := range []string{"-O0", "-O2"} {
 		build := testprog.BuildOnly(t, derive.Trace, "testdata/formats.c", level)
-		tracer, err := trace.Start(execute.Target{Build: build, Args: []string{"@@"}}, trace.Options{})
+		tracer, err := trace.Start(execute.Target{Build: build, Args: []string{"@@", argv.Marker}}, trace.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -104,6 +105,20 @@ func TestLayouts(t *testing.T) {
 				}
 			})
 		}
+		t.Run("options"+level, func(t *testing.T) {
+			with := func(file string) string { return string(argv.Join([]byte(file), []string{"-x"})) }
+			l := learn(t, with(nested), true)
+			made := all(l.Sweep())
+			for what, want := range formats["nested"].edits {
+				if !slices.Contains(made, with(want)) {
+					t.Errorf("%s: the edit is missing, or has lost its options", what)
+				}
+			}
+			answer, want := with(nested[:18]+"\x02z"), with(nested[:18]+"\x02zz")
+			if got := string(l.Resized([]byte(answer))); got != want {
+				t.Errorf("%q is resized to %q, want %q", answer, got, want)
+			}
+		})
 		t.Run("answers"+level, func(t *testing.T) {
 			l := learn(t, nested, false)
 			for answer, want := range map[string]string{

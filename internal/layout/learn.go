@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"lurcher/internal/argv"
 	"lurcher/internal/trace"
 )
 
@@ -52,8 +53,9 @@ type learner struct {
 // the input that came to it; it is asked once for each.
 func Learn(t *trace.Trace, isNew func(place uint64) bool) *Layout {
 	loads, uses := t.Uses()
+	file, options := argv.Cut(t.Input)
 	l := &learner{
-		Layout: &Layout{input: t.Input}, isNew: isNew, loads: loads,
+		Layout: &Layout{input: file, options: options}, isNew: isNew, loads: loads,
 		measured: map[int]*measure{}, numbered: map[int]bool{}, loops: map[uint64]*loop{},
 	}
 	event := -1

@@ -24,7 +24,7 @@ func (l *Layout) newSweep() *Sweep {
 	return s
 }
 
-// Sweep plans the edits at the new places, the cheapest kinds first.
+// Sweep plans the edits at the new places.
 func (l *Layout) Sweep() *Sweep {
 	s := l.newSweep()
 	for _, end := range l.news.ends {
@@ -73,6 +73,7 @@ func (s *Sweep) Next() (input []byte, ok bool) {
 		s.buffer, s.edits = s.apply(s.buffer, s.input, s.edits[0]), s.edits[1:]
 		if hash := maphash.Bytes(s.seed, s.buffer); !s.made[hash] {
 			s.made[hash] = true
+			s.buffer = append(s.buffer, s.options...)
 			return s.buffer, true
 		}
 	}

@@ -81,7 +81,7 @@ func (t *Trace) addRange(raw wire.Event) bool {
 // than once for a place.
 func (t *Trace) Uses() ([]Load, iter.Seq[Use]) {
 	u := &t.uses
-	u.findLoads(t.nodes, len(t.Input))
+	u.findLoads(t.nodes, len(t.Input)-t.tailSize)
 	return u.loads, func(yield func(Use) bool) {
 		u.slopes.reset(t.nodes)
 		u.places.reset()
