@@ -55,9 +55,13 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 	if err != nil {
 		return err
 	}
+	list := filepath.Join(j.scratch, plan.output+".objects")
+	if err := writeResponseFile(list, plan.objects); err != nil {
+		return err
+	}
 	output := filepath.Join(j.dir, plan.output)
 	args := slices.Concat([]string{"-o", output, j.word().Flag, "-Qunused-arguments", "-no-pie", "-Wl,-z,now,-z,noexecstack"},
-		plan.objects, j.counts, runtime, plan.flags)
+		[]string{"@" + list}, j.counts, runtime, plan.flags)
 	if lld := j.clang.Linker(); lld != "" {
 		args = append(args, "--ld-path="+lld)
 	}
@@ -108,6 +112,16 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 		return fmt.Errorf("linking the %s program: %w", plan.output, j.explainLink(err))
 	}
 	return restoreNames(output)
+}
+
+// writeResponseFile lists arguments for clang that may be too many for a command line.
+func writeResponseFile(path string, args []string) error {
+	var text []byte
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	for _, arg := range args {
+		text = fmt.Appendf(text, "\"%s\"\n", escape.Replace(arg))
+	}
+	return os.WriteFile(path, text, 0o644)
 }
 
 func (j *job) explainLink(err error) error {

@@ -23,20 +23,20 @@ var Sources embed.FS
 var standard = regexp.MustCompile(`^(llvm\.|__(ubsan|asan|cxa|gxx)_|_Unwind_|_Z(N?K?S|[nd]|T[IS]|TV(N?S|N10__cxxabi)))`)
 
 type reader struct {
-	outline program.Outline
-	values  []llvm.Value // by index in the outline
-	indexes map[llvm.Value]int
-	holders map[llvm.Value][]llvm.Value // see holdersOf
+	outline   program.Outline
+	values    []llvm.Value // by index in the outline
+	positions llvm.Positions
+	indexes   map[llvm.Value]int
+	holders   map[llvm.Value][]llvm.Value // see holdersOf
 }
 
 // Read outlines a module whose checks are still clang's. isPublic judges the functions that other units can call.
 func Read(module llvm.Module, isPublic func(function llvm.Value) bool) program.Outline {
-	r := &reader{indexes: map[llvm.Value]int{}, holders: map[llvm.Value][]llvm.Value{}}
-	positions := llvm.Positions{}
+	r := &reader{positions: llvm.Positions{}, indexes: map[llvm.Value]int{}, holders: map[llvm.Value][]llvm.Value{}}
 	isOwn := map[string]bool{"": false}
 	var handlers []llvm.Value
 	for _, function := range module.Functions() {
-		pos := positions.Of(function)
+		pos := r.positions.Of(function)
 		if _, known := isOwn[pos.File]; !known {
 			isOwn[pos.File] = !finding.IsSystemSource(pos.File)
 		}
@@ -121,13 +121,11 @@ func (r *reader) noteLine(index int, instruction llvm.Value) (line int) {
 	if symbol.Pos.Line == 0 || instruction.Kind() != llvm.InstructionValue {
 		return 0
 	}
-	if location := instruction.Location(); location != 0 {
-		line = location.Line()
+	pos := r.positions.At(instruction.Location())
+	if pos.File == symbol.Pos.File && pos.Line > symbol.Pos.Line && pos.Line != symbol.Lines[len(symbol.Lines)-1] {
+		symbol.Lines = append(symbol.Lines, pos.Line)
 	}
-	if line > symbol.Pos.Line && line != symbol.Lines[len(symbol.Lines)-1] {
-		symbol.Lines = append(symbol.Lines, line)
-	}
-	return line
+	return pos.Line
 }
 
 func (r *reader) countChecks(handler llvm.Value) {
