@@ -75,8 +75,18 @@ func parse(text string) *module {
 		}
 		text = text[size:]
 	}
+	alike := map[string]*entity{}
 	for _, unit := range units {
 		m.trimUnit(unit)
+		// A unit without variables and types adds only its name, and an inline function has that of
+		// whichever source came first: in another program, another harness.
+		if strings.Contains(unit.text, ", emissionKind: LineTablesOnly") {
+			kind := strings.Replace(withoutField(unit.text[len(unit.token):], "file"), ", ", `, file: !DIFile(filename: "lurcher", directory: ""), `, 1)
+			if alike[kind] == nil {
+				alike[kind], unit.text = unit, unit.token+kind
+			}
+			m.entities[unit.token] = alike[kind]
+		}
 	}
 	for _, e := range withSymbols {
 		for symbol := range m.references(e) {
@@ -150,7 +160,7 @@ func (m *module) trimUnit(unit *entity) {
 	}
 }
 
-// withoutField removes a late field of a node, whose value has no comma.
+// withoutField removes a field of a node, whose value has no comma.
 func withoutField(text, name string) string {
 	at := strings.LastIndex(text, ", "+name+": ")
 	if at < 0 || strings.Count(text[:at], `"`)%2 != 0 {
