@@ -15,6 +15,8 @@ const (
 	readsBytes usage = 1 << iota
 	// readsText is a call of a function for strings.
 	readsText
+	// reads is any load, and writes any store.
+	reads
 	writes
 	// indexes is arithmetic on the pointer, or a copy whose length varies.
 	indexes
@@ -45,10 +47,35 @@ var libraryUsages = map[string]string{
 type usages struct {
 	library map[string]string
 	known   map[llvm.Value]usage
+	// loads has those of each field that holds a pointer, whatever the object.
+	loads map[field][]llvm.Value
 }
 
-func newUsages() *usages {
-	u := &usages{library: map[string]string{}, known: map[llvm.Value]usage{}}
+type field struct {
+	structure llvm.Type
+	index     uint64
+}
+
+// fieldAt is zero for an address of anything else.
+func fieldAt(address llvm.Value) field {
+	if address.Opcode() != llvm.GEP || address.NumOperands() != 3 || address.SourceType().Kind() != llvm.StructType {
+		return field{}
+	}
+	return field{address.SourceType(), address.Operand(2).Uint()}
+}
+
+func newUsages(module llvm.Module) *usages {
+	u := &usages{library: map[string]string{}, known: map[llvm.Value]usage{}, loads: map[field][]llvm.Value{}}
+	for _, function := range module.Definitions() {
+		for _, load := range function.Instructions() {
+			if load.Opcode() != llvm.Load || load.Type().Kind() != llvm.PointerType {
+				continue
+			}
+			if from := fieldAt(load.Operand(0)); from != (field{}) {
+				u.loads[from] = append(u.loads[from], load)
+			}
+		}
+	}
 	for rule, names := range libraryUsages {
 		for _, name := range strings.Fields(names) {
 			u.library[name] = rule
@@ -74,12 +101,12 @@ func (u *usages) follow(pointer llvm.Value, seen map[llvm.Value]bool) (all usage
 	for _, user := range pointer.Users() {
 		switch user.Opcode() {
 		case llvm.Load:
-			all |= loadOf(user)
+			all |= reads | loadOf(user)
 		case llvm.Store:
 			all |= u.store(user, pointer, seen)
 		case llvm.GEP:
 			if user.SourceType().Kind() == llvm.StructType {
-				all |= hasFields | u.follow(user, seen)&(writes|isObject)
+				all |= hasFields | u.follow(user, seen)&(reads|writes|isObject)
 			} else {
 				all |= indexes | u.follow(user, seen)&^mayBeNull
 			}
@@ -113,7 +140,11 @@ func (u *usages) store(store, pointer llvm.Value, seen map[llvm.Value]bool) (all
 	case place == pointer:
 		return writes
 	case place.Opcode() != llvm.Alloca:
-		return isKept
+		for _, load := range u.loads[fieldAt(place)] {
+			all |= u.follow(load, seen)
+		}
+		// Other objects have other pointers in that field, so only how its bytes are used counts.
+		return isKept | all&(readsBytes|writes|indexes)
 	}
 	for _, user := range place.Users() {
 		if user.Opcode() == llvm.Load {

@@ -34,7 +34,7 @@ const (
 // NewStarter writes a harness for the best of the functions that takes a buffer, or returns nil if none does.
 func NewStarter(module llvm.Module, functions []Function) *Starter {
 	var best *call
-	usages := newUsages()
+	usages := newUsages(module)
 	for _, function := range functions {
 		if c := planCall(module.Function(function.Symbol), function, usages); c != nil && (best == nil || c.compare(best) > 0) {
 			best = c
@@ -99,9 +99,10 @@ func planCall(function llvm.Value, about Function, usages *usages) *call {
 			uses[i] = usages.of(param)
 		}
 	}
-	input := slices.IndexFunc(uses, func(u usage) bool {
-		return u&(writes|isObject) == 0 && (u&(readsBytes|readsText) != 0 || u&isKept != 0 && u&hasFields == 0 && !takesClass.MatchString(c.Name))
-	})
+	input := slices.IndexFunc(uses, func(u usage) bool { return u&(writes|isObject) == 0 && u&(readsBytes|readsText) != 0 })
+	if input < 0 && !takesClass.MatchString(c.Name) {
+		input = slices.IndexFunc(uses, func(u usage) bool { return u&(isKept|writes|isObject|hasFields) == isKept })
+	}
 	switch last := len(params) - 1; {
 	case input >= 0:
 		c.passBuffers(input, uses)
@@ -117,41 +118,41 @@ func planCall(function llvm.Value, about Function, usages *usages) *call {
 	return c
 }
 
-// passBuffers gives the input and each buffer for output the length that follows it, or else the next that is free.
+// passBuffers gives the input, and each buffer for output, the first length after it. Only other such buffers may come between.
 func (c *call) passBuffers(input int, uses []usage) {
-	isLength := func(i int) bool {
-		return i < len(c.args) && c.args[i] == "" && (c.types[i] == "int" || c.types[i] == "int64_t")
-	}
-	sized := map[int]bool{}
-	for _, adjacent := range []bool{true, false} {
-		for i, u := range uses {
-			if sized[i] || i != input && u&(writes|indexes|hasFields|isObject) != writes|indexes {
-				continue
-			}
-			at := i + 1
-			for !adjacent && at < len(uses) && !isLength(at) && c.types[at] != "int" {
-				at++
-			}
-			switch {
-			case !isLength(at), i == input && uses[i]&readsText != 0 && c.types[at] == "int": // more likely flags
-			case i == input:
-				sized[i], c.args[at] = true, "size"
-			default:
-				c.args[i] = c.room(i, "output")
-				sized[i], c.args[at] = true, "sizeof "+c.args[i]
-			}
-			if sized[i] && c.types[at] == "int64_t" {
-				c.types[at] = "size_t"
-			}
+	isOutput := func(i int) bool { return i != input && uses[i]&(writes|indexes|isObject) == writes|indexes }
+	isLength := func(i int) bool { return c.types[i] == "int" || c.types[i] == "int64_t" }
+	sized := false
+	for i := range uses {
+		if i != input && !isOutput(i) {
+			continue
+		}
+		at := i + 1
+		for at < len(uses) && (at == input || isOutput(at) || c.args[at] != "") {
+			at++
+		}
+		switch {
+		case at == len(uses):
+		case i == input && isLength(at) && (uses[i]&readsText == 0 || c.types[at] != "int"): // after a string, more likely flags
+			sized, c.args[at] = true, "size"
+		case i != input && isLength(at):
+			c.args[i] = c.room(i, "output")
+			c.args[at] = "sizeof " + c.args[i]
+		case i != input && at == i+1 && uses[at]&^mayBeNull == reads|writes: // the room, and then the length used
+			c.args[i], c.args[at] = c.room(i, "output"), fmt.Sprint("&argument", at+1)
+			c.before = append(c.before, fmt.Sprintf("size_t %s = sizeof %s;", c.args[at][1:], c.args[i]))
+		}
+		if at < len(uses) && c.args[at] != "" && c.types[at] == "int64_t" {
+			c.types[at] = "size_t"
 		}
 	}
-	if c.types[input], c.args[input] = "const uint8_t *", "data"; !sized[input] {
+	if c.types[input], c.args[input] = "const uint8_t *", "data"; !sized {
 		c.fit = takesText
 	}
-	if !sized[input] || uses[input]&readsText != 0 {
-		c.types[input], c.args[input] = "const char *", "text"
-		c.before = append(c.before, "char *text = (char *)malloc(size + 1);", "memcpy(text, data, size);", "text[size] = 0;")
-		c.after = append(c.after, "free(text);")
+	if !sized || uses[input]&readsText != 0 {
+		c.types[input], c.args[input] = "const char *", "terminated"
+		c.before = append(c.before, "char *terminated = (char *)malloc(size + 1);", "memcpy(terminated, data, size);", "terminated[size] = 0;")
+		c.after = append(c.after, "free(terminated);")
 	}
 }
 
@@ -163,7 +164,7 @@ func (c *call) passRest(uses []usage) {
 			c.args[i] = "0"
 		case u == 0 || u&mayBeNull != 0 && u&hasFields == 0:
 			c.args[i] = "NULL"
-		case u&writes != 0 && u&(indexes|isObject) == 0:
+		case u&writes != 0 && u&(indexes|isObject) == 0 && u&(reads|hasFields) != reads|hasFields:
 			c.args[i] = c.room(i, "a result")
 		default:
 			c.fit, c.args[i] = needsContext, c.room(i, "FILL IN: zeros may not do")

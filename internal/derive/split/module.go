@@ -31,6 +31,8 @@ type entity struct {
 	token, text string
 	// defined marks a symbol that some piece has to hold, and local one with internal or private linkage.
 	defined, local bool
+	// literal is what stands for a named type, if it is spelt out.
+	literal string
 	// unit is, for a variable's node, the compile unit that lists it.
 	unit *entity
 
@@ -38,6 +40,7 @@ type entity struct {
 	leader *entity // towards the head of the symbols that share its piece
 	user   *entity // one symbol that refers to it
 	shared bool    // several do
+	caller string  // the least name of a function that does
 	piece  *Piece
 	public string // the name by which other pieces know a local symbol, unless none needs to
 }
@@ -56,7 +59,7 @@ type module struct {
 // parse relies on LLVM's printer, which puts each entity but a function's body on one line.
 func parse(text string) *module {
 	m := &module{entities: make(map[string]*entity, len(text)/256)}
-	var units, withSymbols []*entity
+	var types, units, withSymbols []*entity
 	for text != "" {
 		end := "\n"
 		if strings.HasPrefix(text, "define ") {
@@ -67,7 +70,10 @@ func parse(text string) *module {
 			size = at + len(end)
 		}
 		switch e := m.add(text[:size]); {
-		case e == nil || e.sort != node:
+		case e == nil:
+		case e.sort == namedType:
+			types = append(types, e)
+		case e.sort != node:
 		case isUnit(e):
 			units = append(units, e)
 		case strings.Contains(e.text, "@"):
@@ -75,6 +81,7 @@ func parse(text string) *module {
 		}
 		text = text[size:]
 	}
+	m.unifyTypes(types)
 	alike := map[string]*entity{}
 	for _, unit := range units {
 		m.trimUnit(unit)
@@ -105,6 +112,8 @@ func (m *module) add(text string) *entity {
 		}
 	}
 	switch {
+	case text[0] == ';':
+		return nil
 	case strings.HasPrefix(text, "target "):
 		m.heading = append(m.heading, text)
 		return nil

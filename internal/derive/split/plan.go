@@ -100,12 +100,19 @@ var blockAddress = regexp.MustCompile(`blockaddress\((@"[^"]*"|@[^,]*),`)
 // tieSymbols joins those that must share a piece, and a local variable with its only user.
 func (m *module) tieSymbols(isApart func(*entity) bool, whole bool) {
 	for _, e := range m.definitions {
+		caller := ""
+		if e.sort == function {
+			caller = e.stem()
+		}
 		for start, end := range tokens(e.text) {
 			if e.text[start] != '@' {
 				continue
 			}
 			if other := m.entities[e.text[start:end]]; other != nil && other != e && other.defined {
 				other.shared, other.user = other.shared || other.user != nil && other.user != e, e
+				if caller != "" && (other.caller == "" || caller < other.caller) {
+					other.caller = caller
+				}
 				if e.sort == alias {
 					e.tie(other)
 				}
@@ -169,7 +176,7 @@ var serials = regexp.MustCompile(`\.[0-9]+\b|^[0-9]+$`)
 func (e *entity) stem() string { return serials.ReplaceAllString(nameOf(e.token), "") }
 
 // sum identifies a symbol from one build to the next: a function by its name, and a
-// variable, whose name may be just .str, by its content too.
+// variable, whose name may be just .str, by its content and a user too.
 func (e *entity) sum() uint32 {
 	var known []byte
 	if e.sort != assembly {
@@ -180,7 +187,7 @@ func (e *entity) sum() uint32 {
 		for start, end := range tokens(e.text) {
 			known, from = append(known, e.text[from:start]...), end
 		}
-		known = append(known, e.text[from:]...)
+		known = append(append(known, e.text[from:]...), e.caller...)
 	}
 	return crc32.ChecksumIEEE(known)
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// tokens gives the start and end of each name with a sigil, outside strings and comments.
+// tokens gives the start and end of each comment, and of each name with a sigil outside strings.
 // It passes over a function's numbered values, which are most of the text.
 func tokens(text string) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
@@ -15,7 +15,9 @@ func tokens(text string) iter.Seq2[int, int] {
 			case '"':
 				at = past(text, at, '"')
 			case ';':
-				at = past(text, at, '\n')
+				if at = past(text, at, '\n'); !yield(start, at-1) {
+					return
+				}
 			case '@', '%', '!', '#':
 				if text[start] != '!' && strings.HasPrefix(text[at:], `"`) {
 					at = past(text, at+1, '"')

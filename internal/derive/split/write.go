@@ -2,6 +2,7 @@ package split
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -76,6 +77,8 @@ func (w *writer) copy(text string) {
 		switch token := text[start:end]; {
 		case tagged:
 			from, tagged = end, false
+		case text[start] == ';':
+			w.out, from = append(w.out, text[from:start]...), end
 		case strings.HasPrefix(token, tagPrefix):
 			w.out, tagged = bytes.TrimSuffix(append(w.out, text[from:start]...), []byte(", ")), true
 		default:
@@ -90,8 +93,8 @@ func (w *writer) copy(text string) {
 // mention returns an entity's new token, and sees to it that the piece explains it.
 func (w *writer) mention(e *entity) string {
 	name, known := w.names[e]
-	if known {
-		return name
+	if known || e.literal != "" {
+		return cmp.Or(e.literal, name)
 	}
 	number := strconv.Itoa(w.counts[e.sort])
 	w.counts[e.sort]++
