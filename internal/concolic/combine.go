@@ -1,6 +1,7 @@
 package concolic
 
 import (
+	"math/bits"
 	"slices"
 
 	"lurcher/internal/expr"
@@ -18,6 +19,8 @@ const (
 	leastToggles, mostToggles = 5, 256
 	// combiningTasks bounds the search for the sides that can be taken together.
 	combiningTasks = 24
+	// After eagerSteerings, a group is steered only each time that its attempts have doubled.
+	eagerSteerings = 8
 )
 
 // rejoiningSides lists the sides of a toggle, and none for any other event.
@@ -99,11 +102,15 @@ func (j *Job) solveCombination(goal schedule.Goal, effort solve.Effort) error {
 			rare = append(rare, flipped[i])
 		}
 	}
-	defer func() { j.outcome = schedule.Undecided }()
+	outcome := schedule.Answered
+	defer func() { j.outcome = outcome }()
 	if effort != solve.Low {
 		return j.steer(goal.Event, held, flipped)
 	}
-	j.postpone(goal, effort)
+	if goal.Tries < eagerSteerings || bits.OnesCount32(goal.Tries) == 1 {
+		j.postpone(goal, effort)
+		outcome = schedule.Undecided
+	}
 	for i, sides := range [...][]expr.ID{rare, busy, idle} {
 		if i > 0 && slices.Equal(sides, rare) {
 			continue

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"time"
 
 	"lurcher/internal/expr"
 	"lurcher/internal/program"
@@ -37,12 +38,17 @@ type mover struct {
 // steer flips each toggle alone, to learn what it adds to the counters and masks that the
 // program goes on to compare. It then sets the toggles that give the wanted value.
 func (j *Job) steer(last int, held, flipped []expr.ID) error {
+	began := time.Now()
 	before, err := j.comparisons(j.Trace.Input)
-	if err != nil || len(before) == 0 {
+	// In a large program such a run is dear, and each toggle needs one.
+	if err != nil || len(before) == 0 || time.Duration(len(flipped))*time.Since(began) > j.timeLimit() {
 		return err
 	}
 	movers, most := make(map[program.EdgeID][]mover), 0
 	for toggle := 0; toggle < len(flipped) && (toggle < patience || most >= leastMovers) && j.ctx.Err() == nil; toggle++ {
+		if time.Since(began) > 2*j.timeLimit() {
+			return nil
+		}
 		result := j.ask(last, solve.Task{Goal: flipped[toggle], Effort: solve.Low})
 		if result.Status != solve.Sat || !j.fits(result.Inputs[0]) {
 			continue

@@ -273,12 +273,14 @@ func (q *Queue) scoreEntry(job *Job) float64 {
 	case Stalled:
 		return 0
 	}
-	// A trace costs a fixed part, and then grows with the run and its input.
-	cost := 2*time.Millisecond + 10*entry.Cost() + time.Duration(entry.Size())*time.Microsecond
+	// A job costs a fixed part, and then grows with the run, its path and its input. A path that
+	// promises more also has more answers to run, so the cost counts more than in proportion.
+	cost := time.Millisecond + 20*entry.Cost() + time.Duration(2*len(path)+entry.Size()/2)*time.Microsecond
+	price := cost.Seconds() * math.Sqrt(cost.Seconds())
 	if job.Left != nil {
-		return q.planner.promise(job.Left) / float64(job.turns) / math.Sqrt(cost.Seconds())
+		return q.planner.promise(job.Left) / float64(job.turns) / price
 	}
-	return (q.planner.frontier.Outlook(path).Promise + q.planner.checkPromise(path)) / math.Sqrt(cost.Seconds())
+	return (q.planner.frontier.Outlook(path).Promise + q.planner.checkPromise(path)) / price
 }
 
 // TraceLimit is the time that a job may take to trace: in proportion to the
