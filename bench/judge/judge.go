@@ -48,6 +48,8 @@ type Verdict struct {
 	Undefined     []Sighting `json:"undefined"`
 	Branches      int        `json:"branches"`
 	Inputs        int        `json:"inputs"`
+	// OnlyNarrow names those of the Bugs that need 32 bits.
+	OnlyNarrow []string `json:"only_narrow,omitempty"`
 	// CutShort counts the inputs that ran out of time under ASan.
 	CutShort int `json:"cut_short"`
 	// Seconds is how long judging took.
@@ -60,18 +62,22 @@ type Judge struct {
 	sourceRoot                   string
 	address, undefined, coverage string
 	server                       string
+	wide                         *Judge // of the 64-bit build, for a 32-bit target
 }
 
 // New builds what a target's judge needs.
 func New(ctx context.Context, b *suite.Builder, target suite.Target) (*Judge, error) {
 	j := &Judge{target: target, sourceRoot: b.SourceRoot(target)}
-	var errs [5]error
+	var errs [6]error
 	var files []string
 	j.address, errs[0] = b.Program(ctx, target, suite.Address)
 	j.undefined, errs[1] = b.Program(ctx, target, suite.Undefined)
 	j.coverage, errs[2] = b.Program(ctx, target, suite.Coverage)
-	j.server, errs[3] = b.CompileHelper(ctx, serverSource, "-shared")
+	j.server, errs[3] = b.CompileHelper(ctx, serverSource, append(target.WordFlags(), "-shared")...)
 	files, errs[4] = b.SeedFiles(ctx, target)
+	if target.IsNarrow() {
+		j.wide, errs[5] = New(ctx, b, target.Wide())
+	}
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -118,6 +124,9 @@ func (j *Judge) Score(ctx context.Context, inputs []Input) (*Verdict, error) {
 		return nil, err
 	}
 	if v.Bugs, err = j.sightings(ctx, j.address, faults); err != nil {
+		return nil, err
+	}
+	if v.OnlyNarrow, err = j.onlyNarrow(ctx, v.Bugs, faults); err != nil {
 		return nil, err
 	}
 	// After a memory error, the other sanitizers would only describe that error again.

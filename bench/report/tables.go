@@ -20,6 +20,7 @@ func (s *Standings) Tables() []byte {
 	s.printKinds(&out)
 	s.printRatios(&out, "Source branches", func(t trial) float64 { return float64(t.Verdict.Branches) })
 	s.printRatios(&out, "Runs a second", func(t trial) float64 { return math.Round(t.RunsPerSecond) })
+	s.printWordSizes(&out)
 	return out.Bytes()
 }
 

@@ -89,7 +89,7 @@ func (b *Builder) Program(ctx context.Context, target Target, flavour Flavour) (
 	if err := cache.Once(out, func() error { return b.build(ctx, target, flavour, out) }); err != nil {
 		return "", fmt.Errorf("building %s (%s): %w", target.Name, flavour, err)
 	}
-	return filepath.Join(out, target.Name), nil
+	return filepath.Join(out, target.Wide().Name), nil
 }
 
 // build runs a recipe's build.sh, which puts its programs in $OUT.
@@ -105,10 +105,10 @@ func (b *Builder) build(ctx context.Context, target Target, flavour Flavour, out
 	}
 	// Every version of Lurcher builds in the same folder. Its path is in the
 	// bitcode, and equal bitcode need not be derived again.
-	work := b.Path("build", string(flavour), r.name)
-	env = slices.Concat(env, compilers, []string{"OUT=" + out, "WORK=" + work, "PLAIN_WORK=" + b.Path("build", string(Plain), r.name)})
+	work := b.Path("build", string(flavour), r.folder())
+	env = slices.Concat(env, compilers, []string{"OUT=" + out, "WORK=" + work, "PLAIN_WORK=" + b.Path("build", string(Plain), r.folder())})
 	return cache.Locked(work, func() error {
-		process.Progress("building %s (%s)", r.name, flavour)
+		process.Progress("building %s (%s)", r.folder(), flavour)
 		if err := cache.EmptyFolder(work); err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (b *Builder) configure(ctx context.Context, r recipe) ([]string, error) {
 	}
 	files, site := b.recipeFolder(r), b.Path("recipes", "config.site")
 	text := script(path.Join("recipes", r.name, "configure.sh"))
-	configured := b.Path("configured", r.name+"-"+cache.Digest(text))
+	configured := b.Path("configured", r.folder()+"-"+cache.Digest(text))
 	env := []string{"SRC=" + r.tree.Root(b.Folder), "RECIPE=" + files, "CONFIGURED=" + configured}
 	err := cache.Once(files, func() error {
 		folder, err := fs.Sub(scripts, path.Join("recipes", r.name))
@@ -140,7 +140,7 @@ func (b *Builder) configure(ctx context.Context, r recipe) ([]string, error) {
 		return nil, err
 	}
 	return append(env, "CONFIG_SITE="+site), cache.Once(configured, func() error {
-		return process.Script(ctx, text, configured, filepath.Join(configured, "log"), append(env, "CC="+Clang, "CXX="+clangxx))
+		return process.Script(ctx, text, configured, filepath.Join(configured, "log"), append(env, "CC="+r.withWordFlags(Clang), "CXX="+r.withWordFlags(clangxx)))
 	})
 }
 

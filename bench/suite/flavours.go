@@ -61,8 +61,8 @@ var compilerFlags = map[Flavour]string{
 
 // flags are a flavour's compiler flags for one target.
 func (f Flavour) flags(target Target) string {
-	flags := compilerFlags[f] + " " + fuzzingMode
-	if f == Undefined && !target.UsesLibstdcxx {
+	flags := target.recipe.withWordFlags(compilerFlags[f] + " " + fuzzingMode)
+	if f == Undefined && !target.UsesLibstdcxx && !target.IsNarrow() { // MSan has no 32-bit runtime
 		// Without the last flag, merely passing an uninitialised value would count.
 		flags += " -fsanitize=memory -fno-sanitize-memory-param-retval"
 	}
@@ -92,7 +92,7 @@ func (b *Builder) Compilers(ctx context.Context, target Target, flavour Flavour,
 		cc, cxx = "afl-clang-fast", "afl-clang-fast++"
 	case LibFuzzer:
 	case Plain, Address, Undefined, Coverage, Valgrind:
-		engine, err = b.CompileHelper(ctx, harnessMain, "-c")
+		engine, err = b.CompileHelper(ctx, harnessMain, append(target.WordFlags(), "-c")...)
 	default:
 		err = fmt.Errorf("no flavour %q", flavour)
 	}

@@ -13,12 +13,12 @@ import (
 
 // seedScript is the target's own, or else the one that its recipe's targets share.
 func (t Target) seedScript() string {
-	return cmp.Or(script("seeds/"+t.Name+".sh"), script("seeds/"+t.recipe.name+".sh"))
+	return cmp.Or(script("seeds/"+t.Wide().Name+".sh"), script("seeds/"+t.recipe.name+".sh"))
 }
 
 // Seeds returns a folder of a few small, ordinary inputs of a target.
 func (b *Builder) Seeds(ctx context.Context, target Target) (string, error) {
-	work := b.Path("seeds", target.Name+"-"+cache.Digest(target.seedScript()))
+	work := b.Path("seeds", target.Wide().Name+"-"+cache.Digest(target.seedScript()))
 	dir := filepath.Join(work, "seeds")
 	err := cache.Once(work, func() error {
 		if err := b.fetch(ctx, target.recipe, slices.Concat(target.recipe.packages, target.seedPackages)); err != nil {

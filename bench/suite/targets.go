@@ -38,13 +38,18 @@ type recipe struct {
 	name     string
 	tree     debian.Tree
 	packages []string
+	narrow   bool // built with -m32
 }
 
-func upstream(name string) recipe { return recipe{name, debian.Upstream, []string{name}} }
+func upstream(name string) recipe {
+	return recipe{name: name, tree: debian.Upstream, packages: []string{name}}
+}
 
-func patched(name string, packages ...string) recipe { return recipe{name, debian.Patched, packages} }
+func patched(name string, packages ...string) recipe {
+	return recipe{name: name, tree: debian.Patched, packages: packages}
+}
 
-var tiffTools = recipe{"tifftools", debian.Upstream, []string{"tiff"}}
+var tiffTools = recipe{name: "tifftools", tree: debian.Upstream, packages: []string{"tiff"}}
 
 var optionsAndFile = []string{"@options", "@@"}
 
@@ -98,7 +103,7 @@ func Select(names []string, defaults []Target) ([]Target, error) {
 	if len(names) == 0 {
 		return defaults, nil
 	}
-	return SelectNamed("target", slices.Concat(Buggy, Spare, Mended, Sound, []Target{SelfTest}), func(t Target) string { return t.Name }, names)
+	return SelectNamed("target", slices.Concat(Buggy, Spare, Mended, Sound, Narrow(), []Target{SelfTest}), func(t Target) string { return t.Name }, names)
 }
 
 // AddTargetsFlag gives a command the flag whose value Select takes.
