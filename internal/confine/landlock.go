@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"lurcher/internal/program"
 )
 
 // landlockVersion is 0 without Landlock.
@@ -79,41 +81,44 @@ func allow(ruleset uintptr, path string, rights uint64) error {
 	return errors.Join(err, unix.Close(file))
 }
 
-// attributeCalls change a file's mode, owner, times or extended attributes.
-var attributeCalls = []uint32{
-	unix.SYS_CHMOD, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2,
-	unix.SYS_CHOWN, unix.SYS_FCHOWN, unix.SYS_LCHOWN, unix.SYS_FCHOWNAT,
-	unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT, unix.SYS_UTIMENSAT,
-	unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
-	unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
+// The instructions of a seccomp filter, and where it finds a call's parts.
+const (
+	load, skipUnless, finish            = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+	number, architecture, firstArgument = 0, 4, 16
+)
+
+// answers is the part of the filter for one word size, which has its own numbers for the calls.
+func answers(calls program.FileCalls, landlockVersion int) []unix.SockFilter {
+	// The fork server sets the times of its input, to learn whether a run reads it.
+	const inputDescriptor = 195
+	code := []unix.SockFilter{
+		{Code: load, K: number}, {Code: skipUnless, K: calls.SetTimes, Jf: 3},
+		{Code: load, K: firstArgument}, {Code: skipUnless, K: inputDescriptor, Jf: 1}, {Code: finish, K: unix.SECCOMP_RET_ALLOW},
+		{Code: load, K: number},
+	}
+	answer := func(errno unix.Errno, calls []uint32) {
+		for _, call := range calls {
+			code = append(code, unix.SockFilter{Code: skipUnless, K: call, Jf: 1}, unix.SockFilter{Code: finish, K: unix.SECCOMP_RET_ERRNO | uint32(errno)})
+		}
+	}
+	answer(0, calls.Attributes)
+	if landlockVersion < 3 {
+		answer(unix.EACCES, calls.Truncate)
+	}
+	return append(code, unix.SockFilter{Code: finish, K: unix.SECCOMP_RET_ALLOW})
 }
 
 // filterUncovered deals with the calls that Landlock lets through. A filter cannot see
 // their paths, so those that change attributes succeed and do nothing.
 func filterUncovered(landlockVersion int) error {
-	const (
-		load, skipUnless, finish = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
-		number, firstArgument    = 0, 16
-		// The fork server sets the times of its input, to learn whether a run reads it.
-		inputDescriptor = 195
-	)
-	code := []unix.SockFilter{
-		{Code: load, K: number}, {Code: skipUnless, K: unix.SYS_UTIMENSAT, Jf: 3},
-		{Code: load, K: firstArgument}, {Code: skipUnless, K: inputDescriptor, Jf: 1}, {Code: finish, K: unix.SECCOMP_RET_ALLOW},
-		{Code: load, K: number},
-	}
-	answer := func(call uint32, errno unix.Errno) {
-		code = append(code, unix.SockFilter{Code: skipUnless, K: call, Jf: 1}, unix.SockFilter{Code: finish, K: unix.SECCOMP_RET_ERRNO | uint32(errno)})
-	}
-	for _, call := range attributeCalls {
-		answer(call, 0)
-	}
-	if landlockVersion < 3 {
-		answer(unix.SYS_TRUNCATE, unix.EACCES)
+	code := []unix.SockFilter{{Code: load, K: architecture}}
+	for _, word := range program.Words {
+		part := answers(word.FileCalls, landlockVersion)
+		code = append(append(code, unix.SockFilter{Code: skipUnless, K: word.FileCalls.Architecture, Jf: uint8(len(part))}), part...)
 	}
 	code = append(code, unix.SockFilter{Code: finish, K: unix.SECCOMP_RET_ALLOW})
-	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program))); errno != 0 {
+	filter := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&filter))); errno != 0 {
 		return fmt.Errorf("cannot install a seccomp filter: %w", errno)
 	}
 	return nil

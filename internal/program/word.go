@@ -1,6 +1,10 @@
 package program
 
-import "debug/elf"
+import (
+	"debug/elf"
+
+	"golang.org/x/sys/unix"
+)
 
 // Word is all that depends on a program's word size. runtime/word.h has the same for the runtime.
 type Word struct {
@@ -26,6 +30,7 @@ type Word struct {
 	ListSize int
 	// SystemCalls names the calls that most often keep a run from being rewound.
 	SystemCalls map[int]string
+	FileCalls   FileCalls
 
 	// AddressEnd is where nothing is mapped any more. Nor is anything in the Hole.
 	AddressEnd, HoleStart, HoleSize uint64
@@ -44,6 +49,15 @@ type Word struct {
 	MoveCode string
 }
 
+// FileCalls numbers the system calls that change a file without writing to it.
+type FileCalls struct {
+	// Architecture is how a seccomp filter tells whose numbers a call has.
+	Architecture uint32
+	// Attributes change the mode, the owner, the times or extended attributes. SetTimes is utimensat.
+	Attributes, Truncate []uint32
+	SetTimes             uint32
+}
+
 // Word64 is x86-64.
 var Word64 = &Word{
 	Bits: 64, Machine: elf.EM_X86_64, Triple: "x86_64-pc-linux-gnu", Processor: "x86-64", Flag: "-m64",
@@ -54,6 +68,16 @@ var Word64 = &Word{
 	SystemCalls: map[int]string{
 		9: "mmap", 10: "mprotect", 11: "munmap", 12: "brk", 14: "rt_sigprocmask", 25: "mremap", 28: "madvise", 56: "clone",
 		57: "fork", 58: "vfork", 59: "execve", 80: "chdir", 81: "fchdir", 317: "seccomp", 435: "clone3",
+	},
+	FileCalls: FileCalls{
+		Architecture: unix.AUDIT_ARCH_X86_64, SetTimes: unix.SYS_UTIMENSAT, Truncate: []uint32{unix.SYS_TRUNCATE},
+		Attributes: []uint32{
+			unix.SYS_CHMOD, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2,
+			unix.SYS_CHOWN, unix.SYS_FCHOWN, unix.SYS_LCHOWN, unix.SYS_FCHOWNAT,
+			unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT, unix.SYS_UTIMENSAT,
+			unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
+			unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
+		},
 	},
 
 	AddressEnd: 1 << 47, ShadowOffset: 0x7fff8000, MarkMask: 1<<44 - 1, MarkOffset: 0x7fff8000,
@@ -86,6 +110,16 @@ var Word32 = &Word{
 	SystemCalls: map[int]string{
 		2: "fork", 11: "execve", 12: "chdir", 45: "brk", 91: "munmap", 120: "clone", 125: "mprotect", 133: "fchdir", 163: "mremap",
 		175: "rt_sigprocmask", 190: "vfork", 192: "mmap", 219: "madvise", 354: "seccomp", 435: "clone3",
+	},
+	FileCalls: FileCalls{
+		Architecture: unix.AUDIT_ARCH_I386, SetTimes: 320, Truncate: []uint32{92, 193},
+		Attributes: []uint32{
+			15, 94, 306, 452, // chmod
+			182, 95, 16, 212, 207, 198, 298, // chown
+			30, 271, 299, 320, 412, // utime
+			226, 227, 228, 463, // setxattr
+			235, 236, 237, 466, // removexattr
+		},
 	},
 
 	AddressEnd: 0xffffe000, HoleStart: 0x20000000, HoleSize: 0x20000000,

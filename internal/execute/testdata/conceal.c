@@ -154,7 +154,7 @@ static void obey(char *text) {
     if (IS("second"))
       poke(second_table + n);
     if (IS("huge")) {
-      size_t size = (size_t)one << 62;
+      size_t size = (size_t)one * (SIZE_MAX > UINT_MAX ? SIZE_MAX / 4 : SIZE_MAX - 4096);
       void *aligned;
       if ((block = malloc(size)) || (block = calloc(size, 8)) || (block = realloc(malloc(1), size)) ||
           posix_memalign(&aligned, 64, size) == 0)

@@ -10,7 +10,7 @@ struct alignas(64) Aligned {
 };
 
 static void *volatile kept;
-static volatile size_t huge = size_t(1) << 55;
+static volatile size_t huge = SIZE_MAX > UINT32_MAX ? SIZE_MAX >> 9 : SIZE_MAX - 4096;
 
 __attribute__((noinline)) static std::string *make_text() {
   auto *text = new std::string;
