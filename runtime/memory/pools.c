@@ -98,9 +98,10 @@ int __asan_address_is_poisoned(const volatile void *address) {
   return __lurcher_room((const void *)address, 1, CALLER) == 0;
 }
 
-// new[] keeps the number of elements just before them.
+// new[] keeps the number of elements just before them. With 32 bits it shares its shadow
+// with the first.
 void __asan_poison_cxx_array_cookie(uintptr_t address) {
-  if (__lurcher_block_at(address))
+  if (WORD_BITS == 64 && __lurcher_block_at(address))
     *shadow_of(address) = POISON_HEAP;
 }
 

@@ -33,7 +33,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     expect_bad_alloc([] { return operator new(huge); });
     expect_bad_alloc([] { return new char[huge]; });
     expect_bad_alloc([] { return new Aligned[huge]; });
-    expect_bad_alloc([&] { return word.reserve(huge), nullptr; });
+    if (huge <= word.max_size())
+      expect_bad_alloc([&] { return word.reserve(huge), nullptr; });
     if ((kept = new (std::nothrow) char[huge]))
       abort();
   }

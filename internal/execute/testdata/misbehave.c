@@ -41,7 +41,7 @@ static int soil(size_t n) {
   sigprocmask(SIG_BLOCK, NULL, &blocked);
   size_t size = 300000 + n * 4096;
   char *zeroed = calloc(size, 1), *cell = &table[n * 8191 % sizeof table];
-  char *fixed = mmap((void *)0x7e0000000000, 4096, PROT_WRITE,
+  char *fixed = mmap((void *)(sizeof(long) == 8 ? 0x7e0000000000 : 0xe0000000), 4096, PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
   int signs[] = {
       initialised++ != 7,

@@ -67,7 +67,7 @@ APART static long add_all(int count, ...) {
 }
 
 struct record {
-  long fields[6];
+  long long fields[6];
 };
 APART static void by_value(struct record record, int at) { peek((char *)&record + at); }
 
@@ -120,13 +120,13 @@ CASE(heap_before) { BLOCK(poke(block - bad)); }
 CASE(heap_far) { BLOCK(peek(block + 12 + 700 * bad)); }
 CASE(heap_word) { BLOCK(int word; memcpy(&word, block + 9 + bad, 4); sink = word); }
 CASE(heap_fields) {
-  long *words = calloc(6 - bad, 8);
+  long long *words = calloc(6 - bad, 8);
   for (int i = 0; i < 2; i++)
     sink = words[0] + words[2] + words[5] + words[3];
   free(words);
 }
 CASE(heap_pair) {
-  volatile long *words = calloc(4 - bad, 8);
+  volatile long long *words = calloc(4 - bad, 8);
   sink = words[1] + words[0] + words[3];
   free((long *)words);
 }
