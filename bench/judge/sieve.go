@@ -22,7 +22,7 @@ var sieveSource string
 // Sieve keeps those of a harness's inputs that may fail under ASan. It runs many in one
 // process, which is far quicker than a replay of each. Their paths must be short and have no spaces.
 func (j *Judge) Sieve(ctx context.Context, b *suite.Builder, inputs []Input) (kept []Input, err error) {
-	sieve, err := b.CompileHelper(ctx, sieveSource, "-shared")
+	sieve, err := b.CompileHelper(ctx, sieveSource, append(j.target.WordFlags(), "-shared")...)
 	if err != nil {
 		return nil, err
 	}

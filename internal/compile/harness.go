@@ -17,7 +17,7 @@ func (c *compiler) addHarnessMain(ctx context.Context, words []string) ([]string
 	if err != nil {
 		return nil, err
 	}
-	code, err := c.clang.Output(ctx, false, source, c.args.word().Flag, "-w", "-fPIC", "-c", "-o", "-", "-x", "c", "-")
+	code, err := c.clang.Output(ctx, false, source, c.args.word().Flag, "-D_FILE_OFFSET_BITS=64", "-w", "-fPIC", "-c", "-o", "-", "-x", "c", "-")
 	if err != nil {
 		return nil, err
 	}
