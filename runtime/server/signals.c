@@ -157,7 +157,7 @@ void __lurcher_on_deadly_signal(int number, siginfo_t *info, void *context) {
 }
 
 void __lurcher_catch_signals(void) {
-  static char stack[256 << 10];
+  static _Alignas(16) char stack[256 << 10]; // ASan clears its shadow
   SYS(SYS_sigaltstack, (&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}), 0);
   catching = true;
   struct sigaction ours = {.sa_sigaction = __lurcher_on_deadly_signal,

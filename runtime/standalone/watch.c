@@ -200,7 +200,7 @@ static void handle(int number, void (*handler)(int)) {
 }
 
 void __lurcher_watch_runs(void (*on_failure)(const char *kind, const uint8_t *data, size_t size)) {
-  static char signal_stack[128 << 10];
+  static _Alignas(16) char signal_stack[128 << 10];
   static const int deadly[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
   watch.on_failure = on_failure;
   watch.process = getpid();
