@@ -43,8 +43,10 @@ type fuzzing struct {
 	slow          slowInputs
 	progress      progress
 
-	// ignoring is set once a crash has been ignored, and ended once end or trouble is.
-	ignoring, ended atomic.Bool
+	// ignored holds the kinds of artifact that the run has gone on after.
+	ignored sync.Map
+	// ended is set with end or trouble.
+	ended atomic.Bool
 
 	deciding sync.Mutex
 	end      *failure
@@ -200,7 +202,7 @@ func (f *fuzzing) decide(failed *failure, err error) {
 		ignore := map[string]int64{crash: f.IgnoreCrashes, leak: f.IgnoreCrashes, timeout: f.IgnoreTimeouts, oom: f.IgnoreOOMs}
 		ignored := f.Fork > 0 && ignore[failed.kind] != 0
 		if err = errors.Join(err, f.record(failed), f.corpus.withhold(failed.inputs[len(failed.inputs)-1], !ignored)); ignored && err == nil {
-			f.ignoring.Store(f.ignoring.Load() || failed.kind == crash)
+			f.ignored.Store(failed.kind, true)
 			return
 		}
 	}

@@ -101,9 +101,22 @@ func (m *meteredFuzzer) observe(input []byte, run *execute.Run) error {
 	if f.ended.Load() {
 		return execute.ErrInterrupted
 	}
-	// A known bad access ends no run of the fuzz program, but would end the user's.
-	if f.ignoring.Load() && len(run.BadAccesses()) > 0 {
-		return f.corpus.withhold(input, false)
+	// A known bug of these kinds ends no run of the fuzz program, but would end the user's.
+	for _, suspicion := range run.Suspicions {
+		if _, fails := f.ignored.Load(artifactFor(suspicion.Kind)); fails {
+			return f.corpus.withhold(input, false)
+		}
 	}
 	return nil
+}
+
+func artifactFor(kind execute.SuspicionKind) string {
+	switch kind {
+	case execute.Leaked:
+		return leak
+	case execute.HugeAllocation:
+		return oom
+	default:
+		return crash
+	}
 }

@@ -89,7 +89,7 @@ func (f *fuzzing) settleSlow() {
 	}
 }
 
-// trySlow reports whether there was an input to try.
+// trySlow reports whether there was an input to try, and it passed.
 func (f *fuzzing) trySlow(least, allowance time.Duration) bool {
 	input, ok := f.slow.take(least, allowance)
 	if !ok || f.ended.Load() {
@@ -99,5 +99,5 @@ func (f *fuzzing) trySlow(least, allowance time.Duration) bool {
 	seen, err := f.replay(f.interrupt, input)
 	f.slow.charge(time.Since(began))
 	f.decide(seen.failure(input), err)
-	return true
+	return seen.kind == ""
 }

@@ -106,6 +106,7 @@ func TestHarnessWithoutSanitizersGetsLurchers(t *testing.T) {
 		{"files", `t --bug=leak bug; t --bug=leak -detect_leaks=0 bug; t --bug=abort bug; says 'misbehave .*dropin.c:'; t --bug=overflow -runs=0 bad; artifacts`,
 			"status 77|status 0|status 77|status 1|./crash-HASH"},
 		{"merge", `printf r >bad/rejected; t --bug=overflow -merge=1 new bad corpus; cat new/*; echo; artifacts`, "status 0|Q?|./crash-HASH"},
+		{"ignored", `t --bug=overflow --anywhere -fork=2 -ignore_crashes=1 -runs=5000 new bad; artifacts | wc -l; grep -l '^Q!' new/*`, "status 0|1"},
 		{"standard input", `"$TARGET" --loud <bug 2>log; echo four | "$TARGET" --loud 2>log`, "size 2|size 5"},
 		{"minimise", `printf 'Q!123456' >big; t --bug=overflow --anywhere -minimize_crash=1 big; cat minimized-from-*`, "status 0|Q!"},
 	} {
