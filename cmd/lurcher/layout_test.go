@@ -15,7 +15,7 @@ import (
 var layers = []string{
 	"runtime", "textfile", "program", "argv", "expr", "store", "finding", "llvm", "compile", "instrument", "reach", "outline", "derive",
 	"confine", "execute", "seeds", "trace", "solve", "mutate", "layout", "feedback", "corpus", "schedule", "concolic", "triage", "stage", "report", "campaign", "cluster",
-	"libfuzzer", "doctor", "cli", "cmd",
+	"libfuzzer", "debugger", "doctor", "cli", "cmd",
 }
 
 // layerOf names the layer of a folder of the module.

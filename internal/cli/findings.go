@@ -19,9 +19,11 @@ func newFindingsCommand() *cobra.Command {
 		Use:   "findings DIR [ID]",
 		Short: "List a campaign's findings, or show one in full",
 		Long: `List a campaign's findings, the most severe first. With an id, or the start of
-one, show that finding's source, explanation and stack. The campaign may be running.`,
+one, show that finding's source, explanation and stack. The campaign may be running.
+With --export, write the inputs of those listed and of the fixed ones, for regression tests.`,
 		Example: `  lurcher findings out
   lurcher findings out 3fa1
+  lurcher findings out --export tests/inputs
   lurcher findings out --baseline last-release --json`,
 		Args:              arguments(1, 2),
 		ValidArgsFunction: completeFinding,
@@ -31,10 +33,18 @@ one, show that finding's source, explanation and stack. The campaign may be runn
 	gate.addBaseline(cmd)
 	asJSON := addJSONFlag(cmd)
 	all := cmd.Flags().Bool("all", false, "list the harmless wraps and fixed findings too, and the inputs set apart")
+	export := cmd.Flags().String("export", "", "write the minimised inputs to this `folder`, under telling names")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		campaign, err := gate.loadCampaign(cmd, args[0])
 		if err != nil {
 			return err
+		}
+		if cmd.Flags().Changed("export") {
+			chosen, err := findingsToExport(campaign, args[1:], *all)
+			if err == nil {
+				err = exportFindings(cmd, campaign.Folder, chosen, *export, *asJSON)
+			}
+			return errors.Join(err, campaign.Damage)
 		}
 		if len(args) == 2 {
 			return errors.Join(showFinding(cmd, campaign, args[1], *asJSON), campaign.Damage)

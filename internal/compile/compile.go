@@ -165,12 +165,13 @@ func (c *compiler) framesOf(ctx context.Context, source argument) ([]Frame, erro
 	job := []string{"-w", "-Qunused-arguments", "-c", "-o", "-", "-x", source.language, "--", source.name()}
 	object := &Object{Name: source.name()}
 	if strings.HasPrefix(source.language, "c") {
-		bitcode, err := c.clang.Output(ctx, c.CXX, c.piped, append(c.args.forBitcode(), job...)...)
+		words := append(c.args.forBitcode(), job...)
+		bitcode, err := c.clang.Output(ctx, c.CXX, c.piped, words...)
 		if err == nil {
 			return []Frame{{Data: bitcode, Unit: &Unit{
 				Source: source.name(), Dir: c.dir, Clang: c.clang,
 				CXX: strings.HasPrefix(source.language, "c++"), Optimised: c.args.optimises(), Wraps: c.args.wraps(c.clang),
-				BorrowsRTTI: c.args.borrowsRTTI(),
+				BorrowsRTTI: c.args.borrowsRTTI(), Arguments: words, CXXDriver: c.CXX,
 			}}}, nil
 		}
 		object.Problem = firstError(err)

@@ -82,7 +82,7 @@ func (args arguments) forBitcode() []string {
 	}
 	// Fortified calls would end the run before ASan could say what went wrong.
 	return append(words, "-Wp,-U_FORTIFY_SOURCE", "-fno-strict-aliasing", "-fno-stack-protector",
-		"-gline-tables-only", "-fdebug-info-for-profiling", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
+		lineTables, "-fdebug-info-for-profiling", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
 }
 
 func exists(path string) bool {

@@ -38,6 +38,9 @@ type Unit struct {
 	Wraps     bool   `json:"wraps,omitempty"`     // they define signed overflow
 	// BorrowsRTTI is set if they turn off the type information that the bitcode has.
 	BorrowsRTTI bool `json:"borrows_rtti,omitempty"`
+	// Arguments made the bitcode, given to clang++ if CXXDriver is set and else to clang.
+	Arguments []string `json:"arguments,omitempty"`
+	CXXDriver bool     `json:"cxx_driver,omitempty"`
 }
 
 // Object describes machine code that has no bitcode.

@@ -75,6 +75,7 @@ func Derive(ctx context.Context, path string, options Options) (*program.Build, 
 		return nil, err
 	}
 	build.Name, build.Symbolizer = input.name, j.clang.Tool("llvm-symbolizer")
+	build.Source = path
 	return build, nil
 }
 
@@ -90,6 +91,7 @@ type job struct {
 	pieces       pieceCache
 	dir, scratch string
 	manifest     *program.Manifest
+	forDebugger  bool
 
 	// Set by merge.
 	units        instrument.Units
@@ -165,6 +167,9 @@ func (j *job) run(ctx context.Context) error {
 	}
 
 	j.numbered = make(chan struct{})
+	if j.forDebugger {
+		return j.debugProgram(ctx, module)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	branchOff := func(need Programs, finishers ...func(context.Context, llvm.Module) error) {
 		if j.options.Need&need == 0 {
@@ -219,7 +224,11 @@ func (j *job) number(ctx context.Context, module llvm.Module) (*instrument.Numbe
 	j.step("finding the checks within reach of each edge")
 	reach.Analyse(numbering, j.manifest, j.surroundings)
 	j.manifest.BuildID = j.buildID(numbering)
+	return numbering, j.defineCounts(ctx, module)
+}
 
+// defineCounts makes the object that every link waits for.
+func (j *job) defineCounts(ctx context.Context, module llvm.Module) error {
 	counts := module.NewSibling("counts")
 	word := module.Context().Int(32)
 	for i, name := range []string{edgeCountSymbol, "__lurcher_check_count"} {
@@ -229,10 +238,10 @@ func (j *job) number(ctx context.Context, module llvm.Module) (*instrument.Numbe
 	}
 	var err error
 	if j.counts, err = j.generate(ctx, countsCode, counts); err != nil {
-		return nil, err
+		return err
 	}
 	close(j.numbered)
-	return numbering, nil
+	return nil
 }
 
 // buildID names the code and its ids, whatever folder holds the sources.

@@ -12,6 +12,8 @@ import (
 // Build is a folder of derived programs with their manifest.
 type Build struct {
 	Dir string
+	// Source is the user's program, as it was named. An exported build has none.
+	Source string
 	*Manifest
 }
 

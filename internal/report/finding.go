@@ -97,6 +97,7 @@ func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, har
 	}
 	row("found by", Text(finding.FoundBy)+", after "+clock(finding.Seconds))
 	row("replay", ReplayCommand(folder, finding))
+	row("debug", folderCommand("debug", folder.Dir, finding.ID))
 	if !needsReplay(folder, finding) {
 		row("run", TargetCommand(folder, finding, harness))
 	}

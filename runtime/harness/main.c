@@ -62,7 +62,20 @@ static int test_files(int count, char **names) {
   return any || test_stream(stdin) ? 0 : 2;
 }
 
+// lurcher debug says how many of the last arguments are files, since LLVMFuzzerInitialize
+// may take others, and may reorder them. Returns 0 if it does not say.
+static int copy_named_files(int argc, char **argv, char ***files) {
+  const char *text = getenv("LURCHER_FILES");
+  int count = text ? atoi(text) : 0;
+  if (count <= 0 || count >= argc || !(*files = calloc((size_t)count, sizeof *argv)))
+    return 0;
+  memcpy(*files, argv + argc - count, (size_t)count * sizeof *argv);
+  return count;
+}
+
 int main(int argc, char **argv) {
+  char **files = NULL;
+  int file_count = copy_named_files(argc, argv, &files);
   __lurcher_is_harness = true;
   if (LLVMFuzzerInitialize)
     LLVMFuzzerInitialize(&argc, &argv);
@@ -73,7 +86,7 @@ int main(int argc, char **argv) {
   if (__lurcher_role.feed)
     __lurcher_role.feed(LLVMFuzzerTestOneInput);
   if (!__lurcher_shared)
-    return test_files(argc - 1, argv + 1);
+    return file_count ? test_files(file_count, files) : test_files(argc - 1, argv + 1);
   do
     test_copy(__lurcher_shared->data + current_slot()->offset, current_slot()->size);
   while (__lurcher_next_in_sequence());

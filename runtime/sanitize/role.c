@@ -21,6 +21,7 @@ static void print_once(uint32_t check, uint64_t left, uint64_t right) {
   printed[check] = 1;
   fprintf(stderr, "lurcher: check %u failed on %#" PRIx64 " and %#" PRIx64 "\n", check, left,
           right);
+  __lurcher_show_to_debugger(check);
 }
 
 RARE_CALL void __lurcher_check_failed(uint32_t check, uint64_t left, uint64_t right) {

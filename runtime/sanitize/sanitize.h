@@ -62,6 +62,9 @@ struct threads __lurcher_stop_threads(struct thread self);
 bool __lurcher_reach_from_roots(const struct leak_search *search, const struct threads *threads,
                                 struct range own);
 
+// debug.c: hears of the first failure of a check, in a program without a driver.
+void __lurcher_show_to_debugger(uint32_t check);
+
 // input.c
 void __lurcher_test_input(lurcher_harness *test, uint8_t *copy, const uint8_t *input, size_t size);
 
