@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum {
-  LURCHER_PROTOCOL = 4,
+  LURCHER_PROTOCOL = 5,
   LURCHER_TRACE_DESCRIPTOR = 196,
   LURCHER_SHARED_DESCRIPTOR = 197,
 
@@ -32,6 +32,10 @@ enum {
   LURCHER_MAX_PASSED = 8,
   LURCHER_MAX_USES = 512,
   LURCHER_SITE_MARKS = 1 << 16,
+  LURCHER_TEST_SITES = 1 << 18,
+  LURCHER_SITES = LURCHER_TEST_SITES + (1 << 15), // the rest are calls of the C library
+  LURCHER_MAX_READINGS = 4096,
+  LURCHER_FAR = 1 << 30,
   LURCHER_HISTORY_HALF = 2 << 20,
   // The longest input, after the longest history.
   LURCHER_MAX_SEQUENCE = LURCHER_MAX_INPUT + 3 * LURCHER_HISTORY_HALF,
@@ -45,7 +49,8 @@ enum {
   LURCHER_NEW_EDGE = 1,
   LURCHER_NEW_COUNT = 2,
   LURCHER_NEW_FAILURE = 4,
-  LURCHER_NEW_SUSPICION = 8
+  LURCHER_NEW_SUSPICION = 8,
+  LURCHER_NEW_READING = 16
 };
 
 // What the fuzz program suspects a run of.
@@ -169,6 +174,25 @@ struct lurcher_compare {
   uint8_t left[LURCHER_MAX_OPERAND], right[LURCHER_MAX_OPERAND];
 };
 
+// What an access must stay short of. A gauge is a site's number times LURCHER_BOUNDS, plus this.
+enum { LURCHER_END, LURCHER_START, LURCHER_STACK_END, LURCHER_WRAP, LURCHER_BOUNDS };
+
+// The nearest that a run came to a bound. left is -1 if it passed it.
+struct lurcher_reading {
+  uint32_t gauge;
+  int32_t left;
+  uint32_t offset, size; // of the access in its object, and of the object
+};
+
+struct lurcher_headroom {
+  uint32_t arming; // 0 if runs are not measured; a new value has the tests chosen anew
+  uint32_t focus;  // the site that never rests
+  uint32_t count, unused;
+  struct lurcher_reading readings[LURCHER_MAX_READINGS];
+  uint32_t nearest[LURCHER_SITES * LURCHER_BOUNDS]; // LURCHER_FAR less the headroom to beat
+  uint8_t resting[LURCHER_SITES];
+};
+
 // The driver fills in a request and then increments request. The program runs
 // the slots from cursor up to end, stops early at a run that is new or did not
 // exit, and sets reply to request. Both words are futexes. While they differ
@@ -250,6 +274,7 @@ struct lurcher_shared {
   struct lurcher_stack interrupted;                // where a run was when it met a limit
   char modules[LURCHER_MAX_MODULES][1024];
   struct lurcher_compare compares[LURCHER_MAX_COMPARES];
+  struct lurcher_headroom headroom;
   struct lurcher_history history;
   struct lurcher_uses uses;
 };

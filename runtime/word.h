@@ -106,10 +106,12 @@ static inline long common_call(long number, long first_argument) {
 
 // A test that has met poison calls this with the address in r11. The call is followed by
 // a jump back of five bytes, and the size. Most such accesses end before the poison in
-// their granule does. The others go to __lurcher_test_access, with all registers kept.
+// their granule does. The others, and all of a measured run, go to __lurcher_test_access,
+// with all registers kept.
 #define EACH_VECTOR(code) ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n" code "\n.endr\n"
 #define POISON_CODE                                                                                \
   "push %rax; push %rcx\n"                                                                         \
+  "cmpb $0, __lurcher_is_measuring(%rip); jne 1f\n"                                                \
   "mov 16(%rsp), %rax\n"                                                                           \
   "mov %r11d, %ecx; and $7, %ecx; add 5(%rax), %cl\n"                                              \
   "mov %r11, %rax; shr $3, %rax\n"                                                                 \
@@ -294,6 +296,7 @@ static inline long common_call(long number, long first_argument) {
 #define EACH_VECTOR(code) ".irp n,0,1,2,3,4,5,6,7\n" code "\n.endr\n"
 #define POISON_CODE                                                                                \
   "push %eax; push %ecx\n"                                                                         \
+  "cmpb $0, __lurcher_is_measuring; jne 1f\n"                                                      \
   "mov 8(%esp), %eax\n"                                                                            \
   "mov 12(%esp), %ecx; and $7, %ecx; add 5(%eax), %cl\n"                                           \
   "mov 12(%esp), %eax; shr $3, %eax\n"                                                             \

@@ -70,6 +70,8 @@ func (f *standIn) Runs() uint64                             { return f.runs }
 func (*standIn) Mode() (execute.Mode, string)               { return execute.Persistent, "" }
 func (*standIn) History() [][]byte                          { return nil }
 func (*standIn) MarkKnown(uint32)                           {}
+func (*standIn) Measure(bool)                               {}
+func (*standIn) EndRests()                                  {}
 func (*standIn) Interrupt()                                 {}
 func (*standIn) Close() error                               { return nil }
 func (f *standIn) Reset()                                   { f.inputs = f.inputs[:0] }

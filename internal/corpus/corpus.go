@@ -20,6 +20,8 @@ type Entry struct {
 	Hash string
 	// NewEdge is set if the input was the first to cover an edge.
 	NewEdge bool
+	// Near is set if it was kept for a record of headroom.
+	Near bool
 
 	size, cost atomic.Int64
 	// sites is nil once dropped, and contents while they are only on disk.
@@ -71,11 +73,20 @@ func New(disk Disk, budget int64, sites int, worth func(site uint32) float32) *C
 
 // Add saves an input and returns its entry, or nil if the corpus has it already.
 func (c *Corpus) Add(data []byte, sites []uint32, cost time.Duration, newEdge bool) (*Entry, error) {
+	return c.add(&Entry{NewEdge: newEdge}, data, sites, cost)
+}
+
+// AddNear is Add for the holder of a record.
+func (c *Corpus) AddNear(data []byte, sites []uint32, cost time.Duration) (*Entry, error) {
+	return c.add(&Entry{Near: true}, data, sites, cost)
+}
+
+func (c *Corpus) add(entry *Entry, data []byte, sites []uint32, cost time.Duration) (*Entry, error) {
 	hash, _, err := c.disk.AddInput(data)
 	if err != nil {
 		return nil, err
 	}
-	entry := &Entry{Hash: hash, NewEdge: newEdge, wholeCost: cost}
+	entry.Hash, entry.wholeCost = hash, cost
 	entry.sites.Store(&sites)
 	entry.size.Store(int64(len(data)))
 	entry.cost.Store(int64(cost))

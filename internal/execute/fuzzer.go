@@ -14,6 +14,8 @@ type Fuzzer struct {
 	run     Run
 	timeout time.Duration
 	runs    uint64
+	// armings counts the times that measuring has been started.
+	armings uint32
 
 	persistent   bool
 	wholeHistory bool
@@ -155,7 +157,8 @@ func (f *Fuzzer) collect(index int, outcome Outcome) *Run {
 		Counters:   memory.counters[:edges:edges],
 		Failed:     f.server.hits(f.run.Failed[:0], nil),
 		Suspicions: memory.appendSuspicions(f.run.Suspicions[:0]),
-		Novelty:    Novelty(memory.control.novelty),
+		Readings:   memory.appendReadings(f.run.Readings[:0]),
+		Novelty:    memory.novelty(),
 		PathHash:   memory.slots[index].pathHash,
 		Rejected:   memory.control.rejected != 0,
 		extra:      memory.counters[FirstExtra:][:min(memory.control.extraCount, ExtraCounters)],

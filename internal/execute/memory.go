@@ -16,7 +16,7 @@ import (
 // program can overwrite any of them, so no value read here is trusted.
 
 const (
-	protocol         = 4
+	protocol         = 5
 	traceDescriptor  = 196
 	sharedDescriptor = 197
 
@@ -161,6 +161,7 @@ type shared struct {
 	interrupted        sharedStack
 	modules            [maxModules][1024]byte
 	compares           [maxCompares]sharedCompare
+	headroom           sharedHeadroom
 	history            sharedHistory
 	uses               sharedUses
 }

@@ -114,7 +114,7 @@ func (f *Fuzzer) confirm(index int, rewound Outcome) (Outcome, error) {
 	r, c := &f.rewinding, &f.server.memory.control
 	audit := f.runs >= r.nextAudit && rewound.Status == Exited
 	// What a bad access finds may differ in any two processes, and triage replays it anyway.
-	if f.server.memory.hadBadAccess() || !r.doubts(rewound, Novelty(c.novelty)) && !audit {
+	if f.server.memory.hadBadAccess() || !r.doubts(rewound, f.server.memory.novelty()) && !audit {
 		return rewound, nil
 	}
 	if audit {

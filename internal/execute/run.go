@@ -33,7 +33,9 @@ type Run struct {
 	Failed   []Hit
 	// Suspicions are in order, the known ones too.
 	Suspicions []Suspicion
-	Novelty    Novelty
+	// Readings are those of a measured run that MarkNearest does not leave out.
+	Readings []Reading
+	Novelty  Novelty
 	// PathHash is equal for runs with the same edges in the same buckets.
 	PathHash uint64
 	// Rejected is set if a harness returned -1. Only a failure is then news.

@@ -8,10 +8,17 @@ import (
 	"strings"
 
 	"lurcher/internal/llvm"
+	"lurcher/internal/program"
 )
 
 // granule mirrors runtime/memory/memory.h.
 const granule = 8
+
+// testRow follows a test, whose jump ends at the label 1. runtime/memory/headroom.c changes that jump.
+const testRow = `
+.pushsection lurcher_tests,"a?",@progbits
+.long 1b-.,%s
+.popsection`
 
 // wideTests gives the comparison's suffix for each size of several granules that one can test.
 var wideTests = map[int64]string{2 * granule: "w", 4 * granule: "l", 8 * granule: "q"}
@@ -248,7 +255,7 @@ func (t *tester) emitGroup(tests []test, facts *big.Int) {
 		start := chosen.offset + chosen.size - size
 		t.Before(first.access)
 		t.SetLocation(chosen.access.Location())
-		t.emit(t.offset(first.address, start-first.addressOffset), size)
+		t.emit(t.offset(first.address, start-first.addressOffset), size, t.edgeBefore(first.access.Block()))
 		for _, covered := range group[i:] {
 			if covered.offset >= start && covered.offset+covered.size <= start+size {
 				facts.SetBit(facts, t.facts[covered.stretch], 1)
@@ -257,7 +264,12 @@ func (t *tester) emitGroup(tests []test, facts *big.Int) {
 	}
 }
 
-func (t *tester) emit(address llvm.Value, size int64) {
+// edgeBefore is an edge that every run through a block takes.
+func (t *tester) edgeBefore(block llvm.Block) program.EdgeID {
+	return cmp.Or(t.edges[block], t.edges[t.blocks[0]])
+}
+
+func (t *tester) emit(address llvm.Value, size int64, edge program.EdgeID) {
 	result, operand, constraints := t.context.Void(), "$0", ""
 	if t.target.TestHasResult {
 		result, operand, constraints = t.word, "$1", "=&r,"
@@ -267,7 +279,7 @@ func (t *tester) emit(address llvm.Value, size int64) {
 	} else {
 		constraints += "*m"
 	}
-	code := fmt.Sprintf(t.target.TestCode, operand, t.target.ShadowOffset, size, cmp.Or(wideTests[size], "b"))
+	code := fmt.Sprintf(t.target.TestCode, operand, t.target.ShadowOffset, size, cmp.Or(wideTests[size], "b")) + fmt.Sprintf(testRow, t.edgeIDs.Assembly(t.function, uint32(edge)))
 	signature := llvm.FunctionOf(result, address.Type())
 	call := t.CallAs(signature, llvm.InlineAsm(signature, code, constraints+t.target.TestClobbers, true), address)
 	call.AddAttribute(llvm.OnFunction, "nounwind")

@@ -37,6 +37,9 @@ type memoryChecker struct {
 	safe map[use]bool
 	// variadicBytes bounds the arguments of any call of a variadic function.
 	variadicBytes uint64
+	// edges holds the edge into each block that has one.
+	edges   map[llvm.Block]program.EdgeID
+	edgeIDs *IDs
 }
 
 // CheckMemory makes the program test each access that may be bad, and surrounds with red
@@ -49,6 +52,12 @@ func (n *Numbering) CheckMemory(checked []string) {
 		byte: context.Int(8), word: context.Int(module.Word().Bits), safe: map[use]bool{},
 	}
 	defer c.Dispose()
+	c.edges, c.edgeIDs = map[llvm.Block]program.EdgeID{}, NewIDs(c.Builder, module, "test", 0)
+	for _, counted := range n.counters {
+		if counted.choice == 0 {
+			c.edges[counted.block] = counted.edge
+		}
+	}
 	for _, name := range checked {
 		if function := module.Function(name); function != 0 && function.IsDeclaration() {
 			function.SetName(CheckedPrefix + name)

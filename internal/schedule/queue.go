@@ -123,7 +123,7 @@ func (q *Queue) Add(job *Job) {
 func (q *Queue) pushEntry(job *Job) {
 	q.pushes++
 	q.left += len(job.Left)
-	if job.worth, job.score, job.order = q.random.Float64(), math.Inf(1), q.pushes; !job.Entry.NewEdge || q.policy == Stalled {
+	if job.worth, job.score, job.order = q.random.Float64(), math.Inf(1), q.pushes; !job.Entry.NewEdge && !job.Entry.Near || q.policy == Stalled {
 		job.order |= 1 << 63
 	}
 	heap.Push(&q.entries, job)
@@ -279,6 +279,9 @@ func (q *Queue) scoreEntry(job *Job) float64 {
 	price := cost.Seconds() * math.Sqrt(cost.Seconds())
 	if job.Left != nil {
 		return q.planner.promise(job.Left) / float64(job.turns) / price
+	}
+	if entry.Near { // a small change may push its access out
+		price /= 2
 	}
 	return (q.planner.frontier.Outlook(path).Promise + q.planner.checkPromise(path)) / price
 }

@@ -161,12 +161,31 @@ func (w *Worker) admit(input []byte, run *execute.Run, from Origin, regardless b
 		return nil, err
 	}
 	w.credit(from, fresh)
+	return entry, s.announce(entry, input, from)
+}
+
+// admitNear adds the holder of a record to the corpus. That is no find, and gains nothing.
+func (w *Worker) admitNear(input []byte) error {
+	s := w.session
+	run, err := w.probe(input, FromMutation)
+	if err != nil || run.Status != execute.Exited {
+		return err
+	}
+	entry, err := s.Corpus.AddNear(input, feedback.Sites(s.features.Features(run)), run.Duration)
+	if entry == nil {
+		return err
+	}
+	s.Count(func(totals *store.Stats) { totals.Mutation.Inputs++ })
+	return s.announce(entry, input, FromMutation)
+}
+
+func (s *Session) announce(entry *corpus.Entry, input []byte, from Origin) error {
 	for _, listen := range s.onEntry {
 		if err := listen(entry, input, from); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return entry, nil
+	return nil
 }
 
 func (w *Worker) credit(from Origin, freshEdges int) {

@@ -43,6 +43,7 @@ func (s *Session) Stages() []Stage {
 		newCrossOver(s),
 		newTrim(s),
 		newReplace(s),
+		newHeadroom(s),
 		newCrashes(s),
 		newSanitize(s),
 		newUninit(s),

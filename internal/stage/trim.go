@@ -22,7 +22,7 @@ type trim struct{ waiting pending }
 func newTrim(s *Session) Stage {
 	t := new(trim)
 	s.onPick = append(s.onPick, func(entry *corpus.Entry) {
-		if entry.Size() >= leastTrimmed {
+		if entry.Size() >= leastTrimmed && !entry.Near { // its path does not show what it was kept for
 			t.waiting.offer(entry)
 		}
 	})

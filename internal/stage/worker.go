@@ -21,6 +21,10 @@ type Fuzzer interface {
 	RunBatch(visit func(*execute.Run) error) error
 	Compares(input []byte) ([]execute.Compare, error)
 	Diagnose(inputs [][]byte, timeout time.Duration) (*execute.Report, error)
+	Measure(on bool)
+	MarkNearest(execute.Reading)
+	Focus(execute.Gauge)
+	EndRests()
 	SetTimeout(time.Duration)
 	Runs() uint64
 	Mode() (mode execute.Mode, reason string)

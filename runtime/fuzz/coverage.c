@@ -129,7 +129,7 @@ static uint32_t judge_hits(void) {
 }
 
 uint32_t __lurcher_coverage_judge(bool keep) {
-  uint32_t novelty = judge_hits() | __lurcher_judge_suspicions();
+  uint32_t novelty = judge_hits() | __lurcher_judge_suspicions() | __lurcher_judge_headroom();
   if (has_avx2 && !keep && !novelty && dismiss()) {
     clear_failures();
     return 0;

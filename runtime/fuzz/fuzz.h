@@ -18,6 +18,11 @@ bool __lurcher_suspect(uint32_t kind, uintptr_t site, uint32_t detail);
 bool __lurcher_add_suspicion(uint32_t kind, uintptr_t site, uint32_t context, uint32_t detail);
 uint32_t __lurcher_judge_suspicions(void);
 
+// memory/headroom.c
+void __lurcher_headroom_setup(void);
+void __lurcher_headroom_begin_run(void);
+uint32_t __lurcher_judge_headroom(void);
+
 // harness.c
 void __lurcher_harness_setup(void);
 void __lurcher_call_harness(lurcher_harness *test, const uint8_t *input, size_t size);

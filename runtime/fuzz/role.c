@@ -43,6 +43,7 @@ void __lurcher_economise(void) {
 static void setup(void) {
   __lurcher_coverage_setup();
   __lurcher_harness_setup();
+  __lurcher_headroom_setup();
   __lurcher_leaks_setup();
   failed = __lurcher_shared->failed;
   __lurcher_shared->control.suspicion_count = 0; // those of the start-up
@@ -160,6 +161,7 @@ const struct lurcher_role __lurcher_role = {
     .before_fork = __lurcher_keep_modules,
     .child = child,
     .crash = __lurcher_rewind_crash,
+    .begin = __lurcher_headroom_begin_run,
     .clear = __lurcher_coverage_clear,
     .judge = judge,
     .loop = loop,

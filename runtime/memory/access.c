@@ -54,7 +54,10 @@ void __lurcher_bad_access(const void *address, struct call call) {
 
 void __lurcher_test_access(const void *address, size_t size, uintptr_t pc,
                            const struct frame *frame) {
-  check_range(address, size, (struct call){pc, frame});
+  struct call call = {pc, frame};
+  if (__lurcher_is_measuring)
+    __lurcher_measure_test(address, size, call);
+  judge_range(address, size, call);
 }
 
 __attribute__((naked)) void __lurcher_met_poison(void) { __asm__(POISON_CODE); }

@@ -49,6 +49,11 @@ size_t __lurcher_room(const void *address, size_t size, struct call call);
 // Suspects a use of this byte, or a call that frees it.
 void __lurcher_bad_access(const void *address, struct call call);
 
+// headroom.c. While the flag is set, it hears of inline tests and of the ranges that are checked.
+extern bool __lurcher_is_measuring;
+void __lurcher_measure_test(const void *address, size_t size, struct call call);
+void __lurcher_measure_range(const void *address, size_t size, struct call call);
+
 // heap.c: makes a block that the C library has allocated count as this call's.
 void __lurcher_set_site(const void *pointer, struct call call);
 
@@ -117,13 +122,25 @@ static inline bool is_unpoisoned(const void *pointer, size_t size) {
 }
 
 // Returns the number of bytes that may be used.
-static inline size_t check_range(const void *address, size_t size, struct call call) {
+static inline size_t judge_range(const void *address, size_t size, struct call call) {
   if (__builtin_expect(is_unpoisoned(address, size), true))
     return size;
   size_t room = __lurcher_room(address, size, call);
   if (room < size)
     __lurcher_bad_access((const char *)address + room, call);
   return room;
+}
+
+__attribute__((always_inline)) static inline void measure_range(const void *address, size_t size,
+                                                                struct call call) {
+  if (__builtin_expect(__lurcher_is_measuring, false))
+    __lurcher_measure_range(address, size, call);
+}
+
+__attribute__((always_inline)) static inline size_t check_range(const void *address, size_t size,
+                                                                struct call call) {
+  measure_range(address, size, call);
+  return judge_range(address, size, call);
 }
 
 // Returns the length.

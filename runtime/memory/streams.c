@@ -14,6 +14,7 @@ enum { SPILL = LURCHER_PAGE };
 
 static size_t read_items(void *to, size_t size, size_t count, FILE *stream, struct call call) {
   size_t total = size * count;
+  measure_range(to, total, call);
   size_t room = is_unpoisoned(to, total) ? total : __lurcher_room(to, total, call);
   if (room == total)
     return fread(to, size, count, stream);
@@ -31,6 +32,7 @@ size_t CHECKED(fread)(void *to, size_t size, size_t count, FILE *stream) {
 }
 
 ssize_t CHECKED(read)(int descriptor, void *to, size_t size) {
+  measure_range(to, size, CALLER);
   size_t room = __lurcher_room(to, size, CALLER);
   if (room == size)
     return read(descriptor, to, size);

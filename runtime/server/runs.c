@@ -70,6 +70,8 @@ void __lurcher_begin_run(void) {
   if (control->dirty && __lurcher_role.clear)
     __lurcher_role.clear();
   control->dirty = true;
+  if (__lurcher_role.begin)
+    __lurcher_role.begin();
   // Otherwise a thread or process that failed between two runs fails the second.
   if (control->options & LURCHER_FRESH)
     control->fatal = 0;

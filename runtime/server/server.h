@@ -167,6 +167,8 @@ struct lurcher_role {
   void (*child)(void);
   // Ends a run that has crashed, or returns if the process has to die.
   void (*crash)(int number);
+  // Before each run, in the process that makes it or forks for it.
+  void (*begin)(void);
   // Forgets the previous run.
   void (*clear)(void);
   // Returns the run's novelty. If that is none, and keep is not set, it clears.
