@@ -15,28 +15,35 @@ import (
 )
 
 // unasked returns the failure, with its run, if it is the program's own doing, and else nil. To take long or
-// use much memory is no bug if an option asks for it, as --repeat=1000000000 or --wait=5 does.
+// use much memory is no bug if an option asks for it, as --repeat=1000000000 does.
 func (ex *Examiner) unasked(seen *run, f *failure) (*run, *failure, error) {
 	if !finding.KindOf(f.Kind).Exhausts && f.Kind != program.HugeAllocation {
 		return seen, f, nil
 	}
-	most, proof := argv.Modest, seen.proof
-	if slices.ContainsFunc(f.Stack, func(frame store.Frame) bool { return frame.Library && strings.Contains(frame.Function, "sleep") }) {
-		most = 0
-	}
-	if proof.Input = argv.Tame(proof.Input, most); bytes.Equal(proof.Input, argv.Tidy(seen.proof.Input)) {
+	proof := seen.proof
+	if proof.Input = argv.Tame(proof.Input, argv.Modest); bytes.Equal(proof.Input, argv.Tidy(seen.proof.Input)) {
 		return seen, f, nil
 	}
-	var err error
-	if seen.confirmed {
-		seen, err = ex.runAs(ex.halted, f.Kind, proof)
-	} else {
-		seen, err = ex.run(proof, ex.patience())
-	}
+	seen, err := ex.run(proof, ex.patience())
 	if err != nil {
 		return nil, nil, err
 	}
 	return seen, seen.like(f.Finding), nil
+}
+
+// runUnasked is runSlow for a suspect whose options are made to ask for little. For a sleep
+// even --wait=3 is much, which the first sample of the stack shows.
+func (ex *Examiner) runUnasked(input []byte) (*run, error) {
+	input, least, waits := argv.Tame(input, argv.Modest), argv.Tame(input, 0), false
+	seen, err := ex.runSlow(ex.halted, finding.Proof{Input: input}, func(stack []store.Frame) bool {
+		waits = !bytes.Equal(input, least) &&
+			slices.ContainsFunc(stack, func(frame store.Frame) bool { return frame.Library && strings.Contains(frame.Function, "sleep") })
+		return waits || ex.registry.isKnownLoop(stack)
+	})
+	if waits && err == nil {
+		return ex.runUnasked(least)
+	}
+	return seen, err
 }
 
 // withFewestOptions returns a confirmed failure without the options that it does not need. This

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"lurcher/internal/argv"
 	"lurcher/internal/execute"
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
@@ -23,8 +22,7 @@ func (ex *Examiner) sampleTime() time.Duration { return ex.target.Timeout / 8 }
 
 // ExamineSlow confirms a suspected hang or memory blow-up under longer limits.
 func (ex *Examiner) ExamineSlow(suspect Suspect) (Result, error) {
-	suspect.Input = argv.Tame(suspect.Input, argv.Modest) // see unasked
-	seen, err := ex.runSlow(ex.halted, finding.Proof{Input: suspect.Input}, ex.registry.isKnownLoop)
+	seen, err := ex.runUnasked(suspect.Input)
 	if ex.halted.Err() != nil {
 		return Result{}, execute.ErrInterrupted
 	} else if err != nil {
