@@ -1,6 +1,7 @@
 package argv
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +43,7 @@ const (
 
 type option struct {
 	program.Option
-	forms [][]string
+	forms []form
 	// paths holds the path hash of each of the survey's forms.
 	paths map[uint64]bool
 	// closed marks the styles that need no more probes.
@@ -53,12 +54,22 @@ type option struct {
 	informs  bool
 }
 
+// form is a spelling of an option that the program accepts, and the edges of the survey's run with it.
+type form struct {
+	words []string
+	edges int
+}
+
 // NewCatalogue starts from what the program's code shows.
 func NewCatalogue(line program.CommandLine) *Catalogue {
 	c := &Catalogue{values: slices.Clone(commonValues)}
 	for _, value := range line.Values {
 		if !slices.Contains(c.values, value) {
 			c.values = append(c.values, value)
+		}
+		// A value that is scanned is often one of a list.
+		if len(conversion.FindAllString(value, 2)) == 2 {
+			c.values = append(c.values, value+","+value, value+":"+value)
 		}
 		if value != "" && number.FindString(value) == value {
 			c.numbers = append(c.numbers, value)
@@ -117,6 +128,7 @@ type Probe struct {
 // Result is what the program did with a probe.
 type Result struct {
 	Path, DecoyPath uint64
+	Edges           int
 	// Reads is set if it read its input and ran to its end, and Succeeds if it exited with 0.
 	Reads, Succeeds bool
 }
@@ -167,23 +179,23 @@ func (c *Catalogue) Learn(probe Probe, result Result) (firstValue bool) {
 	case result.Reads && !o.paths[result.Path^uint64(probe.style)]:
 		o.paths[result.Path^uint64(probe.style)] = true
 		firstValue = probe.style != alone && !slices.ContainsFunc(o.forms, o.hasValue)
-		c.accept(o, probe.Words)
+		c.accept(o, form{probe.Words, result.Edges})
 	}
 	return firstValue
 }
 
-func (o *option) hasValue(form []string) bool { return len(form) > 1 || form[0] != o.Name }
+func (o *option) hasValue(f form) bool { return len(f.words) > 1 || f.words[0] != o.Name }
 
-func (c *Catalogue) accept(o *option, form []string) {
+func (c *Catalogue) accept(o *option, f form) {
 	switch {
-	case slices.ContainsFunc(o.forms, func(known []string) bool { return slices.Equal(known, form) }):
+	case slices.ContainsFunc(o.forms, func(known form) bool { return slices.Equal(known.words, f.words) }):
 		return
 	case len(o.forms) == 0:
 		c.accepted = append(c.accepted, o)
 	case len(o.forms) == mostForms:
 		o.forms = slices.Delete(o.forms, mostForms/2, mostForms/2+1) // the survey's first and the latest stay
 	}
-	o.forms = append(o.forms, form)
+	o.forms = append(o.forms, f)
 }
 
 // Adopt learns from options with which the program has read its input, such as the solver's.
@@ -199,7 +211,11 @@ func (c *Catalogue) Adopt(words []string) {
 			c.next = c.steps()
 		}
 		if o != nil && strings.Trim(o.Name, "-") != "" {
-			c.accept(o, group)
+			adopted := form{words: group}
+			if len(o.forms) > 0 {
+				adopted.edges = o.forms[0].edges // it has not been measured on the survey's input
+			}
+			c.accept(o, adopted)
 		}
 	}
 }
@@ -214,8 +230,8 @@ func (c *Catalogue) find(word string) (found *option) {
 	return found
 }
 
-// Absent lists one accepted form of each option that words lack: one with a value, if there is any.
-func (c *Catalogue) Absent(words []string) (flags, valued [][]string) {
+// Absent lists an accepted form of each option that words lack. One that may have a value is in both lists.
+func (c *Catalogue) Absent(random *rand.Rand, words []string) (flags, valued [][]string) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	present := map[*option]bool{}
@@ -224,13 +240,24 @@ func (c *Catalogue) Absent(words []string) (flags, valued [][]string) {
 	}
 	for _, o := range c.accepted {
 		if at := slices.IndexFunc(o.forms, o.hasValue); !present[o] && at >= 0 {
-			valued = append(valued, o.forms[at])
+			valued = append(valued, goodForm(random, o.forms[at:]))
 		}
 		if !present[o] && !o.hasValue(o.forms[0]) {
-			flags = append(flags, o.forms[0])
+			flags = append(flags, o.forms[0].words)
 		}
 	}
 	return flags, valued
+}
+
+// goodForm leans to the forms with which more code runs. Many others make the program skip its work.
+func goodForm(random *rand.Rand, forms []form) []string {
+	best := pick(random, forms)
+	for range random.IntN(6) {
+		if other := pick(random, forms); other.edges > best.edges {
+			best = other
+		}
+	}
+	return best.words
 }
 
 // Count tells how many options were found, and how many of them the program was seen to accept.

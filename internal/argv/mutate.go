@@ -27,7 +27,13 @@ func (c *Catalogue) Mutate(random *rand.Rand, words, donor []string) []string {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	m := mutation{c, random, c.useful(words)}
-	for range 1 << random.IntN(4) {
+	// A run with many options tries every pair of them, and its entry keeps only those that matter.
+	if len(c.accepted) > 0 && random.IntN(2) == 0 {
+		for range 2 + random.IntN(7) {
+			m.add(goodForm(random, pick(random, c.accepted).forms))
+		}
+	}
+	for range 1 << random.IntN(3) {
 		choice := random.IntN(16)
 		if len(m.groups) == 0 {
 			choice /= 2
@@ -79,7 +85,7 @@ func (m *mutation) add(group []string) {
 // newGroup returns an option with its value, or nothing.
 func (m *mutation) newGroup() []string {
 	if len(m.accepted) > 0 && m.random.IntN(refusedOdds) > 0 {
-		form := pick(m.random, pick(m.random, m.accepted).forms)
+		form := goodForm(m.random, pick(m.random, m.accepted).forms)
 		if m.random.IntN(2) == 0 {
 			return m.renumbered(form)
 		}
@@ -130,8 +136,8 @@ func (m *mutation) renumbered(group []string) []string {
 func (m *mutation) revalued(group []string) []string {
 	random, choice := m.random, m.random.IntN(16)
 	if o := m.find(group[0]); choice < 3 && o != nil && len(o.forms) > 0 {
-		return pick(random, o.forms)
-	} else if choice < 10 {
+		return goodForm(random, o.forms)
+	} else if choice < 8 {
 		return m.renumbered(group)
 	}
 	return m.withValue(group, func(value string) string {
@@ -141,6 +147,8 @@ func (m *mutation) revalued(group []string) []string {
 			return m.newValue()
 		case 11:
 			return value + mark + m.newValue()
+		case 8, 9:
+			return value + mark + m.renumbered([]string{"", value})[1]
 		case 12: // a list, and now and then one longer than its table
 			return value + strings.Repeat(mark+m.renumbered([]string{"", value})[1], min(1+random.IntN(2<<random.IntN(7)/2), 4096/(len(value)+1)))
 		case 13: // longer than its buffer

@@ -15,7 +15,11 @@ import (
 	"lurcher/internal/execute"
 	"lurcher/internal/mutate"
 	"lurcher/internal/schedule"
+	"lurcher/internal/store"
 )
+
+// extendEvery is how many turns pass between two of extend, whose own is far longer than the others'.
+const extendEvery = 48
 
 // options chooses the program's options. It takes turns at three jobs: the survey of what the
 // program accepts, each accepted option on each input that reached new code, and random edits.
@@ -64,20 +68,20 @@ func (o *options) offer(input []byte) {
 	}
 }
 
-func (*options) Budget() schedule.Budget {
-	return schedule.Budget{Source: schedule.Mutation, Part: 0.7}
-}
+// Budget is a fixed share: most bugs of options lie in their combinations, which show no new edge.
+func (*options) Budget() schedule.Budget { return schedule.Budget{Part: 0.8} }
 
 func (o *options) Ready() bool {
 	return o.catalogue != nil && (!o.session.NoMutate || o.catalogue.Surveying() || o.fresh.len() > 0)
 }
 
 func (o *options) Run(ctx context.Context, w *Worker) error {
-	turn, noMutate := o.turns.Add(1), o.session.NoMutate
+	turn, noMutate, began := o.turns.Add(1), o.session.NoMutate, time.Now()
+	defer o.session.Count(func(totals *store.Stats) { totals.Mutation.Seconds += time.Since(began).Seconds() })
 	switch {
 	case o.catalogue.Surveying() && (noMutate || turn%4 > 0):
 		return o.survey(ctx, w)
-	case noMutate || turn%8 == 1 && o.fresh.len() > 0:
+	case noMutate || turn%extendEvery == 1 && o.fresh.len() > 0:
 		return o.extend(ctx, w)
 	}
 	return o.mutate(ctx, w)
@@ -97,16 +101,16 @@ func (o *options) readsInput(w *Worker, input []byte, path uint64) (bool, error)
 }
 
 // try runs and judges an input, and tells what the program made of it.
-func (o *options) try(w *Worker, input []byte) (result argv.Result, edges int, err error) {
+func (o *options) try(w *Worker, input []byte) (result argv.Result, err error) {
 	input, exited := o.session.Target.Tidy(input), false
 	_, err = w.try(input, FromMutation, func(run *execute.Run) {
-		exited, edges = run.Status == execute.Exited, len(run.Counters)-bytes.Count(run.Counters, []byte{0})
+		exited, result.Edges = run.Status == execute.Exited, len(run.Counters)-bytes.Count(run.Counters, []byte{0})
 		result.Path, result.Succeeds = run.PathHash, exited && run.ExitCode == 0
 	})
 	if err == nil && exited {
 		result.Reads, err = o.readsInput(w, input, result.Path)
 	}
-	return result, edges, err
+	return result, err
 }
 
 // quits tells whether the program ends before it reads an entry's file, so that no change
@@ -154,7 +158,7 @@ func (o *options) chooseBase(w *Worker) (*surveyBase, error) {
 	if contents := w.load(entry); contents != nil {
 		w.prepare(o.session.Target.Timeout)
 		for _, input := range [][]byte{contents.Data, argv.File(contents.Data)} {
-			if result, _, err := o.try(w, input); err != nil {
+			if result, err := o.try(w, input); err != nil {
 				return nil, err
 			} else if result.Reads || !base.reads {
 				base.input, base.reads = input, result.Reads
@@ -190,7 +194,7 @@ func (o *options) survey(ctx context.Context, w *Worker) error {
 
 func (o *options) runProbe(w *Worker, probe argv.Probe, file []byte, words []string, base *surveyBase) error {
 	input := o.session.Target.Tidy(argv.Join(file, argv.With(words, probe.Words)))
-	result, _, err := o.try(w, input)
+	result, err := o.try(w, input)
 	if err == nil && probe.Decoy != nil {
 		var run *execute.Run
 		if run, err = w.probe(o.session.Target.Tidy(argv.Join(file, argv.With(words, probe.Decoy))), FromMutation); err == nil {
@@ -224,7 +228,7 @@ func (o *options) extend(ctx context.Context, w *Worker) error {
 		return nil
 	}
 	w.prepare(o.session.usualLimit)
-	result, edges, err := o.try(w, input)
+	result, err := o.try(w, input)
 	if err != nil {
 		return err
 	}
@@ -234,20 +238,20 @@ func (o *options) extend(ctx context.Context, w *Worker) error {
 		return nil
 	}
 	file, words := argv.Split(input)
-	flags, valued := o.catalogue.Absent(words)
+	flags, valued := o.catalogue.Absent(w.random, words)
 	w.random.Shuffle(len(valued), func(i, j int) { valued[i], valued[j] = valued[j], valued[i] })
 	all, deadline := words, time.Now().Add(onceTime)
 	for i, form := range slices.Concat(valued, flags) {
 		if ctx.Err() != nil || time.Now().After(deadline) && !o.session.NoMutate {
 			break
 		}
-		if _, _, err := o.try(w, argv.Join(file, argv.With(words, form))); err != nil {
+		if _, err := o.try(w, argv.Join(file, argv.With(words, form))); err != nil {
 			return err
 		}
 		if i < len(valued) && len(all) < mostTracedWords {
-			if result, reached, err := o.try(w, argv.Join(file, argv.With(all, form))); err != nil {
+			if wider, err := o.try(w, argv.Join(file, argv.With(all, form))); err != nil {
 				return err
-			} else if result.Reads && reached >= edges {
+			} else if wider.Reads && wider.Edges >= result.Edges {
 				all = argv.With(all, form)
 			}
 		}
@@ -272,7 +276,7 @@ func (o *options) pickParent(w *Worker) (p *parent, err error) {
 	return p, err
 }
 
-// mutate edits an entry's options at random, and half the time its file as well.
+// mutate edits an entry's options at random, and more often than not takes another file as well.
 func (o *options) mutate(ctx context.Context, w *Worker) error {
 	s := o.session
 	p, err := o.pickParent(w)
@@ -290,9 +294,9 @@ func (o *options) mutate(ctx context.Context, w *Worker) error {
 		for added, size := true, p.batchSize(); added && w.batch.Len() < size; {
 			donorFile, donorWords := argv.Split(s.Corpus.Donor(w.random))
 			switch choice := w.random.IntN(16); {
-			case choice < 7:
+			case choice < 5:
 				buffer = o.mutators[w.id].Havoc(buffer, file, donorFile, &p.Hints, maxLen)
-			case choice < 9 && donorFile != nil:
+			case choice < 10 && donorFile != nil:
 				buffer = append(buffer[:0], donorFile...)
 			default:
 				buffer = append(buffer[:0], file...)
