@@ -14,6 +14,7 @@ import (
 	"lurcher/bench/alarms"
 	"lurcher/bench/bugs"
 	"lurcher/bench/cache"
+	"lurcher/bench/changes"
 	"lurcher/bench/cluster"
 	"lurcher/bench/deriving"
 	"lurcher/bench/projects"
@@ -52,6 +53,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		alarms.Command(b),
 		bugs.Command(b),
+		changes.Command(b),
 		cluster.Command(b), cluster.ServerCommand(),
 		deriving.Command(b), deriving.ChecksCommand(b),
 		projects.Command(b),

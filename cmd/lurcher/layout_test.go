@@ -14,7 +14,7 @@ import (
 // layers lists the parts of the product. Each imports only itself and earlier ones.
 var layers = []string{
 	"runtime", "textfile", "program", "argv", "expr", "store", "finding", "llvm", "compile", "instrument", "reach", "outline", "derive",
-	"confine", "execute", "seeds", "trace", "solve", "mutate", "layout", "feedback", "corpus", "schedule", "concolic", "triage", "stage", "report", "campaign", "cluster",
+	"confine", "execute", "seeds", "project", "change", "directed", "trace", "solve", "mutate", "layout", "feedback", "corpus", "schedule", "concolic", "triage", "stage", "report", "campaign", "cluster",
 	"libfuzzer", "debugger", "doctor", "cli", "cmd",
 }
 

@@ -24,6 +24,8 @@ type Config struct {
 	Fails   func([]*store.Finding) bool
 	Filter  *finding.Filter
 	Display Display
+	// IDs is shared by the harnesses of a project.
+	IDs *finding.IDs
 }
 
 // Display shows a session to its user. Its methods are called from any goroutine.

@@ -16,33 +16,34 @@ type gate struct {
 	closed atomic.Bool
 
 	mu sync.Mutex
-	// passed are the findings that fails last saw. It is nil until those of earlier
-	// sessions have been replayed, since they may be fixed.
-	passed []*store.Finding
+	// watching is set once the findings of earlier sessions have been replayed, since
+	// they may be fixed. seen are the findings that fails was last given.
+	watching bool
+	seen     []*store.Finding
 }
 
-// checkEarlierFindings opens the watch, once a worker has replayed the folder's findings.
+// checkEarlierFindings starts the watch, once a worker has replayed the folder's findings.
 func (c *campaign) checkEarlierFindings() {
 	c.gate.mu.Lock()
-	c.gate.passed = []*store.Finding{}
+	c.gate.watching = true
 	c.gate.mu.Unlock()
 	if c.checkFindings(); c.gate.closed.Load() {
-		c.Note("stopping at once, since a known input still fails: to look for new findings, name this folder with --baseline too")
+		c.Note("stopping at once, since a known input fails: to go on to new findings, give --baseline the campaign's own folder")
 	}
 }
 
 func (c *campaign) checkFindings() {
 	g := &c.gate
-	if g.fails == nil {
-		return
-	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	findings := c.Registry.Findings()
-	if g.passed == nil || slices.Equal(findings, g.passed) {
+	if g.fails == nil || !g.watching {
 		return
 	}
-	if g.passed = findings; g.fails(findings) {
+	findings := c.Registry.Findings()
+	if g.seen != nil && slices.Equal(findings, g.seen) {
+		return
+	}
+	if g.seen = findings; g.fails(findings) {
 		g.closed.Store(true)
 		g.stop()
 	}

@@ -19,29 +19,30 @@ func (c *campaign) work(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if c.duration > 0 {
-		ctx, stop = context.WithDeadline(ctx, c.began.Add(c.duration))
+		ctx, stop = context.WithTimeout(ctx, c.duration-c.elapsed())
 		defer stop()
-		defer func() { c.OutOfTime = time.Since(c.began) >= c.duration }()
+		defer func() { c.OutOfTime = c.elapsed() >= c.duration }()
 	}
 	feeders, ctx := errgroup.WithContext(ctx)
-	budgets := make([]schedule.Budget, len(c.stages))
-	for i, next := range c.stages {
-		budgets[i] = next.Budget()
+	for _, next := range c.stages {
 		if feeder, ok := next.(stage.Feeder); ok {
 			feeders.Go(func() error { return unlessStopped(feeder.Feed(ctx)) })
 		}
 	}
-	c.Share = schedule.NewShare(budgets)
-	err := c.onEveryWorker(ctx, c.loop)
+	err := c.onEveryWorker(ctx, func(ctx context.Context, w *stage.Worker) error {
+		_, _, err := c.loop(ctx, w, func() bool { return false })
+		return err
+	})
 	stop()
 	return cmp.Or(err, feeders.Wait())
 }
 
-func (c *campaign) loop(ctx context.Context, w *stage.Worker) error {
-	for pause := leastPause; ctx.Err() == nil; {
+// loop does jobs until ctx ends, the worker's turn is over, or the session is done, and sums their gains.
+func (c *campaign) loop(ctx context.Context, w *stage.Worker, turnOver func() bool) (gains float64, done bool, err error) {
+	for pause := leastPause; ctx.Err() == nil && !turnOver(); {
 		next := c.Share.Next(func(i int) bool { return c.stages[i].Ready() })
 		if next == schedule.Done && len(c.Partners) == 0 {
-			return nil
+			return gains, true, nil
 		}
 		if next < 0 {
 			time.Sleep(pause)
@@ -51,10 +52,11 @@ func (c *campaign) loop(ctx context.Context, w *stage.Worker) error {
 		began := time.Now()
 		err := c.stages[next].Run(ctx, w)
 		cost := time.Since(began)
-		if c.Share.Spend(next, cost, w.Book(c.stages[next].Budget().Source, cost)); err != nil {
-			return err
+		gain := w.Book(c.stages[next].Budget().Source, cost)
+		if c.Share.Spend(next, cost, gain); err != nil {
+			return gains, false, err
 		}
-		pause = leastPause
+		gains, pause = gains+gain, leastPause
 	}
-	return nil
+	return gains, false, nil
 }

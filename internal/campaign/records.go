@@ -32,44 +32,53 @@ func (c *chore) do(work func()) {
 	}
 }
 
-// keepRecords shows and saves the campaign's state until stop is called.
-func (c *campaign) keepRecords() (stop func()) {
+// everyTick calls record until stop is called, or until it fails.
+func everyTick(record func() error, fail context.CancelCauseFunc) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		var saving, weighing chore
-		var nextSample time.Duration
-		var infeasible int
-		watchProgram := c.programWatcher()
 		for ticks := time.Tick(tick); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-ticks:
 			}
-			var err error
-			stats := c.snapshot()
-			saving.do(func() { infeasible, err = stats.ChecksInfeasible, c.saveProgress() })
-			// Only what is on disk is shown. The other totals follow from the corpus and the findings.
-			stats.ChecksInfeasible = min(stats.ChecksInfeasible, infeasible)
-			sample := c.Age() >= nextSample
-			if err = cmp.Or(err, c.show(stats, sample)); err != nil {
-				c.fail(err)
+			if err := record(); err != nil {
+				fail(err)
 				return
 			}
-			if sample {
-				nextSample = c.Age() + c.Age()/samplesPerAge
-			}
-			weighing.do(c.Engine.Reweigh)
-			c.checkFindings() // an explanation may have changed one
-			c.hearCluster()
-			c.watchDeafness(stats)
-			watchProgram()
 		}
 	})
 	return func() {
 		cancel()
 		running.Wait()
+	}
+}
+
+// newRecorder returns a function that shows and saves the campaign's state.
+func (c *campaign) newRecorder() func() error {
+	var saving, weighing chore
+	var nextSample time.Duration
+	var infeasible int
+	watchProgram := c.programWatcher()
+	return func() (err error) {
+		stats := c.snapshot()
+		saving.do(func() { infeasible, err = stats.ChecksInfeasible, c.saveProgress() })
+		// Only what is on disk is shown. The other totals follow from the corpus and the findings.
+		stats.ChecksInfeasible = min(stats.ChecksInfeasible, infeasible)
+		sample := c.Age() >= nextSample
+		if err = cmp.Or(err, show(c.Folder, c.display, stats, sample)); err != nil {
+			return err
+		}
+		if sample {
+			nextSample = c.Age() + c.Age()/samplesPerAge
+		}
+		weighing.do(c.Engine.Reweigh)
+		c.checkFindings() // an explanation may have changed one
+		c.hearCluster()
+		c.watchDeafness(stats)
+		watchProgram()
+		return nil
 	}
 }
 
@@ -102,25 +111,25 @@ func (c *campaign) saveProgress() error {
 }
 
 // show saves the totals, and a point of the plots if asked to, and then shows them.
-func (c *campaign) show(stats store.Stats, sample bool) error {
-	if err := c.Folder.SaveStats(stats); err != nil {
+func show(folder *store.Folder, display Display, stats store.Stats, sample bool) error {
+	if err := folder.SaveStats(stats); err != nil {
 		return err
 	}
-	if c.display.Update(stats); !sample {
+	if display.Update(stats); !sample {
 		return nil
 	}
-	return c.Folder.AppendSample(stats.Sample())
+	return folder.AppendSample(stats.Sample())
 }
 
 // saveLast saves all at the end of the session.
 func (c *campaign) saveLast() (store.Stats, error) {
 	c.hearCluster()
 	stats := c.snapshot()
-	return stats, cmp.Or(c.saveProgress(), c.show(stats, true))
+	return stats, cmp.Or(c.saveProgress(), show(c.Folder, c.display, stats, true))
 }
 
 func (c *campaign) endSeeding() {
-	took, edges := time.Since(c.began), len(c.Engine.Covered())
+	took, edges := c.elapsed(), len(c.Engine.Covered())
 	if c.duration > 0 && took > c.duration {
 		c.Note("running the seeds took all of --time, so nothing was fuzzed: give more time, or fewer seeds")
 	}

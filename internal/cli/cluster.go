@@ -127,11 +127,16 @@ func (d meteredDisplay) Update(stats store.Stats) {
 	d.Display.Update(stats)
 }
 
+func (f *clusterFlags) metered(display campaign.Display) campaign.Display {
+	if f.metrics == nil {
+		return display
+	}
+	return meteredDisplay{display, f.metrics}
+}
+
 // join connects the campaign to the other nodes, and returns how to leave them.
 func (f *clusterFlags) join(cmd *cobra.Command, config *campaign.Config) (leave func() error, err error) {
-	if f.metrics != nil {
-		config.Display = meteredDisplay{config.Display, f.metrics}
-	}
+	config.Display = f.metered(config.Display)
 	if !f.options.Wanted() {
 		return func() error { return nil }, nil
 	}

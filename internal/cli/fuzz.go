@@ -22,7 +22,7 @@ type fuzzFlags struct {
 	cluster           clusterFlags
 	config            campaign.Config
 	dictionaries      []string
-	policy            string
+	policy, all       string
 	syncDir, syncName string
 }
 
@@ -33,17 +33,22 @@ func newFuzzCommand() *cobra.Command {
 		Short: "Look for bugs by mutating and solving inputs",
 		Long: "Runs a campaign on a program built with 'lurcher cc'. @@ stands for the input file; without it\n" +
 			"the input goes to standard input, or to LLVMFuzzerTestOneInput. @options stands for options that\n" +
-			"Lurcher finds in the program, and chooses together with the file. The same -o resumes.\n\n" +
+			"Lurcher finds in the program, and chooses together with the file. The same -o resumes.\n" +
+			"With --all in place of the program, it runs every harness in a folder as one project.\n\n" +
 			"Exit status: 1 if the folder holds a finding at or above --fail-on, 2 on trouble, else 0.",
 		Example: `  lurcher fuzz -i seeds -o out --time 10m -- ./readelf -a @@
   lurcher fuzz -i seeds -o out -- ./tiffcrop @options @@ out.tif
+  lurcher fuzz --all build/fuzz -o out --time 1h
+  lurcher fuzz --all build/fuzz -o out --diff origin/main --baseline out --stop-at-first --time 10m
   lurcher fuzz --no-mutate --sync afl-out -o out -- ./readelf -a @@
   lurcher fuzz --listen 127.0.0.1:4222 -i seeds -o out -- ./readelf -a @@
   lurcher fuzz --join nats://127.0.0.1:4222 -o out2 -- ./readelf -a @@`,
 		RunE: f.run,
 	}
 	f.session.add(cmd)
+	f.session.diff.add(cmd)
 	flags := cmd.Flags()
+	flags.StringVar(&f.all, "all", "", "fuzz every harness in this `folder` and below it")
 	flags.StringArrayVarP(&f.dictionaries, "dictionary", "x", nil, "a dictionary `file` or folder of tokens, or FILE@LEVEL as in AFL++; may be repeated")
 	flags.IntVar(&f.config.MaxLen, "max-len", campaign.DefaultMaxLen, "the size in `bytes` that inputs may grow to")
 	flags.BoolVar(&f.config.NoMutate, "no-mutate", false, "solve only; without --sync or other machines, end when nothing is left to solve")
@@ -77,12 +82,21 @@ func (f *fuzzFlags) run(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 	}
+	all := cmd.Flags().Changed("all")
+	if all {
+		if err := f.checkAll(cmd, args); err != nil {
+			return err
+		}
+	}
 	if err := f.cluster.prepare(cmd); err != nil {
 		return err
 	}
 	defer func() { err = firstTrouble(err, f.cluster.close()) }()
+	if all {
+		return f.runAll(cmd)
+	}
 	return f.session.run(cmd, args, f.config, func(config *campaign.Config) (func() error, error) {
-		if err := f.useSideFiles(cmd, config); err != nil {
+		if err := useSideFiles(cmd, f.session.target.beside, config, config.Display.Note); err != nil {
 			return nil, err
 		}
 		return f.joinPartners(cmd, config)
@@ -90,10 +104,9 @@ func (f *fuzzFlags) run(cmd *cobra.Command, args []string) (err error) {
 }
 
 // useSideFiles takes up the seeds, dictionary and options that lie beside the program.
-func (f *fuzzFlags) useSideFiles(cmd *cobra.Command, config *campaign.Config) error {
-	beside := f.session.target.beside
+func useSideFiles(cmd *cobra.Command, beside seeds.SideFiles, config *campaign.Config, note func(string)) error {
 	if beside.Corpus != "" {
-		config.Display.Note("using the seeds in " + beside.Corpus)
+		note("using the seeds in " + beside.Corpus)
 		config.Seeds = append(config.Seeds, beside.Corpus)
 	}
 	if beside.MaxLen > 0 && !cmd.Flags().Changed("max-len") {
@@ -102,8 +115,8 @@ func (f *fuzzFlags) useSideFiles(cmd *cobra.Command, config *campaign.Config) er
 	if beside.Dictionary == "" {
 		return nil
 	}
-	config.Display.Note("using the dictionary " + beside.Dictionary)
-	return config.Dictionary.Load(beside.Dictionary, config.Display.Note)
+	note("using the dictionary " + beside.Dictionary)
+	return config.Dictionary.Load(beside.Dictionary, note)
 }
 
 // joinPartners connects the campaign to other fuzzers, and returns how to leave them.

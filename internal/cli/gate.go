@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,8 @@ import (
 type findingFlags struct {
 	kinds, suppressions []string
 	baselineDir, failOn string
+	// programDir stands for the program's folder if the command names no program.
+	programDir string
 
 	// Set by load.
 	filter         *finding.Filter
@@ -58,7 +61,7 @@ func (f *findingFlags) load(cmd *cobra.Command) (err error) {
 	if f.filter, err = finding.NewFilter(f.kinds, f.suppressions); err != nil {
 		return err
 	}
-	programDir := "."
+	programDir := cmp.Or(f.programDir, ".")
 	if _, command := splitOptionalProgram(cmd, cmd.Flags().Args()); len(command) > 0 {
 		programDir = filepath.Dir(command[0])
 	}
@@ -84,30 +87,64 @@ func (f *findingFlags) load(cmd *cobra.Command) (err error) {
 
 // replayBaseline runs the baseline's inputs on today's program, which tells what has become
 // of its findings better than their text can. Like load, it comes before the campaign writes.
-func (f *findingFlags) replayBaseline(cmd *cobra.Command, target execute.Target) error {
+// harness names the program within its project, if it has one.
+func (f *findingFlags) replayBaseline(cmd *cobra.Command, target execute.Target, harness string) error {
+	folder := f.baselineOf(target.Build.Name, harness)
+	if folder == nil {
+		return nil
+	}
 	// A finding below the threshold lets through none that would fail the command.
-	known := slices.DeleteFunc(slices.Clone(f.baseline.Findings), func(old *store.Finding) bool { return old.Fixed || old.Severity < f.threshold })
+	known := slices.DeleteFunc(slices.Clone(f.baseline.Findings), func(old *store.Finding) bool {
+		return old.Fixed || old.Severity < f.threshold || folder != f.baselineFolder && !slices.Contains(old.Harnesses, folder.Name)
+	})
 	if len(known) == 0 {
 		return nil
 	}
-	f.baseline.Today = map[string][]*store.Finding{}
-	return withExaminer(cmd, f.baselineFolder, target, triage.Options{Filter: f.filter, ManualRecheck: true}, func(_ *triage.Registry, examiner *triage.Examiner) error {
+	if f.baseline.Today == nil {
+		f.baseline.Today = map[string][]*store.Finding{}
+	}
+	return withExaminer(cmd, folder, target, triage.Options{Filter: f.filter, ManualRecheck: true}, func(registry *triage.Registry, examiner *triage.Examiner) error {
 		for _, old := range known {
+			if registry.Record(old.ID) == nil {
+				continue
+			}
 			today, ok, err := examiner.Follow(cmd.Context(), old.ID)
 			if err != nil {
 				return fmt.Errorf("--baseline: %w", err)
-			} else if ok {
-				f.baseline.Today[old.ID] = today
+			} else if !ok {
+				continue
 			}
+			for i := 0; harness != "" && i < len(today); i++ {
+				today[i] = new(*today[i])
+				today[i].Harnesses = []string{harness}
+			}
+			f.baseline.Today[old.ID] = append(f.baseline.Today[old.ID], today...)
 		}
 		return nil
 	})
 }
 
+// baselineOf is the baseline's campaign of a program, or nil.
+func (f *findingFlags) baselineOf(name, harness string) *store.Folder {
+	if f.baselineFolder == nil || harness == "" && !f.baselineFolder.Campaign.IsProject() {
+		return f.baselineFolder
+	}
+	campaigns := f.baselineFolder.Campaigns()
+	i := slices.IndexFunc(campaigns, func(c *store.Folder) bool { return c.Name == harness })
+	if i < 0 {
+		i = slices.IndexFunc(campaigns, func(c *store.Folder) bool { return filepath.Base(c.Campaign.Command[0]) == name })
+	}
+	if i < 0 {
+		return nil
+	}
+	return campaigns[i]
+}
+
 // audible drops the findings that are silenced.
 func (f *findingFlags) audible(folder *store.Folder, findings []*store.Finding) []*store.Finding {
-	name := filepath.Base(folder.Campaign.Command[0])
-	return slices.DeleteFunc(slices.Clone(findings), func(finding *store.Finding) bool { return f.filter.Silences(finding, name) })
+	return slices.DeleteFunc(slices.Clone(findings), func(finding *store.Finding) bool {
+		return f.filter.Silences(finding, filepath.Base(folder.Of(finding.ID).Campaign.Command[0]))
+	})
 }
 
 // statusOf is a command's result: exitFindings if one of these findings counts, else nil.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -164,7 +165,7 @@ func (f *minimizeFlags) shrinkFailure(cmd *cobra.Command, target execute.Target,
 	return finding, smaller, err
 }
 
-func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err error) {
+func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) error {
 	if err := f.target.check(); err != nil {
 		return err
 	}
@@ -172,14 +173,37 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 	if err != nil {
 		return err
 	}
-	if err := folder.Lock(); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, folder.Close()) }()
 	chosen, err := chooseFindings(cmd, folder, own[1:])
 	if err != nil {
 		return err
 	}
+	results := []shrunk{}
+	for _, part := range folder.Campaigns() {
+		held := slices.DeleteFunc(slices.Clone(chosen), func(old *store.Finding) bool { return folder.Of(old.ID) != part })
+		program, err := commandFor(folder, part, command)
+		if err == nil && (len(held) > 0 || part == folder) {
+			err = f.shrinkInPlace(cmd, part, held, program, func(result shrunk) {
+				if results = append(results, result); !*f.asJSON {
+					printShrunk(cmd, result)
+				}
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if *f.asJSON {
+		return printJSON(cmd, results)
+	}
+	return cmd.Context().Err()
+}
+
+// shrinkInPlace minimises findings of one program.
+func (f *minimizeFlags) shrinkInPlace(cmd *cobra.Command, folder *store.Folder, chosen []*store.Finding, command []string, done func(shrunk)) (err error) {
+	if err := folder.Lock(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, folder.Close()) }()
 	target, err := campaignTarget(cmd, folder, command, f.target.env)
 	if err != nil {
 		return err
@@ -190,7 +214,6 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 		if err := examiner.Finish(cmd.Context(), 0); err != nil {
 			return err
 		}
-		results := []shrunk{}
 		for _, old := range chosen {
 			if !registry.Record(old.ID).Live || cmd.Context().Err() != nil {
 				continue
@@ -201,15 +224,9 @@ func (f *minimizeFlags) findings(cmd *cobra.Command, own, command []string) (err
 			if err != nil {
 				return err
 			}
-			results = append(results, shrunk{folder.InputPath(old.ID), finding.Size, finding.OriginalSize, folder.Redacted(finding).Options, folder.Redacted(finding)})
-			if !*f.asJSON {
-				printShrunk(cmd, results[len(results)-1])
-			}
+			done(shrunk{folder.InputPath(old.ID), finding.Size, finding.OriginalSize, folder.Redacted(finding).Options, folder.Redacted(finding)})
 		}
-		if *f.asJSON {
-			return printJSON(cmd, results)
-		}
-		return cmd.Context().Err()
+		return nil
 	})
 }
 
@@ -249,7 +266,9 @@ func (f *minimizeFlags) corpus(cmd *cobra.Command, command []string) error {
 		if err != nil {
 			return err
 		}
-		f.input = folder.CorpusDir()
+		if !folder.Campaign.IsProject() { // whose seeds are the corpora of all its harnesses
+			f.input = folder.CorpusDir()
+		}
 	}
 	if err := needInputs([]string{f.input}); err != nil {
 		return err

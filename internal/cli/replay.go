@@ -26,6 +26,9 @@ type replayFlags struct {
 	asJSON  *bool
 
 	allowWrites writableFolders
+	// ids is set for a project, whose harnesses share the time that has been spent on solving again.
+	ids   *finding.IDs
+	spent time.Duration
 }
 
 func newReplayCommand() *cobra.Command {
@@ -68,19 +71,48 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	findings = f.audible(folder, findings)
-	target, err := campaignTarget(cmd, folder, command, f.env)
+	var results []*report.Replayed
+	harness := true
+	if folder.Campaign.IsProject() {
+		results, err = f.replayProject(cmd, folder, findings, command)
+	} else {
+		results, harness, err = f.replayCampaign(cmd, folder, findings, command)
+	}
 	if err != nil {
 		return err
 	}
-	f.allowWrites.reopen(cmd, folder.Campaign, &target)
-	if err := f.replayBaseline(cmd, target); err != nil {
+	switch {
+	case *f.asJSON:
+		err = printJSON(cmd, results)
+	case len(own) == 2 && len(results) == 1:
+		report.PrintReplayInFull(cmd.OutOrStdout(), folder, results[0], harness)
+	default:
+		report.PrintReplay(cmd.OutOrStdout(), folder, results, f.listsWraps() || len(own) == 2)
+	}
+	if err != nil {
 		return err
+	}
+	now := make([]*store.Finding, len(results))
+	for i, result := range results {
+		now[i] = result.Finding
+	}
+	return cmp.Or(f.statusOf(cmd, now), f.unverified(results))
+}
+
+// replayCampaign replays findings of one program, and tells whether that is a harness.
+func (f *replayFlags) replayCampaign(cmd *cobra.Command, folder *store.Folder, findings []*store.Finding, command []string) (results []*report.Replayed, harness bool, err error) {
+	target, err := campaignTarget(cmd, folder, command, f.env)
+	if err != nil {
+		return nil, false, err
+	}
+	f.allowWrites.reopen(cmd, folder.Campaign, &target)
+	if err := f.replayBaseline(cmd, target, folder.Name); err != nil {
+		return nil, false, err
 	}
 	// Reproducing needs no lock, so it works beside a running campaign.
 	unlocked := folder.Lock()
 	var arrivals []string
-	options := triage.Options{Filter: f.filter, ManualRecheck: true, OnFinding: func(found *store.Finding) { arrivals = append(arrivals, found.ID) }}
-	var results []*report.Replayed
+	options := triage.Options{Filter: f.filter, IDs: f.ids, ManualRecheck: true, OnFinding: func(found *store.Finding) { arrivals = append(arrivals, found.ID) }}
 	err = withExaminer(cmd, folder, target, options, func(registry *triage.Registry, examiner *triage.Examiner) (err error) {
 		before := slices.Collect(registry.Records())
 		results, err = f.replay(cmd, registry, examiner, findings)
@@ -95,27 +127,12 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	})
 	if err := errors.Join(err, folder.Close()); err != nil {
-		return err
+		return nil, false, err
 	}
 	for _, result := range results {
 		result.Finding = folder.Redacted(result.Finding)
 	}
-	switch {
-	case *f.asJSON:
-		err = printJSON(cmd, results)
-	case len(own) == 2 && len(results) == 1:
-		report.PrintReplayInFull(cmd.OutOrStdout(), folder, results[0], target.Build.Harness)
-	default:
-		report.PrintReplay(cmd.OutOrStdout(), folder, results, f.listsWraps() || len(own) == 2)
-	}
-	if err != nil {
-		return err
-	}
-	now := make([]*store.Finding, len(results))
-	for i, result := range results {
-		now[i] = result.Finding
-	}
-	return cmp.Or(f.statusOf(cmd, now), f.unverified(results))
+	return results, target.Build.Harness, nil
 }
 
 // unverified keeps a replay that proved nothing from passing, whatever the baseline knows.
@@ -150,8 +167,9 @@ func (f *replayFlags) replay(cmd *cobra.Command, registry *triage.Registry, exam
 	var retrials map[string]*finding.Retrial
 	if len(fixed) > 0 && !f.noSolve {
 		note(cmd, fmt.Sprintf("saved inputs that no longer fail: %d; solving again at their positions", len(fixed)))
-		limited, cancel := context.WithTimeout(ctx, time.Duration(f.limit))
+		limited, cancel := context.WithTimeout(ctx, time.Duration(f.limit)-f.spent)
 		defer cancel()
+		defer func(began time.Time) { f.spent += time.Since(began) }(time.Now())
 		if retrials, err = examiner.SolveAgain(limited, fixed); err != nil {
 			return nil, err
 		}

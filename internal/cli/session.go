@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -25,6 +26,7 @@ type sessionFlags struct {
 	target      targetFlags
 	findings    findingFlags
 	solver      solverFlags
+	diff        diffFlag
 	seeds       []string
 	dir         string
 	duration    seconds
@@ -71,23 +73,18 @@ type sessionResult struct {
 	store.Stats
 	Folder      string           `json:"folder"`
 	FindingList []*store.Finding `json:"finding_list"`
+	Changes     *report.Changes  `json:"changes,omitempty"`
 }
 
-// run runs a session of the campaign and returns the command's exit status. ready
-// may add to the configuration once the programs and the folder are there; what
-// it returns is called when the session has ended.
-func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Config, ready func(*campaign.Config) (func() error, error)) (err error) {
-	_, command, err := splitAtProgram(cmd, args, 0)
-	if err != nil {
-		return err
-	}
+// prepare checks the flags, reads the files that they name, and puts them into the configuration.
+func (f *sessionFlags) prepare(cmd *cobra.Command, config *campaign.Config) (err error) {
 	if f.workers < 0 {
 		return fmt.Errorf("-j %d: give the number of cores to use, or leave it out for all", f.workers)
 	}
 	if config.Solver, err = f.solver.options(); err != nil {
 		return err
 	}
-	if err := checkSeeds(f.seeds); err != nil {
+	if err := cmp.Or(f.diff.check(cmd), checkSeeds(f.seeds)); err != nil {
 		return err
 	}
 	if err := f.findings.load(cmd); err != nil {
@@ -98,42 +95,70 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 	} else if f.stopAtFirst {
 		config.Fails = f.findings.fails
 	}
+	config.Seeds, config.Filter = f.seeds, f.findings.filter
+	config.Duration, config.Workers = time.Duration(f.duration), f.workers
+	if config.RandomSeed = f.randomSeed; !cmd.Flags().Changed("random-seed") {
+		config.RandomSeed = rand.Uint64()
+	}
+	config.HangsFail = f.findings.threshold == program.Low
+	return nil
+}
+
+// run runs a session of the campaign and returns the command's exit status. ready
+// may add to the configuration once the programs and the folder are there; what
+// it returns is called when the session has ended.
+func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Config, ready func(*campaign.Config) (func() error, error)) (err error) {
+	_, command, err := splitAtProgram(cmd, args, 0)
+	if err != nil {
+		return err
+	}
+	if err := f.prepare(cmd, &config); err != nil {
+		return err
+	}
 	// Even without solving, findings are explained from a trace.
 	if config.Target, err = f.target.open(cmd, command, derive.All); err != nil {
+		return err
+	}
+	if err := f.diff.direct(cmd, &config); err != nil {
 		return err
 	}
 	if config.Folder, err = f.target.createFolder(cmd, f.dir, command, &config.Target); err != nil {
 		return err
 	}
 	defer func() { err = firstTrouble(err, config.Folder.Close()) }()
-	if err := f.findings.replayBaseline(cmd, config.Target); err != nil {
+	if err := f.findings.replayBaseline(cmd, config.Target, ""); err != nil {
 		return err
 	}
-	config.Seeds, config.Filter = f.seeds, f.findings.filter
-	config.Duration, config.Workers = time.Duration(f.duration), f.workers
-	if config.RandomSeed = f.randomSeed; !cmd.Flags().Changed("random-seed") {
-		config.RandomSeed = rand.Uint64()
+	var stats store.Stats
+	if !f.diff.skips(cmd, command[0], &config) {
+		stats, err = f.show(cmd, config, ready)
+	} else if err = recheck(cmd, &config); err == nil {
+		stats, err = config.Folder.LoadStats()
 	}
-	// A campaign's heap is mostly arrays without pointers, which cost the collector little.
-	debug.SetGCPercent(25)
-	config.HangsFail = f.findings.threshold == program.Low
-	stats, unfinished := f.show(cmd, config, ready)
-	if unfinished != nil && !errors.Is(unfinished, campaign.ErrSeedsLeft) {
-		return unfinished
+	if err != nil && !errors.Is(err, campaign.ErrSeedsLeft) {
+		return err
 	}
+	return f.conclude(cmd, config.Folder, stats, err)
+}
 
-	findings, err := config.Folder.Findings()
+// conclude prints a session's results, and returns the command's exit status. unfinished
+// is what keeps it from passing, even without a finding.
+func (f *sessionFlags) conclude(cmd *cobra.Command, folder *store.Folder, stats store.Stats, unfinished error) error {
+	findings, err := folder.Findings()
 	if err != nil {
 		return err
 	}
-	findings = f.findings.audible(config.Folder, findings)
+	findings, changes := f.findings.audible(folder, findings), f.diff.result()
 	if *f.asJSON {
-		err = printJSON(cmd, sessionResult{stats, f.dir, append([]*store.Finding{}, findings...)})
+		err = printJSON(cmd, sessionResult{stats, f.dir, append([]*store.Finding{}, findings...), changes})
 	} else {
+		if changes != nil {
+			changes.Print(cmd.OutOrStdout())
+		}
 		shown, wraps := report.Fold(findings, f.findings.listsWraps())
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s in %s\n", report.WrapsLine(config.Folder, wraps), report.Tally(shown), report.Text(f.dir))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s in %s\n", report.WrapsLine(folder, wraps), report.Tally(shown), report.Text(f.dir))
 	}
-	status, damage := f.findings.statusOf(cmd, findings), errors.Join(unfinished, config.Folder.Damage())
+	status, damage := f.findings.statusOf(cmd, findings), errors.Join(unfinished, folder.Damage())
 	if status == nil {
 		status = damage
 	} else if damage != nil {
@@ -144,18 +169,28 @@ func (f *sessionFlags) run(cmd *cobra.Command, args []string, config campaign.Co
 	return firstTrouble(status, err)
 }
 
-// show runs the campaign under the progress display.
-func (f *sessionFlags) show(cmd *cobra.Command, config campaign.Config, ready func(*campaign.Config) (func() error, error)) (stats store.Stats, err error) {
-	earlier, err := config.Folder.Findings()
+// startProgress comes just before a session runs.
+func (f *sessionFlags) startProgress(cmd *cobra.Command, folder *store.Folder) (*report.Progress, error) {
+	earlier, err := folder.Findings()
 	if err != nil {
-		return stats, err
+		return nil, err
 	}
-	options := report.ProgressOptions{Folder: config.Folder, Limit: config.Duration, Findings: f.findings.audible(config.Folder, earlier)}
+	options := report.ProgressOptions{Folder: folder, Limit: time.Duration(f.duration), Findings: f.findings.audible(folder, earlier)}
 	options.ListWraps = f.findings.listsWraps()
 	if !*f.asJSON {
 		options.Results = cmd.OutOrStdout()
 	}
-	progress := report.NewProgress(cmd.ErrOrStderr(), options)
+	// A campaign's heap is mostly arrays without pointers, which cost the collector little.
+	debug.SetGCPercent(25)
+	return report.NewProgress(cmd.ErrOrStderr(), options), nil
+}
+
+// show runs the campaign under the progress display.
+func (f *sessionFlags) show(cmd *cobra.Command, config campaign.Config, ready func(*campaign.Config) (func() error, error)) (stats store.Stats, err error) {
+	progress, err := f.startProgress(cmd, config.Folder)
+	if err != nil {
+		return stats, err
+	}
 	defer progress.Close()
 	config.Display = progress
 	if ready != nil {

@@ -27,6 +27,8 @@ type targetFlags struct {
 
 	// beside is what OSS-Fuzz's conventions put next to the program; open sets it.
 	beside seeds.SideFiles
+	// said holds the warnings that have been given, if open is to serve several programs.
+	said map[string]bool
 }
 
 // withUnit is a duration flag that refuses a bare number: AFL++ reads one as
@@ -120,7 +122,14 @@ func (f *targetFlags) open(cmd *cobra.Command, command []string, need derive.Pro
 	if len(build.Uninstrumented) > 0 {
 		note(cmd, "not instrumented, so neither covered nor traced: "+strings.Join(build.Uninstrumented, ", "))
 	}
-	noteUnprotected(cmd, target)
+	for _, text := range execute.Notes(target) {
+		if !f.said[text] {
+			note(cmd, text)
+		}
+		if f.said != nil {
+			f.said[text] = true
+		}
+	}
 	return target, nil
 }
 

@@ -3,6 +3,7 @@ package concolic
 import (
 	"sync/atomic"
 
+	"lurcher/internal/directed"
 	"lurcher/internal/finding"
 	"lurcher/internal/program"
 	"lurcher/internal/reach"
@@ -19,6 +20,8 @@ type Options struct {
 	MaxLen     int
 	Policy     schedule.Policy
 	RandomSeed uint64
+	// Directed, if set, aims the campaign at changed code.
+	Directed *directed.Target
 }
 
 // Checks tells which checks are of interest, and which of them have a finding.
@@ -101,7 +104,7 @@ func (e *Engine) Reweigh() {
 		if !e.IsOpen(id) {
 			return 0
 		}
-		return finding.Weight(e.manifest.Checks[id].Kind)
+		return finding.Weight(e.manifest.Checks[id].Kind) * e.options.Directed.Factor(id)
 	})
 	e.blockWeights.Store(&weights)
 	e.Frontier.Reweigh(weights)

@@ -101,7 +101,7 @@ func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
 		}
 		f.Note("solved without Z3: " + err.Error())
 	}
-	addSolverStats(&f.result.SolverStats, f.search.Totals)
+	f.result.SolverStats.Add(f.search.Totals)
 	stats := f.solver.Stats()
 	f.result.SolverCPUSeconds = (f.cpu + stats.Z3CPU).Seconds()
 	f.result.Loosened = stats.Loosened
@@ -204,7 +204,7 @@ func (f *flipper) saveStats() error {
 	stats.Execs += f.fuzzer.Runs()
 	stats.Corpus += f.result.Written
 	stats.Edges, stats.EdgesTotal = max(stats.Edges, len(f.covered)), len(f.Target.Build.Edges)-1
-	addSolverStats(&stats.Solver, f.result.SolverStats)
+	stats.Solver.Add(f.result.SolverStats)
 	return errors.Join(f.Folder.SaveManifest(f.Target.Build), f.Folder.SaveStats(stats))
 }
 

@@ -39,6 +39,8 @@ type Job struct {
 	Terms  schedule.Terms
 	// Turn, unless 0, is the time after which the job leaves its goals for another turn.
 	Turn time.Duration
+	// Only, if set, chooses the events that give goals.
+	Only func(trace.Event) bool
 
 	engine *Engine
 	ctx    context.Context

@@ -16,6 +16,9 @@ func (j *Job) plan() (goals [len(aims)][]schedule.Goal) {
 	e := j.engine
 	var branches, bounds, checks, accesses, pins []schedule.Visit
 	for i, event := range j.Trace.Events {
+		if j.Only != nil && !j.Only(event) {
+			continue
+		}
 		visit := schedule.Visit{
 			Event: i, ID: event.ID, Taken: event.Taken, Context: j.Trace.ContextHash(event.Context), Occurrence: event.Occurrence,
 		}

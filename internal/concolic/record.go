@@ -34,8 +34,7 @@ func newRecord(edges int) record {
 // untrusted, so ids out of range are dropped.
 func (e *Engine) Restore(progress store.Progress, stats store.SolverStats) {
 	r := &e.record
-	addSolverStats(&r.stats, stats)
-	maps.Copy(r.stats.Concretized, stats.Concretized)
+	r.stats.Add(stats)
 	for _, edge := range progress.Covered {
 		if int(edge) < len(r.earlier) {
 			r.earlier[edge] = true
@@ -82,7 +81,7 @@ func (e *Engine) Book(j *Job, path []uint32) (counters []uint32) {
 	if j.Turn > 0 && len(j.left) > 0 {
 		e.Queue.Resume(j.Job, j.left, j.Trace.Digest())
 	}
-	if j.Entry != nil && j.Left == nil && !e.options.NoFlip {
+	if j.Entry != nil && j.Left == nil && j.Only == nil && !e.options.NoFlip {
 		e.MarkTraced(j.Entry.Hash)
 		sides = e.planner.Traced(path)
 	}
@@ -101,20 +100,11 @@ func (e *Engine) Book(j *Job, path []uint32) (counters []uint32) {
 	}
 	maps.Copy(r.reasons, j.reasons)
 	j.totals.Traces = 1
-	addSolverStats(&r.stats, j.totals)
+	r.stats.Add(j.totals)
 	for _, loss := range j.Trace.Losses {
 		r.stats.Concretized[loss.Reason.String()] += uint64(loss.Count)
 	}
 	return counters
-}
-
-func addSolverStats(totals *store.SolverStats, more store.SolverStats) {
-	totals.Traces += more.Traces
-	totals.Tasks += more.Tasks
-	totals.Sat += more.Sat
-	totals.Unsat += more.Unsat
-	totals.Unknown += more.Unknown
-	totals.Flipped += more.Flipped
 }
 
 // Covered lists the edges that any session has covered.

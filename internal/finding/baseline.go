@@ -33,7 +33,12 @@ func NewSince(baseline Baseline, findings []*store.Finding) []*store.Finding {
 		})
 	}
 	excuse(func(old, current *store.Finding) bool {
-		return slices.ContainsFunc(baseline.Today[old.ID], func(today *store.Finding) bool { return Same(today, current) })
+		return slices.ContainsFunc(baseline.Today[old.ID], func(today *store.Finding) bool {
+			if len(today.Harnesses) > 0 && len(current.Harnesses) > 0 && today.Harnesses[0] != current.Harnesses[0] {
+				return sources.sameAcrossHarnesses(today, current)
+			}
+			return Same(today, current)
+		})
 	})
 	// A record from before memory errors were grouped stands for all at its position, but only in the same build.
 	excuse(func(old, current *store.Finding) bool {
@@ -42,6 +47,10 @@ func NewSince(baseline Baseline, findings []*store.Finding) []*store.Finding {
 	// The text is weaker evidence, so each known finding accounts for one at most.
 	byText := func(same func(old, current *store.Finding) bool) {
 		excuse(func(old, current *store.Finding) bool {
+			// Two harnesses have functions of one name, and often lines of one text.
+			if ofOtherHarnesses(old, current) && (isInHarness(current) || !SameFileName(old.File, current.File)) {
+				return false
+			}
 			today, replayed := baseline.Today[old.ID]
 			if replayed { // only a fix that stops no more than the saved input leaves the bug
 				return !spent[old] && len(today) == 0 && sources.Compare(old, current) == Identical && SameBytes(old, current)

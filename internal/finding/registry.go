@@ -49,6 +49,9 @@ type entry struct {
 // waits. If its folder is not locked, it changes nothing on disk.
 type Registry struct {
 	Sources
+	// IDs, which may be nil, is shared with the other harnesses of a project. It is set before any finding is made.
+	IDs *IDs
+
 	folder    *store.Folder
 	manifest  *program.Manifest
 	filter    *Filter
@@ -111,6 +114,7 @@ func (r *Registry) publish(record *Record) {
 	record.entry.record.Store(record)
 	if record.Live {
 		r.trigger(record.Finding)
+		r.IDs.follow(record.Finding)
 	}
 }
 
@@ -182,9 +186,7 @@ func (r *Registry) Admit(f *store.Finding, proof Proof, output []byte) (before, 
 			after, err = r.Update(before, Inherit(f, before.Finding), true, &proof, output)
 			continue
 		}
-		for salt := 0; salt == 0 || r.Record(f.ID) != nil; salt++ {
-			f.ID = Identify(f, salt)
-		}
+		r.IDs.assign(f, func(id string) bool { return r.Record(id) != nil })
 		e := &entry{}
 		record := &Record{f, true, r.Silences(f), e}
 		e.record.Store(record)

@@ -51,14 +51,8 @@ func Load(folder *store.Folder) (*Campaign, error) {
 	if c.Flaky, err = folder.Flaky(); err != nil {
 		return nil, err
 	}
-	progress, err := folder.LoadProgress()
-	if err != nil {
+	if err := c.loadCoverage(); err != nil {
 		return nil, err
-	}
-	if manifest, err := folder.Manifest(); err != nil {
-		c.Gap = err
-	} else {
-		c.Coverage = NewCoverage(manifest, &progress, c.Findings)
 	}
 	c.Root = c.guessRoot()
 	return c, nil
@@ -80,8 +74,8 @@ func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
 	colors := paletteFor(w)
 	shown, wraps := Fold(c.Findings, c.ListWraps)
 	v := view{colors: colors, stats: c.Stats, rate: float64(c.Stats.Execs) / max(c.Stats.Seconds, 1), lastEdge: c.lastEdge()}
-	fmt.Fprintf(w, "%s, for %s\n\n", colors.bold(ShellCommand(c.Folder.Campaign.Command...)), clock(c.Stats.Seconds))
-	for _, line := range slices.Concat(v.totals(), []string{""}, v.yields(), []string{""}, v.nodes(len(c.Stats.Nodes)), []string{colors.bold(Tally(shown))}) {
+	fmt.Fprintf(w, "%s, for %s\n\n", colors.bold(title(c.Folder.Campaign)), clock(c.Stats.Seconds))
+	for _, line := range slices.Concat(v.totals(), []string{""}, v.yields(), []string{""}, v.nodes(len(c.Stats.Nodes)), v.harnesses(len(c.Stats.Harnesses)), []string{colors.bold(Tally(shown))}) {
 		fmt.Fprintln(w, line)
 	}
 	fmt.Fprint(w, WrapsLine(c.Folder, wraps))

@@ -29,6 +29,7 @@ func ReplayCommand(folder *store.Folder, finding *store.Finding) string {
 // TargetCommand is the shell command that gives a finding's input to the user's
 // own program, for a debugger or a sanitizer build.
 func TargetCommand(folder *store.Folder, finding *store.Finding, harness bool) string {
+	folder = folder.Of(finding.ID)
 	dir, inputs := otherWorkDir(folder.Campaign), inputPaths(folder, finding)
 	for i := range inputs {
 		if absolute, err := filepath.Abs(inputs[i]); err == nil && dir != "" {
@@ -48,7 +49,7 @@ func (c *Campaign) publicTargetCommand(finding *store.Finding) string {
 	for i := range inputs {
 		inputs[i], _ = filepath.Rel(dir, c.inPublicFolder(inputs[i])) // both are local
 	}
-	return inFolder(dir, runCommand(c.Folder.Campaign, finding.Options, inputs, c.Harness(), c.publicWord))
+	return inFolder(dir, runCommand(c.Folder.Of(finding.ID).Campaign, finding.Options, inputs, c.Harness(), c.publicWord))
 }
 
 // needsReplay reports whether a finding's input is saved without a value from

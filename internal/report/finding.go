@@ -18,7 +18,7 @@ import (
 func PrintFinding(w io.Writer, folder *store.Folder, finding *store.Finding) {
 	colors, finding := paletteFor(w), folder.Redacted(finding)
 	fmt.Fprintf(w, "%s%s\n    %s\n    %s\n", headline(colors, finding), fixedMark(finding), wrapped(w, summary(finding))+optionsLine(finding),
-		colors.faint(ReplayCommand(folder, finding)))
+		colors.faint(ReplayCommand(folder, finding)+reachedBy(finding)))
 }
 
 // optionsLine goes after a sentence about a finding.
@@ -94,6 +94,9 @@ func PrintDetails(w io.Writer, folder *store.Folder, finding *store.Finding, har
 	row("input", Text(folder.InputPath(finding.ID))+" ("+sizeText(finding)+")")
 	if path := folder.OutputPath(finding.ID); path != "" {
 		row("output", Text(path))
+	}
+	if len(finding.Harnesses) > 0 {
+		row("reached by", Text(strings.Join(finding.Harnesses, ", ")))
 	}
 	row("found by", Text(finding.FoundBy)+", after "+clock(finding.Seconds))
 	row("replay", ReplayCommand(folder, finding))

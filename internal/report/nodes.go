@@ -11,15 +11,15 @@ import (
 // nodeHeadings are those of a row's cells.
 var nodeHeadings = []string{"state", "cores", "runs", "a second", "edges", "findings"}
 
-// NodeRow is one node's line in a table.
-type NodeRow struct {
+// Row is the line of one node or harness in a table.
+type Row struct {
 	Name  string
 	Cells []string
 }
 
 // nodeRows puts the nodes that are gone last, since a short table is cut at its end.
-func nodeRows(nodes []store.Node) []NodeRow {
-	var present, gone []NodeRow
+func nodeRows(nodes []store.Node) []Row {
+	var present, gone []Row
 	for _, node := range nodes {
 		state, list := "here", &present
 		switch {
@@ -31,7 +31,7 @@ func nodeRows(nodes []store.Node) []NodeRow {
 		default:
 			state, list = "away", &gone
 		}
-		*list = append(*list, NodeRow{Text(node.Name), []string{
+		*list = append(*list, Row{Text(node.Name), []string{
 			state, count(node.Workers), count(node.Execs), count(int(node.Rate)), count(node.Edges), count(node.Findings),
 		}})
 	}
@@ -39,7 +39,7 @@ func nodeRows(nodes []store.Node) []NodeRow {
 }
 
 // NodeTable lists the campaign's nodes; a campaign on one machine has none.
-func (c *Campaign) NodeTable() []NodeRow { return nodeRows(c.Stats.Nodes) }
+func (c *Campaign) NodeTable() []Row { return nodeRows(c.Stats.Nodes) }
 
 // Runs counts the runs of all the campaign's nodes.
 func (c *Campaign) Runs() uint64 { return c.Stats.Execs + others(c.Stats.Nodes).Execs }
@@ -90,21 +90,24 @@ func (v *view) nodesInLine() string {
 // nodes is a table of up to most nodes, and a blank line.
 func (v *view) nodes(most int) []string {
 	const nameWidth = 20
-	rows := nodeRows(v.stats.Nodes)
+	return v.table(Row{"node", nodeHeadings}, nodeRows(v.stats.Nodes), most, func(row Row) string {
+		return fmt.Sprintf("%s%7s%6s%15s%11s%9s%10s", pad(ansi.Truncate(row.Name, nameWidth, "…"), nameWidth),
+			row.Cells[0], row.Cells[1], row.Cells[2], row.Cells[3], row.Cells[4], row.Cells[5])
+	})
+}
+
+// table lays out up to most rows and a blank line, or nothing if there is no row.
+func (v *view) table(heading Row, rows []Row, most int, line func(Row) string) []string {
 	if len(rows) == 0 {
 		return nil
 	}
-	line := func(name string, cells []string) string {
-		return fmt.Sprintf("%s%7s%6s%15s%11s%9s%10s", pad(ansi.Truncate(name, nameWidth, "…"), nameWidth),
-			cells[0], cells[1], cells[2], cells[3], cells[4], cells[5])
-	}
-	lines := []string{v.colors.faint(line("node", nodeHeadings))}
+	lines := []string{v.colors.faint(line(heading))}
 	for i, row := range rows {
 		if i == most-1 && len(rows) > most {
 			lines = append(lines, v.colors.faint("and "+count(len(rows)-i)+" more"))
 			break
 		}
-		lines = append(lines, line(row.Name, row.Cells))
+		lines = append(lines, line(row))
 	}
 	return append(lines, "")
 }

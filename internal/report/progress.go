@@ -57,7 +57,7 @@ func NewProgress(out io.Writer, options ProgressOptions) *Progress {
 	p := &Progress{out: out, options: options, live: isTerminal(out)}
 	p.view = view{colors: paletteFor(out), limit: options.Limit.Seconds(), findings: slices.Clone(options.Findings), listWraps: options.ListWraps}
 	if options.Folder != nil {
-		p.view.title = ShellCommand(options.Folder.Campaign.Command...)
+		p.view.title = title(options.Folder.Campaign)
 		// The campaign reads these totals too, and reports it if they are unreadable.
 		if stats, err := options.Folder.LoadStats(); err == nil {
 			p.view.began, p.view.lastEdge, p.view.stats = stats.Seconds, stats.Seconds, stats
@@ -121,6 +121,9 @@ func (p *Progress) Close() {
 		p.above(func() {})
 	default:
 		p.printLine()
+		for _, line := range p.view.harnesses(len(p.view.stats.Harnesses)) {
+			fmt.Fprintln(p.out, line)
+		}
 	}
 	p.closed, p.drawn = true, 0
 }

@@ -152,6 +152,9 @@ func (c *Campaign) sarifResult(f *store.Finding, hashes map[string][]string) sar
 	if len(f.Options) > 0 {
 		message += " It needs the options: " + sarifMessage(ansi.Truncate(ShellCommand(f.Options...), longestSummary, "…")) + "."
 	}
+	if len(f.Harnesses) > 0 {
+		message += " Reached by " + sarifMessage(strings.Join(f.Harnesses, ", ")) + "."
+	}
 	result.Message.Text = message + " To reproduce: " + sarifMessage(folderCommand("replay", c.publicFolder(), f.ID))
 	if c.Fresh != nil {
 		result.BaselineState = map[bool]string{true: "new", false: "unchanged"}[c.Fresh[f.ID]]
@@ -183,7 +186,7 @@ func (c *Campaign) primaryPosition(f *store.Finding) program.Position {
 	if frame := ownFrame(f.Stack); frame != nil {
 		return frame.Position
 	}
-	return program.Position{File: filepath.Base(c.Folder.Campaign.Command[0])}
+	return program.Position{File: filepath.Base(c.Folder.Of(f.ID).Campaign.Command[0])}
 }
 
 // hashLines gives nil for a source that cannot be read.

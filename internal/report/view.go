@@ -52,7 +52,7 @@ func (v *view) line() string {
 func (v *view) render(width, height int) []string {
 	width = min(width-1, widestView)
 	lines := slices.Concat([]string{""}, v.heading(width), v.totals(), []string{""}, v.yields(), []string{""},
-		v.nodes(max(height-23, 3)), v.latest())
+		v.nodes(max(height-23, 3)), v.harnesses(max(height-23, 3)), v.latest())
 	lines = lines[:min(len(lines), max(height-1, 1))]
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, width, "…")

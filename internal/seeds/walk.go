@@ -131,7 +131,7 @@ func filterFor(path string, entries []fs.DirEntry) func(name string) bool {
 	has := make(map[string]bool)
 	for _, entry := range entries {
 		switch name := entry.Name(); name {
-		case "queue", "fuzzer_stats", "fuzzer_setup", ".synced", "corpus", "campaign.json":
+		case "queue", "fuzzer_stats", "fuzzer_setup", ".synced", "corpus", "harnesses", "campaign.json":
 			has[name] = true
 		}
 	}
@@ -140,6 +140,8 @@ func filterFor(path string, entries []fs.DirEntry) func(name string) bool {
 		return func(name string) bool { return name == "queue" || name == "crashes" }
 	case has["corpus"] && has["campaign.json"]:
 		return func(name string) bool { return name == "corpus" }
+	case has["harnesses"] && has["campaign.json"]:
+		return func(name string) bool { return name == "harnesses" }
 	case filepath.Base(path) == "crashes":
 		return func(name string) bool { return name != "README.txt" }
 	}

@@ -56,7 +56,7 @@ func (h *havoc) Run(ctx context.Context, w *Worker) error {
 	if state.mutator == nil {
 		state.mutator, state.lengthLimit = mutate.New(w.random.Uint64(), s.Dictionary), startLen
 	}
-	entry := s.Corpus.Pick(w.random)
+	entry := s.pick(w.random)
 	parent := w.newParent(entry)
 	if parent == nil {
 		return nil

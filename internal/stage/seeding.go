@@ -114,7 +114,9 @@ func (g *seeding) run(w *Worker, next seed) error {
 		return err
 	}
 	_, passed := g.sanitized.Load(next.hash)
-	if !passed || run.Status != execute.Exited || w.needsReplay(run) {
+	g.noteReach(run)
+	postponed := !passed && g.postpones(w, next, run)
+	if !postponed && (!passed || run.Status != execute.Exited || w.needsReplay(run)) {
 		result, err := w.examine(next.input, run, FromSeed)
 		if err != nil {
 			return err
@@ -131,7 +133,7 @@ func (g *seeding) run(w *Worker, next seed) error {
 		if run.Rejected && g.rejected.len() < mostCrashingSeeds {
 			g.rejected.push(next.input)
 		}
-		_, err = w.admit(next.input, run, FromSeed, next.resumed || g.NoMutate || len(g.Corpus.Entries()) < mostRedundantSeeds)
+		_, err = w.admit(next.input, run, FromSeed, postponed || g.keeps(next))
 		if passed && g.Corpus.Has(next.hash) {
 			g.sanitized.Store(next.hash, true)
 		}
@@ -143,6 +145,11 @@ func (g *seeding) run(w *Worker, next seed) error {
 		_, err = w.Examiner.ExamineSlow(w.forTriage(suspect{input: next.input, from: FromSeed, outcome: run.Outcome}))
 	}
 	return err
+}
+
+// keeps reports whether a seed joins the corpus even if it shows nothing new.
+func (g *seeding) keeps(next seed) bool {
+	return next.resumed || g.NoMutate || len(g.Corpus.Entries()) < mostRedundantSeeds
 }
 
 // ensureCorpus finds something to start from when no seed ran to its end.

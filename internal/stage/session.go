@@ -77,6 +77,11 @@ type Session struct {
 	sanitized, noted sync.Map
 	// unscreened holds those of the entries that wait for the uninit program.
 	unscreened sync.Map
+	// leads is set if the session is directed. lateSeeds then holds the hashes of the seeds whose dearer
+	// runs are being put off, and seedsLeft counts those of them that reach changed code.
+	leads     *leads
+	lateSeeds sync.Map
+	seedsLeft atomic.Int64
 	// counting guards totals.
 	counting sync.Mutex
 	totals   store.Stats

@@ -156,6 +156,7 @@ func (v *solving) Close() (err error) {
 			err = errors.Join(err, state.tracer.Close())
 		}
 	}
+	clear(v.workers)
 	return err
 }
 

@@ -33,7 +33,7 @@ type Finisher interface {
 // Stages makes the stages that follow seeding, in the order in which they finish.
 func (s *Session) Stages() []Stage {
 	hangs, solving := newHangs(s), newSolving(s)
-	return []Stage{
+	return append(s.directedStages(solving),
 		newImports(s),
 		solving,
 		newSweep(s, solving),
@@ -50,7 +50,7 @@ func (s *Session) Stages() []Stage {
 		newRetry(s, hangs),
 		hangs,
 		newPolish(s),
-	}
+	)
 }
 
 // drain runs a stage until it has no work, or the allowance is spent.

@@ -22,6 +22,9 @@ func (f *Folder) Damage() error {
 
 // survey reads the sound findings, and what Damage says of the others.
 func (f *Folder) survey() (sound []*Finding, damage, err error) {
+	if f.Campaign.IsProject() {
+		return f.surveyHarnesses()
+	}
 	sound, damaged, err := f.readShelf(findingsDir)
 	if err != nil {
 		return nil, nil, err

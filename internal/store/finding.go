@@ -63,6 +63,9 @@ type Finding struct {
 	// arguments. A replay that passes is held against them.
 	Program   string `json:"program,omitempty"`
 	Arguments string `json:"arguments,omitempty"`
+	// Harnesses names those of a project that reach the bug, starting with the one
+	// whose input this is. It is not saved.
+	Harnesses []string `json:"harnesses,omitempty"`
 }
 
 // Incidental reports whether a finding is a legal wrap that happens whenever its

@@ -20,15 +20,17 @@ const (
 )
 
 // InputPath is the file that reproduces a finding.
-func (f *Folder) InputPath(id string) string { return f.path(findingsDir, id, inputName) }
+func (f *Folder) InputPath(id string) string { return f.Of(id).path(findingsDir, id, inputName) }
 
 // FindingInput reads the input that reproduces a finding.
-func (f *Folder) FindingInput(id string) ([]byte, error) { return f.readWithOptions(f.InputPath(id)) }
+func (f *Folder) FindingInput(id string) ([]byte, error) {
+	return f.Of(id).readWithOptions(f.InputPath(id))
+}
 
 // OriginalInput reads a finding's input as it was first found.
 func (f *Folder) OriginalInput(id string) ([]byte, error) {
-	if path := f.path(findingsDir, id, originalName); exists(path) {
-		return f.readWithOptions(path)
+	if path := f.Of(id).path(findingsDir, id, originalName); exists(path) {
+		return f.Of(id).readWithOptions(path)
 	}
 	return f.FindingInput(id)
 }
@@ -41,7 +43,7 @@ func earlierPath(dir string, index int) string {
 func (f *Folder) EarlierPaths(finding *Finding) []string {
 	var paths []string
 	for i := range finding.Earlier {
-		paths = append(paths, earlierPath(f.path(findingsDir, finding.ID), i))
+		paths = append(paths, earlierPath(f.Of(finding.ID).path(findingsDir, finding.ID), i))
 	}
 	return paths
 }
@@ -50,7 +52,7 @@ func (f *Folder) EarlierPaths(finding *Finding) []string {
 func (f *Folder) EarlierInputs(finding *Finding) ([][]byte, error) {
 	var inputs [][]byte
 	for _, path := range f.EarlierPaths(finding) {
-		input, err := f.readInput(path)
+		input, err := f.Of(finding.ID).readInput(path)
 		if err != nil {
 			return nil, err
 		}
@@ -182,7 +184,7 @@ func (f *Folder) rewriteRecord(dir string, old, finding *Finding, files map[stri
 // OutputPath is the file that holds what the target printed when it failed, or
 // empty if there is none.
 func (f *Folder) OutputPath(id string) string {
-	if path := f.path(findingsDir, id, outputName); f.Dir != "" && exists(path) {
+	if path := f.Of(id).path(findingsDir, id, outputName); f.Dir != "" && exists(path) {
 		return path
 	}
 	return ""
@@ -213,6 +215,9 @@ func (f *Folder) SoundFindings() ([]*Finding, error) {
 // Flaky reads the failures that AddFlaky set apart. They decide no exit status,
 // so a damaged one is only noted.
 func (f *Folder) Flaky() ([]*Finding, error) {
+	if f.Campaign.IsProject() {
+		return f.gather(flakyDir, (*Folder).Flaky)
+	}
 	findings, damaged, err := f.readShelf(flakyDir)
 	for _, damage := range damaged {
 		f.note("%v: left out", damage)
@@ -221,7 +226,9 @@ func (f *Folder) Flaky() ([]*Finding, error) {
 }
 
 // FlakyPath is the input of a failure that was set apart.
-func (f *Folder) FlakyPath(id string) string { return f.path(flakyDir, id, inputName) }
+func (f *Folder) FlakyPath(id string) string {
+	return f.holder(flakyDir, id).path(flakyDir, id, inputName)
+}
 
 // Select returns the finding whose id is name, or else the only one that starts with it.
 func Select(findings []*Finding, name string) (*Finding, error) {

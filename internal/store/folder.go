@@ -39,6 +39,8 @@ type Campaign struct {
 	Format int `json:"format"`
 	// Command is the user's program and its arguments, which may hold @@.
 	Command []string `json:"command"`
+	// Harnesses is set for a project, and names those that its last session found.
+	Harnesses []string `json:"harnesses,omitempty"`
 	// WorkDir is the folder that relative paths in Command start from.
 	WorkDir string `json:"work_dir"`
 	// Folder is the campaign's own, from WorkDir. It shows whether it has been moved since.
@@ -64,6 +66,9 @@ type Folder struct {
 	Campaign Campaign
 	// Previous is the campaign that Create found in the folder, if any.
 	Previous *Campaign
+	// Harnesses are the campaigns of a project, and Name is that of one of them.
+	Harnesses []*Folder
+	Name      string
 
 	lock     *os.File // nil for a reader
 	resumed  bool     // by Create
@@ -74,6 +79,8 @@ type Folder struct {
 	// variants maps the hash of an input with options to its variant.
 	variants      sync.Map
 	addingOptions sync.Mutex
+	// holders maps the shelf and id of a project's record to its harness.
+	holders sync.Map
 
 	mu    sync.Mutex
 	notes []string
@@ -84,14 +91,16 @@ func Create(dir string, campaign Campaign) (*Folder, error) {
 	if dir == "" {
 		return nil, errors.New("the campaign folder has no name: give one with -o")
 	}
-	f := &Folder{Dir: dir, resumed: true}
+	f := &Folder{Dir: dir, Campaign: campaign, resumed: true}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, f.writeError(err)
 	}
 	// A newer version's folder must stay untouched, even by a lock file.
 	var newer *formatError
-	if _, err := f.readCampaign(); errors.As(err, &newer) {
+	if previous, err := f.readCampaign(); errors.As(err, &newer) {
 		return nil, err
+	} else if err == nil && f.checkKind(previous) != nil {
+		return nil, f.checkKind(previous)
 	}
 	if name := f.foreignEntry(); name != "" {
 		return nil, fmt.Errorf("%s is not a campaign folder, and a campaign would replace its %s: give -o a new folder", dir, name)
@@ -121,6 +130,11 @@ func Open(dir string) (*Folder, error) {
 	}
 	f.Campaign = campaign
 	f.withhold(campaign.savedEnv)
+	if campaign.IsProject() {
+		if err := f.OpenHarnesses(); err != nil {
+			return nil, err
+		}
+	}
 	return f, nil
 }
 
@@ -171,6 +185,9 @@ func (f *Folder) Notes() []string {
 	defer f.mu.Unlock()
 	notes := f.notes
 	f.notes = nil
+	for _, harness := range f.Harnesses {
+		notes = append(notes, harness.Notes()...)
+	}
 	return notes
 }
 
@@ -185,7 +202,9 @@ func (f *Folder) path(names ...string) string {
 }
 
 func (f *Folder) resume(campaign Campaign) error {
-	campaign.Format = Format
+	if campaign.Format = Format; campaign.IsProject() {
+		campaign.Format = projectFormat
+	}
 	if campaign.Folder = f.Dir; filepath.IsAbs(f.Dir) {
 		campaign.Folder, _ = filepath.Rel(campaign.WorkDir, f.Dir) // without a WorkDir it stays unknown
 	}
@@ -214,11 +233,14 @@ func (f *Folder) resume(campaign Campaign) error {
 func (f *Folder) readCampaign() (Campaign, error) {
 	path := f.path(campaignName)
 	// The version is read alone first: a later format may change the other fields' types.
-	var version struct{ Format int }
+	var version struct {
+		Format    int
+		Harnesses any
+	}
 	if err := readJSON(path, &version); err != nil {
 		return Campaign{}, err
 	}
-	if version.Format > Format {
+	if version.Format > Format && (version.Format > projectFormat || version.Harnesses == nil) {
 		return Campaign{}, &formatError{dir: f.Dir, format: version.Format}
 	}
 	var campaign Campaign

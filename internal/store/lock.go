@@ -79,7 +79,11 @@ func (f *Folder) prepare() error {
 	if err := os.RemoveAll(f.path(scratchDir)); err != nil {
 		return err
 	}
-	for _, name := range []string{scratchDir, corpusDir, findingsDir} {
+	names := []string{scratchDir, corpusDir, findingsDir}
+	if f.Campaign.IsProject() {
+		names = []string{scratchDir, harnessesDir}
+	}
+	for _, name := range names {
 		if err := os.MkdirAll(f.path(name), 0o777); err != nil {
 			return err
 		}

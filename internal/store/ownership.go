@@ -18,6 +18,9 @@ func (f *Folder) foreignEntry() string {
 			return name
 		}
 	}
+	if f.Campaign.IsProject() && exists(f.path(harnessesDir)) {
+		return harnessesDir
+	}
 	for _, name := range []string{findingsDir, flakyDir, damagedDir} {
 		if entries, err := os.ReadDir(f.path(name)); len(entries) > 0 || err != nil && exists(f.path(name)) {
 			return name

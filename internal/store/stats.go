@@ -35,6 +35,8 @@ type Stats struct {
 	Solver   SolverStats `json:"solver"`
 	// Nodes lists the machines of a campaign that has more than one.
 	Nodes []Node `json:"nodes,omitempty"`
+	// Harnesses lists those of a project, whose totals are the sums of theirs.
+	Harnesses []HarnessStats `json:"harnesses,omitempty"`
 }
 
 // Yield is what one way of making inputs has found, and the time it took.
@@ -56,6 +58,22 @@ type SolverStats struct {
 	Flipped uint64 `json:"flipped"`
 	// Concretized counts the losses of symbolic data by reason.
 	Concretized map[string]uint64 `json:"concretized,omitempty"`
+}
+
+// Add adds more to the totals.
+func (s *SolverStats) Add(more SolverStats) {
+	s.Traces += more.Traces
+	s.Tasks += more.Tasks
+	s.Sat += more.Sat
+	s.Unsat += more.Unsat
+	s.Unknown += more.Unknown
+	s.Flipped += more.Flipped
+	for reason, count := range more.Concretized {
+		if s.Concretized == nil {
+			s.Concretized = map[string]uint64{}
+		}
+		s.Concretized[reason] += count
+	}
 }
 
 // Node is one machine's share of a campaign.

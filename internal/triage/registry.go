@@ -28,6 +28,8 @@ import (
 // from any goroutine, with no lock held.
 type Options struct {
 	Filter *finding.Filter
+	// IDs is shared by the harnesses of a project.
+	IDs *finding.IDs
 	// OnFinding hears of each new finding, and of a fixed one that is back.
 	// OnRaised hears of a finding whose severity has gone up.
 	OnFinding, OnRaised func(*store.Finding)
@@ -76,6 +78,7 @@ func NewRegistry(folder *store.Folder, build *program.Build, options Options) (*
 	if r.Registry, err = finding.NewRegistry(folder, build.Manifest, options.Filter); err != nil {
 		return nil, err
 	}
+	r.IDs = options.IDs
 	apart, err := folder.Flaky()
 	r.apart.Store(int32(len(apart)))
 	return r, err
