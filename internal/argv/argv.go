@@ -115,7 +115,8 @@ func harmless(word string) string {
 	for i := range len(word) {
 		c := word[i]
 		inName = inName && c != '='
-		if c < ' ' || c > '~' || c == '/' && (inName || i == 0 || i+1 == len(word) || !isAlphanumeric(word[i-1]) || !isAlphanumeric(word[i+1])) {
+		leadsUp := c == '.' && i > 0 && word[i-1] == '.' && (i+1 == len(word) || !isDigit(word[i+1])) // 1..5 is a range
+		if c < ' ' || c > '~' || leadsUp || c == '/' && (inName || i == 0 || i+1 == len(word) || !isAlphanumeric(word[i-1]) || !isAlphanumeric(word[i+1])) {
 			if mended == nil {
 				mended = []byte(word)
 			}
@@ -171,6 +172,8 @@ func isName(word string) bool { return len(word) > 1 && word[0] == '-' && !isDig
 // number matches a number with its sign, unless that is a dash between two.
 var number = regexp.MustCompile(`(\B-)?(0[xX][[:xdigit:]]+|\d+(\.\d*)?([eE]\+?\d+)?)`)
 
+var valuePart = regexp.MustCompile(`[^,:=; ]+`)
+
 // Modest is the largest number in an option that is taken to choose, and not to ask for an amount.
 const Modest = 9
 
@@ -180,11 +183,20 @@ func Tame(input []byte, most int) []byte {
 	file, words := Split(input)
 	for i, word := range words {
 		at := valueStart(word)
-		words[i] = word[:at] + number.ReplaceAllStringFunc(word[at:], func(text string) string {
-			if value, err := strconv.ParseFloat(text, 64); err == nil && value >= 0 && value <= float64(most) {
-				return text
+		// In -repeat1000000 the number is a value, and in -sha256 part of the name.
+		if digit := strings.IndexAny(word, "0123456789"); at == len(word) && digit > 0 && word[1] != '-' && (len(word)-digit > 3 || most == 0) {
+			at = digit
+		}
+		words[i] = word[:at] + valuePart.ReplaceAllStringFunc(word[at:], func(part string) string {
+			if place := number.FindStringIndex(strings.TrimLeft(part, "+.")); place == nil || place[0] > 0 {
+				return part // a name, such as UTF-16
 			}
-			return strconv.Itoa(min(most, 1))
+			return number.ReplaceAllStringFunc(part, func(text string) string {
+				if value, err := strconv.ParseFloat(text, 64); err == nil && value >= 0 && value <= float64(most) {
+					return text
+				}
+				return strconv.Itoa(min(most, 1))
+			})
 		})
 	}
 	return Join(file, words)

@@ -40,7 +40,7 @@ func TestAnyEditLeavesATidyInput(t *testing.T) {
 
 func TestNoWordLeadsOutOfTheFolder(t *testing.T) {
 	for word, want := range map[string]string{
-		"/dev/tty": "_dev/tty", "-o/dev/tty": "-o_dev_tty", "--to=/proc": "--to=_proc", "a/../b": "a_.._b", "in:/x": "in:_x", "~/x": "~_x", "a\nb\xff": "a_b_",
+		"/dev/tty": "_dev/tty", "-o/dev/tty": "-o_dev_tty", "--to=/proc": "--to=_proc", "a/../b": "a_.__b", "--dir=..": "--dir=._", "in:/x": "in:_x", "~/x": "~_x", "a\nb\xff": "a_b_",
 	} {
 		if got := lineOf(Join(nil, []string{word})); got != want || Check([]string{word}) == nil {
 			t.Errorf("%q became %q, want %q and a refusal", word, got, want)
@@ -49,8 +49,8 @@ func TestNoWordLeadsOutOfTheFolder(t *testing.T) {
 }
 
 func TestTame(t *testing.T) {
-	const want = "--utf16 -n 1 --size=1k -j1 -r 1 3,0-1"
-	if got := lineOf(Tame(joined("--utf16 -n -5 --size=4000k -j99 -r 1e9 3,0-0x7f"), 9)); got != want {
+	const want = "--utf16 -n 1 --size=1k -j1 -r 1 3,0-1 -t UTF-16 -sha256 -bs1 a=1"
+	if got := lineOf(Tame(joined("--utf16 -n -5 --size=4000k -j99 -r 1e9 3,0-0x7f -t UTF-16 -sha256 -bs2000000 a=77"), 9)); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -205,12 +205,12 @@ func (c *Catalogue) Adopt(words []string) {
 	for _, group := range Groups(words) {
 		o := c.find(group[0])
 		// The survey counts its steps by the options.
-		if o == nil && len(c.options) < mostOptions && c.next >= c.steps() && group[0] != "" {
+		if o == nil && len(c.options) < mostOptions && c.next >= c.steps() && strings.Trim(group[0], "-") != "" {
 			o = &option{Option: program.Option{Name: group[0]}, paths: map[uint64]bool{}}
 			c.options = append(c.options, o)
 			c.next = c.steps()
 		}
-		if o != nil && strings.Trim(o.Name, "-") != "" {
+		if o != nil {
 			adopted := form{words: group}
 			if len(o.forms) > 0 {
 				adopted.edges = o.forms[0].edges // it has not been measured on the survey's input
