@@ -35,9 +35,21 @@ func publicIn(module llvm.Module, part *image) func(llvm.Value) bool {
 // completeOutline notes which functions the program holds, and adds the members of the
 // project's archives that the linker had no need of.
 func (j *job) completeOutline(module llvm.Module) error {
+	type identity struct {
+		name string
+		pos  program.Position
+	}
+	identify := func(name string, pos program.Position) identity {
+		name, _, _ = strings.Cut(name, ".") // what merging added
+		return identity{name, pos}
+	}
+	linked, positions := map[identity]bool{}, llvm.Positions{}
+	for _, function := range module.Definitions() {
+		linked[identify(function.Name(), positions.Of(function))] = true
+	}
 	for i := range j.manifest.Outline {
 		symbol := &j.manifest.Outline[i]
-		symbol.Linked = module.Function(symbol.Name) != 0
+		symbol.Linked = linked[identify(symbol.Name, symbol.Pos)]
 	}
 	sourceOf := func(unit *compile.Unit) string { return filepath.Join(unit.Dir, unit.Source) }
 	seen := nameSet{}

@@ -81,7 +81,7 @@ type sourceFunction struct {
 	ran    bool
 }
 
-// sourceFunctions lists, by file, the functions that have marks. It first marks those that no program holds.
+// sourceFunctions lists, by file, the functions that have marks. It first marks those that no program has code for.
 func (c *Coverage) sourceFunctions(marks map[string]map[int]lineMark) map[string][]sourceFunction {
 	functions := map[string][]sourceFunction{}
 	for _, function := range outline.Resolve(c.manifest.Outline) {
@@ -89,7 +89,7 @@ func (c *Coverage) sourceFunctions(marks map[string]map[int]lineMark) map[string
 		if function.Pos.Line == 0 {
 			continue
 		}
-		if !function.Linked && markOf(&function, marks) == 0 {
+		if markOf(&function, marks) == 0 && !hasRun(&function, 0) {
 			if marks[path] == nil {
 				marks[path] = map[int]lineMark{}
 			}

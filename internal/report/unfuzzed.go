@@ -18,9 +18,10 @@ func (c *Coverage) Unfuzzed() []outline.Function {
 	})
 }
 
-// hasRun takes it that a function of the program without a mark has been folded into its callers.
+// hasRun takes a trivial function of the program without a mark to be folded into its callers.
+// Any other was deleted because nothing can call it.
 func hasRun(function *program.Symbol, mark lineMark) bool {
-	return function.Linked && mark == 0 || (function.Linked || function.Local) && mark&lineRan != 0
+	return function.Linked && (mark&lineRan != 0 || mark == 0 && function.Checks <= 1 && len(function.Uses) == 0)
 }
 
 // markOf joins the marks of a function's lines.
