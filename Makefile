@@ -1,5 +1,5 @@
 PREFIX ?= /usr/local
-VERSION ?= 0.2.0
+VERSION ?= 0.3.0
 
 GOLANGCI_VERSION := 2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lurcher-tools
