@@ -87,8 +87,10 @@ func (f *Fuzzer) Batch() *Batch { return &f.batch }
 // is new or did not exit. An error from visit ends the batch. visit may call
 // any method but RunBatch, and must not change the batch.
 func (f *Fuzzer) RunBatch(visit func(*Run) error) error {
-	if err := f.auditPrefix(nil); err != nil {
-		return err
+	if f.batch.Len() > 0 {
+		if err := f.auditPrefix(f.batch.Input(0)); err != nil {
+			return err
+		}
 	}
 	for next := 0; next < f.batch.Len(); {
 		index, outcome, err := f.runSlots(next, f.batch.Len())

@@ -12,7 +12,7 @@ import (
 // prefixAudit watches for a program that notes the time in its prefix, and so behaves
 // otherwise as its server grows old.
 type prefixAudit struct {
-	// input is the first that ran, which as a rule is a seed.
+	// input is the first that was not empty: a seed, or a variant of an entry.
 	input []byte
 	// The next audit is due when the server has reached this age.
 	born time.Time
@@ -33,8 +33,11 @@ func (f *Fuzzer) auditPrefix(next []byte) error {
 		return nil
 	}
 	if a.age == 0 {
-		*a = prefixAudit{slices.Clone(next), time.Now(), max(time.Second, 20*f.skippedPrefix())}
+		a.born, a.age = time.Now(), max(time.Second, 20*f.skippedPrefix())
 		s.setUp.learn(f.skippedPrefix(), nil)
+	}
+	if len(a.input) == 0 {
+		a.input = slices.Clone(next)
 	}
 	if time.Since(a.born) < a.age {
 		return nil

@@ -88,6 +88,9 @@ func (p *sweep) begin(ctx context.Context, w *Worker, parent *parent) error {
 	for _, edge := range p.edgesOf(parent.Entry) {
 		p.edges.add(uint64(edge))
 	}
+	if quits, err := w.session.options.quits(w, parent); quits || err != nil {
+		return err
+	}
 	next, err := p.solving.planSweep(ctx, w, parent, func(place uint64) bool { return p.places.add(place >> (64 - placeBits)) })
 	if err != nil {
 		return err

@@ -23,8 +23,6 @@ static struct {
 } *wanted;
 
 static uint32_t kept;
-// The last in the loader's list at the fork point.
-static const struct link_map *last;
 // Without this reference it would be a leak.
 __attribute__((used)) static void *converter;
 
@@ -46,14 +44,20 @@ void __lurcher_keep_modules(void) {
     if (converts(path) && iconv_open && !converter)
       converter = iconv_open("UTF-8", "ASCII"); // reads the list of all conversions
   }
-  for (last = last ? last : _r_debug.r_map; last && last->l_next;)
-    last = last->l_next;
+}
+
+static bool is_wanted(const char *path) {
+  for (uint32_t i = 0; i < wanted->count && i < MAX_MODULES; i++)
+    if (!strncmp(wanted->paths[i], path, MAX_PATH))
+      return true;
+  return false;
 }
 
 __attribute__((destructor)) static void report_modules(void) {
-  for (const struct link_map *added = last ? last->l_next : NULL; added; added = added->l_next) {
+  for (const struct link_map *added = wanted ? _r_debug.r_map : NULL; added;
+       added = added->l_next) {
     if (is_module(added->l_name) && strlen(added->l_name) < MAX_PATH &&
-        wanted->count < MAX_MODULES) {
+        wanted->count < MAX_MODULES && !is_wanted(added->l_name)) {
       strcpy(wanted->paths[wanted->count++], added->l_name);
       __lurcher_shared->control.retire = true;
     }
