@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,8 +55,9 @@ func (s *session) cut(input []byte) []byte {
 // outputCorpus is the first folder, as a partner of the campaign.
 type outputCorpus struct {
 	*session
-	// dir is empty if the command names no folder.
-	dir string
+	// dir is in the scratch folder if the command names none. seedFiles are copies of the seeds.
+	dir       string
+	seedFiles []string
 
 	mu sync.Mutex
 	// known holds the names of the inputs that are not to be written, and added of those that were.
@@ -71,7 +74,12 @@ func (s *session) loadCorpus() (c *outputCorpus, seedPaths []string, maxLen int,
 	const usualLen, longestGuess = 4096, 1 << 20
 	c = &outputCorpus{session: s, known: map[string]bool{}, added: map[string]bool{}, listed: map[string]bool{}}
 	if len(s.Paths) > 0 {
-		c.dir = s.Paths[0]
+		c.dir, err = filepath.Abs(s.Paths[0])
+	} else {
+		c.dir, err = os.MkdirTemp(s.scratch, "corpus")
+	}
+	if err != nil {
+		return nil, nil, 0, err
 	}
 	// The campaign reads copies, since another job may change the folders meanwhile.
 	copies, err := os.MkdirTemp(s.scratch, "seeds")
@@ -83,17 +91,22 @@ func (s *session) loadCorpus() (c *outputCorpus, seedPaths []string, maxLen int,
 		err := s.walk([]string{path}, func(file string, input []byte) error {
 			input = s.cut(input)
 			name := nameOf(input)
-			c.known[name], c.listed[file] = true, true
+			if c.known[name] = true; path == s.Paths[0] {
+				c.listed[filepath.Join(c.dir, filepath.Base(file))] = true
+			}
 			count, maxLen = count+1, max(maxLen, len(input))
 			// They run in the order of their names, and libFuzzer takes the smallest first.
-			return os.WriteFile(filepath.Join(copies, fmt.Sprintf("%08d-%s", len(input), name)), input, 0o600)
+			copied := filepath.Join(copies, fmt.Sprintf("%08d-%s", len(input), name))
+			c.seedFiles = append(c.seedFiles, copied)
+			return os.WriteFile(copied, input, 0o600)
 		})
 		if err != nil {
 			return nil, nil, 0, err
 		}
 		s.inform(fmt.Sprintf("%8d files found in %s", count, path))
 	}
-	if len(c.known) > 0 {
+	slices.Sort(c.seedFiles)
+	if c.seedFiles = slices.Compact(c.seedFiles); len(c.seedFiles) > 0 {
 		seedPaths = []string{copies}
 	}
 	if s.MaxLen > execute.MaxInput {
@@ -116,9 +129,6 @@ func (c *outputCorpus) Export(input []byte) error {
 		return nil
 	}
 	c.known[name], c.added[name] = true, true
-	if c.dir == "" {
-		return nil
-	}
 	if err := os.WriteFile(filepath.Join(c.dir, name), input, 0o666); err != nil {
 		return fmt.Errorf("cannot add to the corpus (%w): name first a folder that you can write in", err)
 	}
@@ -133,7 +143,7 @@ func (c *outputCorpus) withhold(input []byte, last bool) error {
 	defer c.mu.Unlock()
 	c.known[name], c.closed = true, c.closed || last
 	wasAdded := c.added[name]
-	if delete(c.added, name); !wasAdded || c.dir == "" {
+	if delete(c.added, name); !wasAdded {
 		return nil
 	}
 	if err := os.Remove(filepath.Join(c.dir, name)); !errors.Is(err, fs.ErrNotExist) {
@@ -142,10 +152,16 @@ func (c *outputCorpus) withhold(input []byte, last bool) error {
 	return nil
 }
 
-func (c *outputCorpus) countAdded() int {
+// addedFiles lists the files that were written, and are still there.
+func (c *outputCorpus) addedFiles() (paths []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.added)
+	for _, name := range slices.Sorted(maps.Keys(c.added)) {
+		if _, err := os.Stat(filepath.Join(c.dir, name)); err == nil {
+			paths = append(paths, filepath.Join(c.dir, name))
+		}
+	}
+	return paths
 }
 
 // Import visits the files that other processes have added.

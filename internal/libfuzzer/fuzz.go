@@ -45,6 +45,10 @@ type fuzzing struct {
 
 	// ignored holds the kinds of artifact that the run has gone on after.
 	ignored sync.Map
+	// passed holds the ids of the high findings that have been let pass for want of a fault, and
+	// doubtsCrashes is set once one with a fault has. A later input of such a bug may do worse.
+	passed        sync.Map
+	doubtsCrashes atomic.Bool
 	// ended is set with end or trouble.
 	ended atomic.Bool
 
@@ -56,6 +60,9 @@ type fuzzing struct {
 }
 
 func (s *session) fuzz(ctx context.Context) (status int, err error) {
+	// libFuzzer takes these two as a request to end without failing.
+	running, stop := signal.NotifyContext(ctx, syscall.SIGUSR1, syscall.SIGUSR2)
+	defer stop()
 	config := campaign.Config{}
 	config.Dictionary, config.Workers = new(mutate.Dictionary), int(max(s.Fork, 1))
 	if s.Dict != "" {
@@ -82,7 +89,7 @@ func (s *session) fuzz(ctx context.Context) (status int, err error) {
 	}
 	defer func() { err = errors.Join(err, f.folder.Close()) }()
 	config.Folder, config.Target, config.Display, config.Partners = f.folder, s.target, f, []stage.Partner{f}
-	err = f.search(config)
+	err = f.search(running, config)
 	return f.conclude(err)
 }
 
@@ -96,13 +103,11 @@ func (s *session) noteGaps() {
 }
 
 // search runs the campaign until a failure, a limit or a signal ends it.
-func (f *fuzzing) search(config campaign.Config) error {
-	// libFuzzer takes these two as a request to end without failing.
-	ctx, stop := signal.NotifyContext(f.interrupt, syscall.SIGUSR1, syscall.SIGUSR2)
-	defer stop()
+func (f *fuzzing) search(ctx context.Context, config campaign.Config) error {
 	ctx, f.stop = context.WithCancel(ctx)
 	defer f.stop()
-	if f.tryEmptyInput(); f.ended.Load() {
+	f.tryEmptyInput()
+	if f.tryFiles(f.corpus.seedFiles); f.ended.Load() || ctx.Err() != nil {
 		return nil
 	}
 	// A campaign's heap is mostly arrays without pointers, which cost the collector little.
@@ -123,6 +128,19 @@ func (f *fuzzing) tryEmptyInput() {
 		failed, _, err = f.firstFailure(f.interrupt, func(visit visitor) error { return visit("", nil) })
 	}
 	f.decide(failed, err)
+}
+
+// tryFiles gives files to the user's own sanitizers, which may see more than Lurcher's checks do.
+func (f *fuzzing) tryFiles(paths []string) {
+	if f.Sanitizer == "none" || f.ended.Load() {
+		return
+	}
+	f.decide(nil, f.replayEach(f.interrupt, paths, func(_ string, failed *failure) error {
+		if f.decide(failed, nil); f.ended.Load() {
+			return context.Canceled
+		}
+		return nil
+	}))
 }
 
 // Export writes a new input to the first folder.
@@ -157,6 +175,9 @@ func (f *fuzzing) judge(found *store.Finding) (*failure, error) {
 	inputs = append(inputs, input)
 	seen, err := f.replay(f.interrupt, inputs...)
 	if failed := seen.failure(inputs...); failed != nil || err != nil {
+		if failed != nil && f.Sanitizer == "none" { // such a build prints no stack
+			failed.report = append(failed.report, reportOf(f.folder, found)...)
+		}
 		return failed, err
 	}
 	if kind, status := f.supplied(found); kind != "" {
@@ -165,6 +186,11 @@ func (f *fuzzing) judge(found *store.Finding) (*failure, error) {
 			text = fmt.Appendf(text, "INFO: your own build runs past this; 'lurcher verify -i FILE -- %s' shows it again\n", report.ShellCommand(f.Args[0]))
 		}
 		return &failure{kind, status, inputs, text}, nil
+	}
+	if kind := finding.KindOf(found.Kind); found.Symptom == "" && found.Severity == program.High {
+		f.passed.Store(found.ID, true)
+	} else if found.Symptom != "" && !kind.Survived && !kind.Exhausts && found.Kind != program.Uninitialised {
+		f.doubtsCrashes.Store(true)
 	}
 	for line := range bytes.Lines(seen.output) {
 		if bytes.Contains(line, []byte(": runtime error: ")) {
@@ -182,6 +208,27 @@ func (f *fuzzing) judge(found *store.Finding) (*failure, error) {
 		f.inform("going on, as your build does, after " + describe(found))
 	}
 	return nil, nil
+}
+
+// judgeAgain looks for passed findings that have gained a fault. No one is told of that,
+// since their severity cannot rise.
+func (f *fuzzing) judgeAgain() {
+	var findings []*store.Finding
+	for id := range f.passed.Range {
+		if findings == nil {
+			var err error
+			if findings, err = f.folder.SoundFindings(); err != nil {
+				f.decide(nil, err)
+				return
+			}
+		}
+		for _, found := range findings {
+			if found.ID == id && found.Symptom != "" {
+				f.passed.Delete(id)
+				f.Finding(found)
+			}
+		}
+	}
 }
 
 // keepUnconfirmed saves the input of a crash that the user's own build does not repeat.
@@ -229,6 +276,7 @@ func (f *fuzzing) settle() error {
 		f.decide(seen.failure(input), err)
 	}
 	f.settleSlow()
+	f.tryFiles(f.corpus.addedFiles())
 	return err
 }
 

@@ -96,26 +96,16 @@ func (s *session) listCandidates() (candidates []candidate, err error) {
 }
 
 // dropFailing runs every file on the user's own build, and writes an artifact for each that fails.
-func (s *session) dropFailing(ctx context.Context, left []candidate) (passed []candidate, err error) {
-	for len(left) > 0 {
-		paths := make([]string, len(left))
-		for i := range left {
-			paths[i] = left[i].path
-		}
-		seen, err := s.replayFiles(ctx, paths)
-		if err != nil || seen.kind == "" {
-			return append(passed, left...), err
-		}
-		input, err := os.ReadFile(paths[seen.index])
-		if err != nil {
-			return nil, err
-		}
-		if err := s.leaveOut(paths[seen.index], &failure{seen.kind, seen.status, [][]byte{s.cut(input)}, seen.output}); err != nil {
-			return nil, err
-		}
-		passed, left = append(passed, left[:seen.index]...), left[seen.index+1:]
+func (s *session) dropFailing(ctx context.Context, candidates []candidate) ([]candidate, error) {
+	paths, failing := make([]string, len(candidates)), map[string]bool{}
+	for i := range candidates {
+		paths[i] = candidates[i].path
 	}
-	return passed, nil
+	err := s.replayEach(ctx, paths, func(path string, failed *failure) error {
+		failing[path] = true
+		return s.leaveOut(path, failed)
+	})
+	return slices.DeleteFunc(candidates, func(c candidate) bool { return failing[c.path] }), err
 }
 
 func (s *session) leaveOut(path string, failed *failure) error {

@@ -95,7 +95,11 @@ func (m *meteredFuzzer) observe(input []byte, run *execute.Run) error {
 		f.offerSlow(input, m.limit)
 	case execute.OutOfMemory:
 		f.offerSlow(input, f.target.Timeout)
-	case execute.Exited, execute.Crashed:
+	case execute.Crashed:
+		if f.slow.forget(input); f.doubtsCrashes.Load() {
+			f.offerSlow(input, suspectLimit)
+		}
+	case execute.Exited:
 		f.slow.forget(input)
 	}
 	if f.ended.Load() {

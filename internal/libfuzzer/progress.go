@@ -19,6 +19,7 @@ type progress struct {
 
 // Update prints a line once the seeds have run, when the corpus has grown, and else ever more rarely.
 func (f *fuzzing) Update(stats store.Stats) {
+	f.judgeAgain()
 	p, event := &f.progress, ""
 	p.mu.Lock()
 	switch {
@@ -64,7 +65,7 @@ func (f *fuzzing) printFinalStats() {
 	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children) // fails only for bad arguments
 	f.say("stat::number_of_executed_units: %d", f.runs.Load())
 	f.say("stat::average_exec_per_sec:     %d", f.rate())
-	f.say("stat::new_units_added:          %d", f.corpus.countAdded())
+	f.say("stat::new_units_added:          %d", len(f.corpus.addedFiles()))
 	f.say("stat::slowest_unit_time_sec:    %d", f.slowest.Load()/int64(time.Second))
 	f.say("stat::peak_rss_mb:              %d", children.Maxrss>>10)
 }

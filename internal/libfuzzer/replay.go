@@ -65,6 +65,25 @@ func (s *session) replay(ctx context.Context, inputs ...[]byte) (seen replayed, 
 	return s.replayFiles(ctx, paths)
 }
 
+// replayEach runs files, and starts anew after each that fails, unless onFailure gives an error.
+func (s *session) replayEach(ctx context.Context, paths []string, onFailure func(path string, failed *failure) error) error {
+	for len(paths) > 0 {
+		seen, err := s.replayFiles(ctx, paths)
+		if err != nil || seen.kind == "" {
+			return err
+		}
+		input, err := os.ReadFile(paths[seen.index])
+		if err != nil {
+			return err
+		}
+		if err := onFailure(paths[seen.index], &failure{seen.kind, seen.status, [][]byte{s.cut(input)}, seen.output}); err != nil {
+			return err
+		}
+		paths = paths[seen.index+1:]
+	}
+	return nil
+}
+
 // replayFiles is replay for absolute paths. The other half is replay_list in runtime/standalone/main.c.
 func (s *session) replayFiles(ctx context.Context, paths []string) (seen replayed, err error) {
 	list, err := os.CreateTemp(s.scratch, "list")

@@ -10,6 +10,7 @@ import (
 
 // A campaign stops most runs after milliseconds, is slow to try them for longer, and calls
 // only twice the limit a failure. So the user's own build gets those that look worst.
+// Crashes of a bug that it has once run past wait here too.
 const (
 	mostSlow = 16
 	// suspectLimit is the limit at which a stopped run is worth that before the end.

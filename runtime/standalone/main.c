@@ -199,10 +199,15 @@ static bool has_standard_input(void) {
   enum { PATIENCE_MS = 2000 };
   struct stat status;
   struct pollfd stream = {.fd = STDIN_FILENO, .events = POLLIN};
-  return fstat(STDIN_FILENO, &status) == 0 &&
-         (S_ISREG(status.st_mode) ||
-          (S_ISFIFO(status.st_mode) && poll(&stream, 1, PATIENCE_MS) > 0 &&
-           (stream.revents & POLLIN)));
+  if (fstat(STDIN_FILENO, &status) < 0)
+    return false;
+  if (!S_ISFIFO(status.st_mode))
+    return S_ISREG(status.st_mode);
+  if (poll(&stream, 1, PATIENCE_MS) > 0 && (stream.revents & POLLIN))
+    return true;
+  __lurcher_say("INFO: the pipe on standard input has no data, so this fuzzes; to wait for it, "
+                "name the file /dev/stdin\n");
+  return false;
 }
 
 static void remember_start(int count, char **arguments) {

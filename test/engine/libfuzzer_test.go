@@ -38,6 +38,7 @@ var scripts = []script{
 	{"memory", `t --bug=growth -rss_limit_mb=150 bad; artifacts`, "status 71|./oom-HASH"},
 	{"recovered", `t --bug=wrap -runs=50 bad; t --bug=signed -runs=50 bad; says 'runtime error: signed'; artifacts`, "status 0|status 0"},
 	{"fatal check", `t --bug=shift bad; UBSAN_OPTIONS=halt_on_error=1 t --bug=signed bad; artifacts`, "status 1|status 1|./crash-HASH"},
+	{"own check", `ASAN_OPTIONS=strict_string_checks=1 t --bug=unended -runs=1 bad; artifacts`, "status 1|./crash-HASH"},
 	{"folders", `printf 'too long a seed' >art/long; t --bug=long -runs=3000 -max_len=6 -seed=1 -print_final_stats=1 new corpus art
 		says 'number_of_executed_units: 3000$'; says 'Done 3000 runs'; named new/*; ls corpus art; find new -type f -size +6c; grep -l '^r' new/*`,
 		"status 0|art:|long||corpus:|seed"},
@@ -107,6 +108,7 @@ func TestHarnessWithoutSanitizersGetsLurchers(t *testing.T) {
 			"status 77|status 0|status 77|status 1|./crash-HASH"},
 		{"merge", `printf r >bad/rejected; t --bug=overflow -merge=1 new bad corpus; cat new/*; echo; artifacts`, "status 0|Q?|./crash-HASH"},
 		{"ignored", `t --bug=overflow --anywhere -fork=2 -ignore_crashes=1 -runs=5000 new bad; artifacts | wc -l; grep -l '^Q!' new/*`, "status 0|1"},
+		{"worse later", `printf 'Q!\010' >bad/bug; printf 'Q!\110.' >bad/worse; t --bug=index --anywhere -runs=1 bad; says heap-buffer-overflow`, "status 1"},
 		{"standard input", `"$TARGET" --loud <bug 2>log; echo four | "$TARGET" --loud 2>log`, "size 2|size 5"},
 		{"minimise", `printf 'Q!123456' >big; t --bug=overflow --anywhere -minimize_crash=1 big; cat minimized-from-*`, "status 0|Q!"},
 	} {

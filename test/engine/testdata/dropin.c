@@ -24,7 +24,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 
 static int is(const char *name) { return strcmp(bug, name) == 0; }
 
-__attribute__((noinline)) static void misbehave(const uint8_t *data) {
+__attribute__((noinline)) static void misbehave(const uint8_t *data, size_t size) {
   if (is("abort"))
     abort();
   if (is("exit"))
@@ -37,6 +37,16 @@ __attribute__((noinline)) static void misbehave(const uint8_t *data) {
     sink = largest + 1;
   if (is("shift"))
     sink = 1 << (40 + zero);
+  // AddressSanitizer calls this an error only if it is told to be strict.
+  if (is("unended"))
+    sink = strchr((const char *)data, data[1]) != NULL;
+  if (is("index") && size > 2) {
+    struct {
+      char first[8], rest[64];
+    } *volatile record = calloc(1, sizeof *record);
+    sink = record->first[data[2]];
+    free(record);
+  }
   while (is("hang"))
     sink = 1;
   block = malloc(is("huge") ? 40 << 20 : 8);
@@ -63,6 +73,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (data[0] == 'r')
     return -1;
   if (size >= 2 && data[0] == 'Q' && data[1] == '!' && (anywhere || size == 2))
-    misbehave(data);
+    misbehave(data, size);
   return 0;
 }
