@@ -14,9 +14,9 @@ import (
 const (
 	mostSlow = 16
 	// suspectLimit is the limit at which a stopped run is worth that before the end.
-	suspectLimit = 150 * time.Millisecond
+	suspectLimit = 20 * time.Millisecond
 	// slowPart is the share of the time that it may take, and slowAllowance the time at the end.
-	slowPart      = 0.2
+	slowPart      = 0.1
 	slowAllowance = 3 * time.Second
 )
 

@@ -58,7 +58,7 @@ var scripts = []script{
 	{"fork", `t -fork=1 --bug=abort corpus; artifacts; rm crash-*
 		t -fork=1 -ignore_crashes=1 -max_total_time=2 --bug=abort corpus bad >/dev/null; says 'fuzzed for\|^Done'; artifacts`,
 		"status 77|./crash-HASH|./crash-HASH"},
-	{"limits", `t -max_total_time=1 corpus; "$TARGET" corpus 2>log & until grep -q INITED log; do sleep 0.1; done; kill $!; wait $!; echo $?`,
+	{"limits", `t -max_total_time=1 corpus; : >log; "$TARGET" corpus 2>log & until grep -q INITED log; do sleep 0.1; done; kill $!; wait $!; echo $?`,
 		"status 0|72"},
 	{"mistakes", `t missing; t -artifact_prefix=missing/ corpus; t -dict=missing corpus; t -merge=1 new missing
 		t -no_such_flag=1 bug; says "unrecognized flag '-no_such_flag=1'"; t -help=1; says max_total_time`,
