@@ -94,7 +94,8 @@ func TestAMemoryFindingShowsItsBlockAndSequence(t *testing.T) {
 	must(t, c.WriteHTML(&page))
 	dir := filepath.Dir(c.Folder.InputPath("ab"))
 	wantAll(t, terminal.String(), "misused    copier", "freed      closer ", "allocated  malloc\n               opener ", fmt.Sprintf("%s/earlier/1 %[1]s/earlier/2 %[1]s/input\n", dir))
-	wantAll(t, page.String(), `<dt>Freed</dt><dd><code class="frame">closer a.c:2:1`, "<dt>Allocated</dt>", "opener a.c:1:1", "2 earlier inputs")
+	wantAll(t, page.String(), `<dt>Freed</dt><dd><code class="frame"><span title="closer">closer</span> <span class="quiet">a.c:2:1`,
+		"<dt>Allocated</dt>", `opener</span> <span class="quiet">a.c:1:1`, "2 earlier inputs")
 }
 
 func TestSARIFForCodeScanning(t *testing.T) {
