@@ -19,6 +19,7 @@ import (
 var (
 	headerName = regexp.MustCompile(`(?i)\.(h|hh|hpp|hxx|h\+\+|inc|inl|ipp|tcc|tpp|def)(\.in|\.cmake)?$`)
 	sourceName = regexp.MustCompile(`(?i)\.(c|cc|cpp|cxx|c\+\+)$`)
+	proseName  = regexp.MustCompile(`(?i)(^|/)(\.|docs?/|readme|license|copying|news|changelog|authors)|\.(md|rst|adoc|html|png|jpg|svg|pdf)$`)
 	// buildName matches what may change any code without a trace in its lines: flags, generators and assembly.
 	buildName = regexp.MustCompile(`(?i)(^|/)((gnu)?makefile[^/]*|cmakelists\.txt|configure|meson\.build|meson_options\.txt|build|build\.sh|[^/]*\.(mk|cmake|ac|am|in|m4|bazel|bzl|gn|gni|y|yy|l|ll|re|rl|gperf|proto|s|asm))$`)
 )
@@ -35,11 +36,15 @@ type Set struct {
 	Root string
 	// BuildFiles are the changed files that may bear on any code.
 	BuildFiles []string
+	// Inputs are the other changed files that no program was compiled from, but that a source may be made of.
+	Inputs []string
 
 	files   []*file
 	headers []string
 	// paths maps the name that a source was compiled under to its path within the repository.
-	paths   map[string]string
+	paths map[string]string
+	// known holds the paths that git does not ignore.
+	known   map[string]bool
 	sources map[string]*source
 	texts   map[string][]byte
 }
@@ -51,6 +56,8 @@ type file struct {
 	edited, gaps []int
 	// removed are the names that removed declarations gave.
 	removed []name
+	// unplaced is set if it has changed in a way that no name or line leads to, as by an #include.
+	unplaced bool
 }
 
 // Since compares the work tree, uncommitted and new files included, with a revision.
@@ -77,12 +84,20 @@ func Since(ctx context.Context, revision string, compiled []string, note func(st
 	}
 	s := &Set{Root: string(repo), paths: map[string]string{}, sources: map[string]*source{}, texts: map[string][]byte{}}
 	s.headers = slices.DeleteFunc(slices.Concat(tracked, untracked), func(path string) bool { return !headerName.MatchString(path) })
+	s.known = map[string]bool{}
+	for _, path := range slices.Concat(tracked, untracked) {
+		s.known[path] = true
+	}
 	isCompiled := s.locate(repo, compiled, tracked)
 	if len(isCompiled) == 0 {
 		return nil, fmt.Errorf("no source of the program is a file of %s: build it from this checkout", repo)
 	}
 	for _, diff := range diffs {
-		switch path := cmp.Or(diff.NewName, diff.OldName); {
+		path := cmp.Or(diff.NewName, diff.OldName)
+		if !isCompiled[path] && !buildName.MatchString(path) && !proseName.MatchString(path) {
+			s.Inputs = append(s.Inputs, path)
+		}
+		switch {
 		case isCompiled[path] || headerName.MatchString(path) || sourceName.MatchString(path):
 			s.compare(path, diff)
 		case buildName.MatchString(path):
@@ -141,6 +156,9 @@ func (s *Set) Path(compiled string) (string, bool) {
 	path, ok := s.paths[compiled]
 	return path, ok
 }
+
+// IsGenerated reports whether a compiled source is none that git would keep, so that the build may have made it.
+func (s *Set) IsGenerated(compiled string) bool { return !s.known[s.paths[compiled]] }
 
 // Files lists the sources whose code has changed.
 func (s *Set) Files() (paths []string) {
@@ -217,6 +235,8 @@ func (s *Set) compare(path string, diff *gitdiff.File) {
 				f.edited = append(f.edited, number)
 			}
 		}
+		// A new file matters only through the change that includes it.
+		f.unplaced = f.unplaced || oldText != "" && (now.fragment || old.redirects(at.oldStart, at.oldEnd) || now.redirects(at.newStart, at.newEnd))
 		next := now.nextCode(at.newEnd)
 		inFunction := now.line(next).function != nil && now.line(next).function.first < next
 		if len(added) == 0 && inFunction && !slices.Contains(f.gaps, next) {

@@ -72,6 +72,7 @@ private:
 }
 `,
 	"twice.c":  "int twice(int x) { return 2 * x; }\n",
+	"rows.inc": "{1, 2},\n{3, 4},\n",
 	"README":   "words\n",
 	"Makefile": "all:\n",
 }
@@ -163,6 +164,7 @@ func TestChangesLeadToTheirCode(t *testing.T) {
 		{"a member", "limits.h", "name[8]", "name[4]", "a15"},
 		{"a constant of a class", "reader.cc", "= 2", "= 3", "r8"},
 		{"a raw string", "reader.cc", `    ")"`, `   x")"`, "r8"},
+		{"rows of an included table", "rows.inc", "4", "5", "rows.inc"},
 		{"prose", "README", "words", "more", ""},
 		{"the build", "Makefile", "all", "none", "Makefile"},
 	} {

@@ -3,6 +3,7 @@ package change
 import (
 	"bytes"
 	"maps"
+	"path/filepath"
 	"slices"
 )
 
@@ -27,7 +28,7 @@ type Site struct {
 type name struct {
 	word   string
 	change Place
-	// path limits it to one file, and function to a part of that.
+	// path limits it to one file, with those that include it or that it includes, and function to a part of that.
 	path     string
 	function *function
 }
@@ -69,11 +70,7 @@ func (s *Set) Sites(code, linked Code) (sites []Site, unplaced []string) {
 			w.visit(Place{f.path, number}, Place{f.path, number})
 		}
 		w.names = append(w.names, f.removed...)
-		isInclude := func(number int) bool {
-			return s.source(f.path).line(number).statements[0].isDirective("include", "pragma")
-		}
-		if len(f.gaps)+len(f.removed) == 0 && !slices.ContainsFunc(f.edited, func(n int) bool { return !isInclude(n) }) &&
-			(code[f.path] != nil || headerName.MatchString(f.path) && len(s.text(f.path)) > 0) {
+		if f.unplaced && (code[f.path] != nil || headerName.MatchString(f.path)) {
 			unplaced = append(unplaced, f.path)
 		}
 	}
@@ -136,7 +133,9 @@ func (w *walk) follow(n name, paths []string) {
 		return
 	}
 	if w.followed[key] = true; n.path != "" {
-		paths = []string{n.path}
+		paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+			return path != n.path && (n.function != nil || !w.includes(path, n.path) && !w.includes(n.path, path))
+		})
 	}
 	if n.function != nil { // a variable is used whether or not the line that sets it has run
 		n.change = Place{}
@@ -153,6 +152,23 @@ func (w *walk) follow(n name, paths []string) {
 	}
 }
 
+// includes goes by the file's name alone.
+func (w *walk) includes(path, other string) bool {
+	return bytes.Contains(w.text(path), []byte(filepath.Base(other)+`"`))
+}
+
+// redirects reports whether lines hold a #pragma, or an #include of the project's own.
+func (s *source) redirects(start, end int) bool {
+	for number := start; number < end; number++ {
+		for _, st := range s.line(number).statements {
+			if st.isDirective("include", "pragma") && len(st.tokens) > 2 && st.tokens[2] != "<" && st.tokens[2] != "once" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // namesAt lists what a line's statements declare, within the part of the program that can see it.
 func (s *source) namesAt(number int, change Place) (names []name) {
 	line := s.line(number)
@@ -161,7 +177,7 @@ func (s *source) namesAt(number int, change Place) (names []name) {
 		switch {
 		case line.function != nil && !st.isDirective():
 			scope.path, scope.function = s.path, line.function
-		case !headerName.MatchString(s.path) && (st.isDirective() || st.member || slices.Contains(st.tokens, "static") || slices.Contains(st.tokens, "typedef")):
+		case !headerName.MatchString(s.path) && !st.isDirective() && (st.member || slices.Contains(st.tokens, "static") || slices.Contains(st.tokens, "typedef")):
 			scope.path = s.path
 		}
 		for _, scope.word = range st.declared() {

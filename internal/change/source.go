@@ -10,6 +10,8 @@ import (
 type source struct {
 	path  string
 	lines []line // by number
+	// fragment is set if it does not stand by itself, as the rows of a table do not.
+	fragment bool
 }
 
 type line struct {
@@ -131,6 +133,7 @@ func parse(path, text string) *source {
 	if directive != nil {
 		p.endDirective(directive)
 	}
+	p.fragment = p.fragment || p.open != nil
 	return p.source
 }
 
@@ -273,6 +276,7 @@ func (p *parser) startFunction(head *statement, number int) *arm {
 			p.function.name = word
 		}
 	}
+	p.fragment = p.fragment || len(words) == 1 && !slices.ContainsFunc(p.lines[:number+1], func(l line) bool { return l.function != nil })
 	body := new(arm)
 	for ; number >= head.first; number-- {
 		p.line(number).function, p.line(number).arm = p.function, body

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"lurcher/internal/change"
+	"lurcher/internal/finding"
 	"lurcher/internal/program"
 )
 
@@ -98,6 +99,9 @@ func New(changes *change.Set, manifest *program.Manifest) *Target {
 	code, blocksAt, sidesAt := index(changes, manifest)
 	sites, unplaced := changes.Sites(code, linkedFunctions(changes, manifest))
 	t.Unplaced = slices.Concat(changes.BuildFiles, unplaced)
+	if slices.ContainsFunc(Sources(manifest), func(file string) bool { return changes.IsGenerated(file) && !finding.IsSystemSource(file) }) {
+		t.Unplaced = append(t.Unplaced, changes.Inputs...)
+	}
 	for _, found := range sites {
 		for _, number := range found.Lines {
 			for _, block := range blocksAt[change.Place{Path: found.Path, Line: number}] {

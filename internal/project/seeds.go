@@ -53,9 +53,8 @@ func (h Harness) partOf(dir string, all []Harness) (paths []string, err error) {
 	}
 	parted := false
 	for _, file := range files {
-		if !h.owns(file, dir) && slices.ContainsFunc(all, func(other Harness) bool { return other.owns(file, dir) }) {
-			parted = true
-		} else if file.Name() != ".git" {
+		owned := slices.ContainsFunc(all, func(other Harness) bool { return other.owns(file, dir) })
+		if parted = parted || owned; h.owns(file, dir) || !owned && file.Name() != ".git" {
 			paths = append(paths, filepath.Join(dir, file.Name()))
 		}
 	}
