@@ -9,8 +9,8 @@ import (
 const (
 	// mostBounds is how many comparisons of one condition are taken to their limits.
 	mostBounds = 3
-	// mostGrowth is how much longer an input is made to meet a limit on its size.
-	mostGrowth = 1 << 16
+	// mostGrowth is how much longer an input may get. Else a limit is met with megabytes of zeros.
+	mostGrowth = 1 << 12
 )
 
 // solveLimit looks for the inputs that only just take the side that a branch took: the
@@ -18,10 +18,11 @@ const (
 // fails there, even if the access behind it has no node, and no new edge shows the way.
 func (j *Job) solveLimit(goal schedule.Goal, _ solve.Effort) error {
 	g, event := j.Trace.Graph, j.Trace.Events[goal.Event]
-	held := j.Trace.Side(event, event.Taken)
+	taken := j.Trace.Side(event, event.Taken)
+	held := g.All(taken, g.Compare(expr.Ule, g.Length(), g.Const(64, uint64(len(j.Trace.Input)+mostGrowth))))
 	j.outcome = schedule.Impossible
 	answered := false
-	for _, bound := range j.bounds(held) {
+	for _, bound := range j.bounds(taken) {
 		node := *g.Node(bound)
 		width, low, high := int(node.From), j.path.Value(node.A), j.path.Value(node.B)
 		slack, atMost := (high-low)&expr.Mask(width), expr.Ule
@@ -41,7 +42,7 @@ func (j *Job) solveLimit(goal schedule.Goal, _ solve.Effort) error {
 			if move(1) == expr.False {
 				continue
 			}
-			if answer := j.furthest(goal.Event, slack, move); answer != nil && len(answer) <= len(j.Trace.Input)+mostGrowth {
+			if answer := j.furthest(goal.Event, slack, move); answer != nil {
 				if _, err := j.replay(answer, nil); err != nil {
 					return err
 				}
