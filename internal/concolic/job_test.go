@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"lurcher/internal/corpus"
 	"lurcher/internal/execute"
 	"lurcher/internal/mutate"
 	"lurcher/internal/program"
@@ -79,5 +80,18 @@ func TestTriggeredChecksLoseTheirWeight(t *testing.T) {
 	j.engine.Reweigh()
 	if after := slices.Max(*j.engine.blockWeights.Load()); after == 0 || after >= before {
 		t.Errorf("the weight went from %d to %d, with one check of several triggered", before, after)
+	}
+}
+
+func TestATurnThatLeavesAVisitGivesNoVerdictAndIsNotTheFirstPass(t *testing.T) {
+	j := traceFields(t)
+	j.Entry = &corpus.Entry{Hash: "entry"}
+	for _, left := range [][]schedule.Goal{{{Aim: schedule.FailCheck, Owed: true}}, nil} {
+		j.visits, j.refuted, j.left = map[program.CheckID]int{0: 1}, map[program.CheckID]int{0: 1}, left
+		j.engine.Book(j, nil)
+		check, traced := j.engine.Progress().Checks[0], j.engine.Traced(j.Entry.Hash)
+		if done := left == nil; traced != done || (check.Verdict == program.Infeasible) != done || check.Attempts > 1 {
+			t.Errorf("with %d goals left, the check has %+v, and traced is %v", len(left), check, traced)
+		}
 	}
 }

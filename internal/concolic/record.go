@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"lurcher/internal/program"
+	"lurcher/internal/schedule"
 	"lurcher/internal/store"
 )
 
@@ -78,11 +79,21 @@ func (e *Engine) MarkTraced(hash string) {
 // raised. path is the sites of an entry's run.
 func (e *Engine) Book(j *Job, path []uint32) (counters []uint32) {
 	var sides []program.EdgeID
+	owes := false
+	for _, goal := range j.left {
+		// A path is infeasible only once all of its visits to the check have been refuted.
+		if id := program.CheckID(goal.ID); goal.Aim == schedule.FailCheck && j.refuted[id] == j.visits[id] {
+			delete(j.visits, id)
+		}
+		owes = owes || goal.Owed
+	}
 	if j.Turn > 0 && len(j.left) > 0 {
 		e.Queue.Resume(j.Job, j.left, j.Trace.Digest())
 	}
-	if j.Entry != nil && j.Left == nil && j.Only == nil && !e.options.NoFlip {
+	if j.Entry != nil && j.Only == nil && !owes { // else a later session must do the first pass again
 		e.MarkTraced(j.Entry.Hash)
+	}
+	if j.Entry != nil && j.Left == nil && j.Only == nil && !e.options.NoFlip {
 		sides = e.planner.Traced(path)
 	}
 	for _, side := range sides {
