@@ -78,7 +78,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		"-s honggfuzz":              "give lurcher, lurcher@COMMIT, afl or libfuzzer",
 		"-s afl@main":               "no fuzzer",
 		"-s lurcher@no-such-commit": "names no commit",
-		"-s libfuzzer -t catdoc":    "only harnesses",
+		"-s libfuzzer -t catdoc":    "needs a harness",
 		"--quick -t fig2dev":        "set aside",
 		"--time 1s":                 "3s or more",
 		"--report --trials 2":       "report trials",
