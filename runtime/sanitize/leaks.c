@@ -85,3 +85,10 @@ void __lurcher_check_leaks_at_exit(void) {
   __lurcher_await_threads();
   check(__lurcher_exiting_thread());
 }
+
+// After the program's constructors. Later frames are built over theirs, and would keep their
+// pointers alive in slots that are never written.
+__attribute__((constructor)) static void wipe_stack(void) {
+  char frames[16 << 10] = {0};
+  __asm__ volatile("" : : "r"(frames) : "memory");
+}
