@@ -32,7 +32,7 @@ var libraryRules = map[string]string{
 	"vvvvvv": `mmap mmap64`,
 	"v-v":    `memset`,
 	"s": `strlen strdup strrchr puts fputs perror getenv system unlink remove rmdir chdir opendir stat stat64 lstat lstat64
-		sscanf __isoc99_sscanf __isoc23_sscanf vprintf`,
+		sscanf __isoc99_sscanf __isoc23_sscanf vprintf __stat64_time64 __lstat64_time64`,
 	"sv":   `open open64 creat access mkdir chmod truncate`,
 	"ss":   `fopen fopen64 popen rename link symlink strcat`,
 	"vs":   `strcpy stpcpy vfprintf vsprintf`,

@@ -158,27 +158,7 @@ int MODEL(munmap)(void *start, size_t size) {
     void *mapped = mmap##form(hint, size, protection, flags, descriptor, offset);                  \
     return describe_mapping(mapped, size, protection, flags, descriptor, ARGUMENT(5, offset));     \
   }                                                                                                \
-  static int describe_stat##form(int status, struct stat##form *file) {                            \
-    if (status != 0)                                                                               \
-      return status;                                                                               \
-    lurcher_clear(file, sizeof *file);                                                             \
-    if (lurcher_is_input_file(file->st_dev, file->st_ino, file->st_size))                          \
-      lurcher_store(&file->st_size,                                                                \
-                    resized(lurcher_length(file->st_size), 8 * sizeof file->st_size));             \
-    return 0;                                                                                      \
-  }                                                                                                \
-  int MODEL(fstat##form)(int descriptor, struct stat##form *file) {                                \
-    return describe_stat##form(fstat##form(descriptor, file), file);                               \
-  }                                                                                                \
-  int MODEL(stat##form)(const char *path, struct stat##form *file) {                               \
-    return describe_stat##form(stat##form(path, file), file);                                      \
-  }                                                                                                \
-  int MODEL(lstat##form)(const char *path, struct stat##form *file) {                              \
-    return describe_stat##form(lstat##form(path, file), file);                                     \
-  }                                                                                                \
-  int MODEL(fstatat##form)(int folder, const char *path, struct stat##form *file, int flags) {     \
-    return describe_stat##form(fstatat##form(folder, path, file, flags), file);                    \
-  }
+  STAT_MODELS(form, , form)
 
 MODELS_WITH_OFFSETS()
 MODELS_WITH_OFFSETS(64)

@@ -55,4 +55,29 @@ void lurcher_end_reading(const struct reading *reading, void *to, size_t size);
 /* Call it after anything else that moved the stream. Returns its position, or -1. */
 int64_t lurcher_follow_stream(const struct reading *reading);
 
+/* The models of one form of stat, whose symbols have this prefix and suffix. */
+#define STAT_MODELS(form, prefix, suffix)                                                          \
+  static int describe_stat##form(int status, struct stat##form *file) {                            \
+    if (status != 0)                                                                               \
+      return status;                                                                               \
+    lurcher_clear(file, sizeof *file);                                                             \
+    if (lurcher_is_input_file(file->st_dev, file->st_ino, file->st_size))                          \
+      lurcher_store(&file->st_size,                                                                \
+                    resized(lurcher_length(file->st_size), 8 * sizeof file->st_size));             \
+    return 0;                                                                                      \
+  }                                                                                                \
+  int MODEL(prefix##fstat##suffix)(int descriptor, struct stat##form *file) {                      \
+    return describe_stat##form(fstat##form(descriptor, file), file);                               \
+  }                                                                                                \
+  int MODEL(prefix##stat##suffix)(const char *path, struct stat##form *file) {                     \
+    return describe_stat##form(stat##form(path, file), file);                                      \
+  }                                                                                                \
+  int MODEL(prefix##lstat##suffix)(const char *path, struct stat##form *file) {                    \
+    return describe_stat##form(lstat##form(path, file), file);                                     \
+  }                                                                                                \
+  int MODEL(prefix##fstatat##suffix)(int folder, const char *path, struct stat##form *file,        \
+                                     int flags) {                                                  \
+    return describe_stat##form(fstatat##form(folder, path, file, flags), file);                    \
+  }
+
 #endif
