@@ -352,6 +352,10 @@ enum { BASELINE_SIZE = 64 << 20, MAX_PENDING = 1 << 23, MAX_ALLOCATIONS = 1 << 2
 #define UNINIT_SPAN (512u << 20)
 #define UNINIT_LONGEST (128u << 20)
 
+// Ends the program's data at the start of a page. A static glibc copies $GLIBC_TUNABLES to the
+// rest of that page, and if it needs more calls mmap before it can, and crashes.
+#define END_OF_DATA_CODE ".pushsection .lurcher_last,\"awR\",@nobits; .balign 4096; .skip 1; .popsection"
+
 #endif
 // clang-format on
 

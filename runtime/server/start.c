@@ -16,6 +16,10 @@
 __attribute__((weak)) pid_t _Fork(void);
 __attribute__((weak)) extern char __libc_single_threaded;
 
+#ifdef END_OF_DATA_CODE
+__asm__(END_OF_DATA_CODE);
+#endif
+
 struct lurcher_shared *__lurcher_shared;
 bool __lurcher_is_runner, __lurcher_is_harness;
 int __lurcher_runner;
