@@ -1,6 +1,6 @@
 package changes
 
-// bug is a statement that goes at the start of one of libtiff's functions.
+// A bug is a statement that goes at the start of one of libtiff's functions.
 type bug struct{ name, file, function, code string }
 
 // The first five lie in a line that every input which enters the function runs, and

@@ -241,7 +241,7 @@ func (p *parser) openBrace(number int) {
 	next := brace{kind: inValue, arm: within.arm, parens: p.parens}
 	takesParameters := has("(") && (!has("struct", "class", "union", "enum") || slices.Contains([]string{")", "const", "noexcept", "override"}, head[len(head)-1]))
 	switch assigns := has("=") && !has("operator"); {
-	case (within.kind == inValue || assigns) && !(len(head) > 0 && head[len(head)-1] == ")" && has("]")): // but for a lambda
+	case (within.kind == inValue || assigns) && (len(head) == 0 || head[len(head)-1] != ")" || !has("]")): // but for a lambda
 	case p.function != nil:
 		if next.kind = inCode; p.guarded != nil {
 			next.arm = p.guarded

@@ -101,7 +101,7 @@ func Flip(ctx context.Context, config FlipConfig) (_ FlipResult, err error) {
 		}
 		f.Note("solved without Z3: " + err.Error())
 	}
-	f.result.SolverStats.Add(f.search.Totals)
+	f.result.Add(f.search.Totals)
 	stats := f.solver.Stats()
 	f.result.SolverCPUSeconds = (f.cpu + stats.Z3CPU).Seconds()
 	f.result.Loosened = stats.Loosened
