@@ -61,6 +61,7 @@ func newStage(t *testing.T) string {
 	t.Cleanup(func() { must(t, os.RemoveAll(stage)) })
 	must(t, os.CopyFS(stage+"/main", os.DirFS(build(t, "writer.c").Dir)))
 	must(t, os.CopyFS(stage+"/harness", os.DirFS(build(t, "writer.c", "-DHARNESS", "-fsanitize=fuzzer").Dir)))
+	must(t, os.CopyFS(stage+"/32-bit", os.DirFS(build(t, "writer.c", "-m32").Dir)))
 	for _, name := range []string{"", "/temp", "/volumes", "/volumes/mounted"} {
 		must(t, errors.Join(os.MkdirAll(stage+name, 0o777), os.Chmod(stage+name, 0o777)))
 	}
@@ -108,6 +109,9 @@ func (h *home) target(t *testing.T, way string, env ...string) Target {
 	folder := "/harness"
 	if way != "harness" {
 		folder, target.Args = "/main", []string{InputMarker}
+	}
+	if way == "32-bit" {
+		folder = "/32-bit"
 	}
 	var err error
 	target.Build, err = program.Open(h.stage + folder)
@@ -212,12 +216,19 @@ func (h *home) checkRuns(t *testing.T) {
 	}
 }
 
+// A 32-bit program has system calls of its own.
 func (h *home) checkOtherFolders(t *testing.T) {
+	for _, way := range []string{"rewound", "32-bit"} {
+		h.checkOtherFoldersFrom(t, way)
+	}
+}
+
+func (h *home) checkOtherFoldersFrom(t *testing.T, way string) {
 	paths := []string{"link", "../" + filepath.Base(h.others[0]) + "/file"}
 	for _, folder := range h.others {
 		paths = append(paths, folder+"/file")
 	}
-	f := start(t, h.target(t, "rewound"))
+	f := start(t, h.target(t, way))
 	for _, path := range paths {
 		wantExit(t, f, "original "+path, 0)
 		if h.method == confine.CopyOnly {

@@ -51,6 +51,16 @@ func TestRewindCountsLikeFork(t *testing.T) {
 	}
 }
 
+func TestRewoundAndFreshRunsGetTheSameAddresses(t *testing.T) {
+	f := start(t, misbehaving(t, "rewound"))
+	for range 40 {
+		run(t, f, "addresses")
+	}
+	if r := f.rewinding; r.audits == 0 || r.disputes != 0 {
+		t.Errorf("%d disputes, with %d audits", r.disputes, r.audits)
+	}
+}
+
 func TestRewindFallsBack(t *testing.T) {
 	for input, want := range map[string]string{
 		"thread": "threads", "fork": "processes", "chdir": "folder", "mask": "blocks", "remember": "differed",

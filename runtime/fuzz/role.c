@@ -58,6 +58,9 @@ static void become_plain(void) {
 static void child(void) {
   struct lurcher_control *control = &__lurcher_shared->control;
   __lurcher_heap_begin_run();
+  // Rewound runs are held against fresh ones, and a program may hash or sort its pointers.
+  if (control->options & LURCHER_FRESH)
+    __lurcher_heap_leave_spans();
   if (control->options & LURCHER_PLAIN_HEAP)
     become_plain();
   else if (control->options & LURCHER_COMPARE)

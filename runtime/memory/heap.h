@@ -73,6 +73,8 @@ void __lurcher_unmap_huge(const struct lurcher_block *block);
 
 // undo.c. Names the ranges that a rewind must restore, and starts on fresh spans.
 void __lurcher_heap_plan(void (*restore)(struct range));
+// Only starts on fresh spans, so that a run gets the addresses that a rewound one would.
+void __lurcher_heap_leave_spans(void);
 // The large slots that rewound runs have added. The snapshot zeroes their changed pages.
 struct range __lurcher_heap_added(void);
 // Frees the rest of what this run has allocated. Returns the end of the part of the added

@@ -14,9 +14,14 @@ static struct range shadow_pages(struct range range) {
   return pages((uintptr_t)shadow_of(range.start), (uintptr_t)shadow_of(range.end));
 }
 
+void __lurcher_heap_leave_spans(void) {
+  memset(__lurcher_heap.classes, 0, sizeof __lurcher_heap.classes);
+  // Later records lie off the last page of those in use.
+  __lurcher_heap.block_count += LURCHER_PAGE / sizeof *TABLES->blocks + 1;
+}
+
 void __lurcher_heap_plan(void (*restore)(struct range)) {
   struct lurcher_heap *heap = &__lurcher_heap;
-  memset(heap->classes, 0, sizeof heap->classes);
   for (int area = SMALL; area < HUGE; area++) {
     struct range used = {AREA_START(area), AREA_START(area) + (first_top[area] = heap->top[area])};
     restore(used);
@@ -29,7 +34,7 @@ void __lurcher_heap_plan(void (*restore)(struct range)) {
       restore(pages(start, start + TABLES->huge[i].size + RED_ZONE));
   }
   restore(pages((uintptr_t)TABLES->huge, (uintptr_t)&TABLES->blocks[heap->block_count]));
-  heap->block_count += LURCHER_PAGE / sizeof *TABLES->blocks + 1; // off the last of those pages
+  __lurcher_heap_leave_spans();
   restore(shadow_pages(__lurcher_stack_range()));
 }
 

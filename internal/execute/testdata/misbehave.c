@@ -178,6 +178,12 @@ static int obey(const char *input, size_t size) {
     for (sink = soil((size_t)n);;)
       munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
   // In a folder that is really written, a file named by the pid is state that no rewind undoes.
+  if (IS("addresses")) {
+    size_t hash = 0;
+    for (size_t bytes = 8; bytes < 200000; bytes *= 3)
+      hash = hash * 31 + (size_t)malloc(bytes);
+    exit((int)(hash % 251));
+  }
   if (IS("remember")) {
     char name[PATH_MAX];
     snprintf(name, sizeof name, "remembered.%d", getpid());
