@@ -28,6 +28,7 @@ static void *share(size_t size) {
 static _Noreturn void run_some(char *name, char **envp) {
   for (int runs = 0; runs < RUNS_OF_A_CHILD && *next < count; runs++, ++*next) {
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {0, LIMIT_MICROSECONDS}}, NULL);
+    alarm(1); // an earlier input may have left a lock that this one sleeps on
     program_main(2, (char *[]){name, paths[*next], NULL}, envp);
     close_range(RESULTS, ~0u, 0);
   }
