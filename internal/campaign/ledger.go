@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"lurcher/internal/report"
 	"lurcher/internal/stage"
 	"lurcher/internal/store"
 )
@@ -98,7 +99,8 @@ func (l *ledger) totals() store.Stats {
 	for _, name := range slices.Sorted(maps.Keys(l.states)) {
 		stats := l.stats[name]
 		stats.Findings = len(l.findings[name])
-		totals.AddHarness(name, l.states[name], stats)
+		_, wraps := report.Fold(l.findings[name], false)
+		totals.AddHarness(name, l.states[name], stats, wraps)
 	}
 	for _, finding := range store.Merge(l.findings) {
 		totals.Findings++

@@ -73,7 +73,7 @@ func (c *Campaign) position(pos program.Position) string {
 func (c *Campaign) PrintSummary(w io.Writer, blockers int) {
 	colors := paletteFor(w)
 	shown, wraps := Fold(c.Findings, c.ListWraps)
-	v := view{colors: colors, stats: c.Stats, rate: float64(c.Stats.Execs) / max(c.Stats.Seconds, 1), lastEdge: c.lastEdge()}
+	v := view{colors: colors, stats: c.Stats, rate: float64(c.Stats.Execs) / max(c.Stats.Seconds, 1), lastEdge: c.lastEdge(), listWraps: c.ListWraps}
 	fmt.Fprintf(w, "%s, for %s\n\n", colors.bold(title(c.Folder.Campaign)), clock(c.Stats.Seconds))
 	for _, line := range slices.Concat(v.totals(), []string{""}, v.yields(), []string{""}, v.nodes(len(c.Stats.Nodes)), v.harnesses(len(c.Stats.Harnesses)), []string{colors.bold(Tally(shown))}) {
 		fmt.Fprintln(w, line)

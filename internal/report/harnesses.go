@@ -82,8 +82,11 @@ func joinProgress(whole *store.Progress, part store.Progress, edges []program.Ed
 }
 
 // harnessRows puts those that have had the most time first, since a short table is cut at its end.
-func harnessRows(harnesses []store.HarnessStats) (rows []Row) {
+func harnessRows(harnesses []store.HarnessStats, listWraps bool) (rows []Row) {
 	for _, h := range slices.SortedStableFunc(slices.Values(harnesses), func(a, b store.HarnessStats) int { return cmp.Compare(int(b.Seconds), int(a.Seconds)) }) {
+		if !listWraps {
+			h.Findings -= h.Wraps
+		}
 		rows = append(rows, Row{Text(h.Name), []string{
 			Text(string(h.State)), clock(h.Seconds), count(h.Execs), count(h.Edges), count(h.Corpus), count(h.Findings),
 		}})
@@ -92,12 +95,12 @@ func harnessRows(harnesses []store.HarnessStats) (rows []Row) {
 }
 
 // HarnessTable lists a project's harnesses; another campaign has none.
-func (c *Campaign) HarnessTable() []Row { return harnessRows(c.Stats.Harnesses) }
+func (c *Campaign) HarnessTable() []Row { return harnessRows(c.Stats.Harnesses, c.ListWraps) }
 
 // harnesses is a table of up to most harnesses, and a blank line.
 func (v *view) harnesses(most int) []string {
 	const widestName = 40
-	rows, width := harnessRows(v.stats.Harnesses), len("harness")
+	rows, width := harnessRows(v.stats.Harnesses, v.listWraps), len("harness")
 	for _, row := range rows {
 		width = min(max(width, ansi.StringWidth(row.Name)), widestName)
 	}

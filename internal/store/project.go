@@ -160,6 +160,8 @@ type HarnessStats struct {
 	EdgesTotal int     `json:"edges_total"`
 	Corpus     int     `json:"corpus"`
 	Findings   int     `json:"findings"`
+	// Wraps counts those of the Findings that are harmless wraps.
+	Wraps int `json:"wraps"`
 }
 
 // HarnessState is part of the folder's format.
@@ -177,8 +179,8 @@ const (
 )
 
 // AddHarness adds a harness's totals to a project's, but for the time and the findings, which harnesses share.
-func (s *Stats) AddHarness(name string, state HarnessState, h Stats) {
-	s.Harnesses = append(s.Harnesses, HarnessStats{name, state, h.Seconds, h.Execs, h.Edges, h.EdgesTotal, h.Corpus, h.Findings})
+func (s *Stats) AddHarness(name string, state HarnessState, h Stats, wraps int) {
+	s.Harnesses = append(s.Harnesses, HarnessStats{name, state, h.Seconds, h.Execs, h.Edges, h.EdgesTotal, h.Corpus, h.Findings, wraps})
 	s.Execs += h.Execs
 	s.Edges += h.Edges
 	s.EdgesTotal += h.EdgesTotal
