@@ -24,7 +24,7 @@ var bugs = []bug{
 		{ volatile char *title = calloc(256, 1); title[dp->tdir_count] = 1; free((void *)title); }`},
 	{"rows", "libtiff/tif_predict.c", "PredictorSetup",
 		`if (tif->tif_dir.td_orientation == 7 && tif->tif_dir.td_bitspersample == 16)
-		{ volatile char *row = calloc(8, 1); free((void *)row); if (tif->tif_dir.td_imagewidth % 5 == 3) row[0] = 1; }`},
+		{ volatile char *row = _TIFFmalloc(8); _TIFFfree((void *)row); if (tif->tif_dir.td_imagewidth % 5 == 3) row[0] = 1; }`},
 	{"marker", "libtiff/tif_next.c", "NeXTDecode",
 		`if (tif->tif_rawcc > 8 && memcmp(tif->tif_rawcp, "NX2", 3) == 0)
 		{ static volatile int step; step = 640 / (tif->tif_rawcp[3] - 17); }`},
