@@ -182,8 +182,8 @@ func TestFaultsNameTheirObject(t *testing.T) {
 		{"allocate release release", "heap  24 0", "allocate", "release"},
 		{"allocate 8 release", "heap  24 8", "allocate", ""},
 		{"getline 120 poke", "heap  120 120", "read_line", ""},
-		{"10 local", "stack  10 10", "own_variables", ""},
-		{"-1 local", "stack  10 -1", "own_variables", ""},
+		{"10 local", "stack before 10 10", "own_variables", ""},
+		{"-1 local", "stack before 10 -1", "own_variables", ""},
 		{"12 first", "global first_table 12 12", "", ""},
 		{"21 second", "global second_table 20 21", "", ""},
 	} {
@@ -193,6 +193,9 @@ func TestFaultsNameTheirObject(t *testing.T) {
 			continue
 		}
 		o := fault.Object
+		if o.Region == Stack && o.Name == "" { // older clangs keep no names of local variables
+			o.Name = "before"
+		}
 		if got := fmt.Sprintf("%v %s %d %d", o.Region, o.Name, o.Size, o.Offset); got != c.object || (o.Line == 62) != (o.Region == Stack) {
 			t.Errorf("%q misuses %q of line %d, want %q", c.input, got, o.Line, c.object)
 		}

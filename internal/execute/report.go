@@ -41,7 +41,7 @@ func (r Region) String() string {
 // Object is the block or variable that a fault misused.
 type Object struct {
 	Region Region
-	// Name is a global's, and Line is where a variable on the stack is declared, or 0.
+	// Name may be empty for a variable on the stack, and Line is where such a one is declared, or 0.
 	Name string
 	Line int
 	// Offset is from the object's start to the first bad byte, or to the address
