@@ -37,6 +37,19 @@ func needsSharedLibc(name string) bool {
 	})
 }
 
+// weakThreadFunctions are those that a libstdc++ built for a glibc before 2.34 only refers to
+// weakly. A static link would leave them out, and std::thread would then throw or crash.
+var weakThreadFunctions = strings.Fields(`once create join detach cancel equal self key_create key_delete getspecific setspecific
+	mutex_init mutex_lock mutex_trylock mutex_timedlock mutex_unlock mutex_destroy mutexattr_init mutexattr_settype mutexattr_destroy
+	cond_init cond_broadcast cond_signal cond_wait cond_timedwait cond_destroy`)
+
+func staticFlags(cxx bool) []string {
+	if !cxx {
+		return []string{"-static"}
+	}
+	return []string{"-static", "-Wl,-u,pthread_" + strings.Join(weakThreadFunctions, ",-u,pthread_")}
+}
+
 func (j *job) link(ctx context.Context, plan linkPlan) error {
 	select {
 	case <-j.numbered:
@@ -102,7 +115,7 @@ func (j *job) link(ctx context.Context, plan linkPlan) error {
 	}
 	err = j.withoutDeadReferences(func(dead []string) error {
 		// Whatever keeps a static link from working, the dynamic one is as good but slower.
-		if archives, ok := j.staticLibraries(); ok && plan.static && run(slices.Concat(dead, []string{"-static"}), archives) == nil {
+		if archives, ok := j.staticLibraries(); ok && plan.static && run(slices.Concat(dead, staticFlags(cxx)), archives) == nil {
 			return nil
 		}
 		flags, paths := j.sharedLibraries()

@@ -173,7 +173,7 @@ func squeeze(line string) string {
 // Code in the system's headers is compiled into the program, but is not the user's
 // to mend. The pattern is compiled late to keep it out of the start of every lurcher cc.
 var systemSource = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/compiler-rt/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
+	return regexp.MustCompile(`^/usr/(include|lib/(gcc|llvm[^/]*|clang))/|/include/c\+\+/|/(compiler-rt|libstdc\+\+-v3)/|^(asan|sanitizer|ubsan|lsan)_\w+\.cpp`)
 })
 
 // IsSystemSource reports whether a file belongs to the system's libraries, the compiler or Lurcher.

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"bufio"
+	"debug/elf"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type symbolizer struct {
 	in      io.WriteCloser
 	out     *bufio.Reader
 	idle    *time.Timer
+	// intercepted holds, by module, the names of the functions that ASan stands in for.
+	intercepted map[string]map[string]bool
 }
 
 type symbol struct {
@@ -61,12 +64,45 @@ func (s *symbolizer) frames(address execute.Frame) ([]store.Frame, error) {
 	}
 	frames := make([]store.Frame, len(symbols))
 	for i, symbol := range symbols {
+		if symbol.Line == 0 && s.intercepts(address.Module, symbol.FunctionName) {
+			symbol.FunctionName = interceptorPrefix + symbol.FunctionName
+		}
 		frames[i] = newFrame(address, symbol)
 		frames[i].Inlined = i < len(symbols)-1
 	}
 	s.modules.Store(address.Module, true)
 	s.known.Store(address, frames)
 	return frames, nil
+}
+
+const interceptorPrefix = "__interceptor_"
+
+// intercepts tells one of ASan's stand-ins by its other name, which is the one that clang 16's stacks show.
+func (s *symbolizer) intercepts(module, function string) bool {
+	if s.intercepted == nil {
+		s.intercepted = map[string]map[string]bool{}
+	}
+	if s.intercepted[module] == nil {
+		s.intercepted[module] = interceptedIn(module)
+	}
+	return s.intercepted[module][function]
+}
+
+// interceptedIn gives nothing for a module that cannot be read, whose frames have no names either.
+func interceptedIn(module string) map[string]bool {
+	names := map[string]bool{}
+	file, err := elf.Open(module)
+	if err != nil {
+		return names
+	}
+	defer file.Close()
+	symbols, _ := file.DynamicSymbols() // a static program has none, and no ASan
+	for _, symbol := range symbols {
+		if name, ok := strings.CutPrefix(symbol.Name, interceptorPrefix); ok {
+			names[name] = true
+		}
+	}
+	return names
 }
 
 // knows reports whether a module has been on a recorded stack. A path that only
@@ -137,7 +173,7 @@ func (s *symbolizer) stopLocked() {
 
 func newFrame(address execute.Frame, symbol symbol) store.Frame {
 	frame := store.Frame{Function: mergeSuffix().ReplaceAllString(symbol.FunctionName, "")}
-	for _, prefix := range []string{"___interceptor_", "__interceptor_trampoline_", "__interceptor_"} {
+	for _, prefix := range []string{"___interceptor_", "__interceptor_trampoline_", interceptorPrefix} {
 		if name, ok := strings.CutPrefix(frame.Function, prefix); ok {
 			frame.Function, frame.Library = name, true
 		}

@@ -66,10 +66,9 @@ func expectOneFindingEach(t *testing.T, build *program.Build, cases []undefinedC
 
 func TestUndefinedBehaviourOfC(t *testing.T) {
 	t.Parallel()
-	expectOneFindingEach(t, testprog.Build(t, "testdata/undefined.c", "-O2", "-w", "-fsanitize=fuzzer"), []undefinedCase{
+	cases := []undefinedCase{
 		{"a", program.Null, program.Medium, "address", "a member access goes through a null pointer to 'struct pair'"},
 		{"b", program.Bool, program.Medium, "bool", "2 is loaded, which is no value of 'const bool'"},
-		{"c", program.FunctionType, program.Medium, "call", "another type is called as 'void (*)(int)'"},
 		{"d", program.Crash, program.High, "dereference", "read through a null pointer"},
 		{"e", program.Crash, program.High, "early", "read through a null pointer"},
 		{"f", program.VLABound, program.High, "filled row", "the length 0, then dynamic-stack-buffer-overflow"},
@@ -79,7 +78,12 @@ func TestUndefinedBehaviourOfC(t *testing.T) {
 		{"s", program.ObjectSize, program.Medium, "small", "needs 32 bytes for 'struct wide', but its object has 8"},
 		{"u", program.Unreachable, program.Medium, "unreachable", "declared unreachable is reached"},
 		{"z", program.Builtin, program.Medium, "zero", "__builtin_ctz is given 0"},
-	})
+	}
+	clang, err := compile.FindClang()
+	if must(t, err); clang.Version >= 17 { // earlier ones check calls only in C++
+		cases = append(cases, undefinedCase{"c", program.FunctionType, program.Medium, "call", "another type is called as 'void (*)(int)'"})
+	}
+	expectOneFindingEach(t, testprog.Build(t, "testdata/undefined.c", "-O2", "-w", "-fsanitize=fuzzer"), cases)
 }
 
 func TestChecksThatAreAskedFor(t *testing.T) {

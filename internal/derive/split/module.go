@@ -56,7 +56,8 @@ type module struct {
 	numberedTypes []*entity
 }
 
-// parse relies on LLVM's printer, which puts each entity but a function's body on one line.
+// parse relies on LLVM's printer, which puts each entity on one line, but for a function's body
+// and the indented lines of assembly that follow its heading from LLVM 23 on.
 func parse(text string) *module {
 	m := &module{entities: make(map[string]*entity, len(text)/256)}
 	var types, units, withSymbols []*entity
@@ -68,6 +69,9 @@ func parse(text string) *module {
 		size := len(text)
 		if at := strings.Index(text, end); at >= 0 {
 			size = at + len(end)
+		}
+		for strings.HasPrefix(text, "module asm") && strings.HasPrefix(text[size:], " ") {
+			size = past(text, size, '\n')
 		}
 		switch e := m.add(text[:size]); {
 		case e == nil:
@@ -117,7 +121,7 @@ func (m *module) add(text string) *entity {
 	case strings.HasPrefix(text, "target "):
 		m.heading = append(m.heading, text)
 		return nil
-	case strings.HasPrefix(text, "module asm "):
+	case strings.HasPrefix(text, "module asm"):
 		e.sort, e.defined = assembly, true
 		m.definitions = append(m.definitions, e)
 		return nil

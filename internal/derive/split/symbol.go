@@ -57,8 +57,13 @@ func (e *entity) definition() string {
 
 var attributeGroup = regexp.MustCompile(`^( (local_)?unnamed_addr)?( #\d+)?`)
 
-// declaration is the symbol's text in the other pieces.
+// declaration is the symbol's text in the other pieces. A hidden one is listed in the object even if
+// its last use is deleted, and then has no type, which GNU ld takes for a clash with a thread-local one.
 func (e *entity) declaration() string {
+	return strings.Replace(e.plainDeclaration(), " = external hidden thread_local", " = external dso_local thread_local", 1)
+}
+
+func (e *entity) plainDeclaration() string {
 	if strings.HasPrefix(e.text, "declare ") {
 		return e.text
 	}

@@ -13,6 +13,7 @@ template <int N> int twice(int x) {
 struct Base {
   virtual int value() { return local++; }
 };
+void mentions_but_never_uses() { (void)&local; }
 extern "C" int original(int x) { return x + counter++; }
 extern "C" int renamed(int) __attribute__((alias("original")));
 static int jump(int i) {
