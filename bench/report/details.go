@@ -7,18 +7,48 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"lurcher/bench/figure"
 )
 
-// Details returns the time to each known bug, and what each run cost, in Markdown.
+// Details returns how the bugs came over time, and what each run cost, in Markdown.
 func (s *Standings) Details() []byte {
 	var out bytes.Buffer
+	s.printGrowth(&out)
 	fmt.Fprint(&out, "Seconds are the median and range of the trials that found the bug. For p, a miss ranks last.\n\n")
 	s.printTimes(&out)
 	fmt.Fprint(&out, "Memory is the median resident size of the process tree in each quarter of a run.\n\n")
 	s.printRuns(&out)
 	return out.Bytes()
+}
+
+// printGrowth tells how much a longer race adds.
+func (s *Standings) printGrowth(w io.Writer) {
+	table := s.sideTable("Bugs", "Within")
+	rows := func(label string, g group) {
+		for _, limit := range []time.Duration{s.plan.Limit / 10, s.plan.Limit / 2, s.plan.Limit} {
+			table.Add(append([]any{label, limit}, s.sumCells(g, bugsWithin(limit))...)...)
+		}
+	}
+	for _, t := range s.targets {
+		rows(t.label(), t.alone())
+	}
+	for _, g := range s.groups() {
+		rows(bold(g.name), g)
+	}
+	table.Print(w)
+}
+
+func bugsWithin(limit time.Duration) measure {
+	return func(t trial) (count float64) {
+		for _, bug := range t.Verdict.Bugs {
+			if bug.Seconds <= limit.Seconds() {
+				count++
+			}
+		}
+		return count
+	}
 }
 
 func (s *Standings) printTimes(w io.Writer) {

@@ -67,6 +67,7 @@ func TestReportOfARaceCutShort(t *testing.T) {
 		"| `libfuzzer` | Tuning targets | 5.00 | 1, 0, 0 | 1 | 2 | 1 | 0 | 0.3 |",
 		"| Tuning targets | `lurcher` | 2.5 (2-3) | 50% | 1.5 (1-2) | 0 | 0 | 0 |",
 		"| **All**: the first side over each, geometric mean | 1.00 | 2.33 | - |",
+		"| cjson | 6s | 1.5 (1-2) | 0, p 0.33 | 0.5 (0-1), p 0.67 |",
 		"| cjson | `c` | 30 in 1 of 2 | missed, p 1 | missed, p 1 |",
 	} {
 		if !strings.Contains(text, row+"\n") {
