@@ -2,6 +2,7 @@ package derive
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,7 +29,12 @@ func compileText(t *testing.T, source string, flags ...string) string {
 // clangWith makes a compiler that adds options of its own when it makes bitcode,
 // and counts those calls in the lines of a file.
 func clangWith(t *testing.T, real compile.Clang, options string) (path, calls string) {
-	path = filepath.Join(t.TempDir(), "clang")
+	// A clang from outside the system has its libLLVM only beside it.
+	prefix := t.TempDir()
+	path = filepath.Join(prefix, "bin", "clang")
+	if err := errors.Join(os.Mkdir(filepath.Dir(path), 0o755), os.Symlink(filepath.Join(real.Path, "../../lib"), filepath.Join(prefix, "lib"))); err != nil {
+		t.Fatal(err)
+	}
 	script := fmt.Sprintf(`#!/bin/sh
 case "$*" in *-emit-llvm*)
 	echo >>"$0.calls"
